@@ -1,0 +1,18 @@
+---
+requires_ansible: ">=2.16.0"
+action_groups:
+  # module_defaults for amazon.aws's group skip our modules, so this group covers both.
+  aws:
+    - metadata:
+        extend_group: [amazon.aws.aws, community.aws.aws]
+    - iam_policy_attach
+    - iam_policy_statement
+    - policy_statement_info
+    - resource_policy_statement
+    - s3_policy_statement
+  # The modules that take `lock`.
+  statements:
+    - iam_policy_statement
+    - policy_statement_info
+    - resource_policy_statement
+    - s3_policy_statement

@@ -1,0 +1,55 @@
+"""The errors that end a task. Each message names the cause and the next step."""
+
+from __future__ import annotations
+
+import difflib
+import enum
+from collections.abc import Iterable
+
+
+class TaskError(Exception):
+    """A failure to report to the user. `fields` join the task's result."""
+
+    def __init__(self, message: str, **fields: object) -> None:
+        super().__init__(message)
+        self.fields = fields
+
+
+class TargetMissing(TaskError):
+    """The bucket, role or other holder of the policy does not exist."""
+
+
+class StoreError(TaskError):
+    """The lock store, or the record in it, cannot be used."""
+
+
+class Refusal(enum.Enum):
+    """Why a policy write did not succeed, which decides what happens next."""
+
+    BUSY = enum.auto()
+    PRINCIPAL = enum.auto()
+    TOO_LARGE = enum.auto()
+    FINAL = enum.auto()
+
+
+class WriteFailed(TaskError):
+    """AWS did not confirm a policy write."""
+
+    def __init__(self, message: str, refusal: Refusal, *, may_have_landed: bool = False) -> None:
+        super().__init__(message)
+        self.refusal = refusal
+        self.may_have_landed = may_have_landed
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that names the nearest right spelling, or nothing if none is near."""
+    by_lower = {choice.lower(): choice for choice in choices}
+    nearest = difflib.get_close_matches(word.lower(), by_lower, n=1)
+    return f" Did you mean {by_lower[nearest[0]]!r}?" if nearest else ""
+
+
+def listing(names: Iterable[str], most: int = 20) -> str:
+    """Names for a message: sorted, and cut short when there are many."""
+    ordered = sorted(set(names))
+    more = f" and {len(ordered) - most} more" if len(ordered) > most else ""
+    return ", ".join(ordered[:most]) + more

@@ -1,0 +1,52 @@
+"""Account ids, which YAML damages: unquoted, 012345670123 arrives as 1402433619."""
+
+from __future__ import annotations
+
+import re
+
+from .._errors import TaskError
+from .canonical import ACCOUNT_ID
+from .text import scalar_text
+
+_AS_THE_CONSOLE_SHOWS_IT = re.compile(r"[0-9]{4}[- ][0-9]{4}[- ][0-9]{4}")
+_ACCOUNT_KEY = re.compile(
+    r"aws:Source(Account|Owner)|[\w-]+:(Principal|Resource|Caller|DataAccessPoint|Vpce)Account", re.IGNORECASE
+)
+_EMBEDDED_ID = re.compile(r"^arn:[^:]*:[^:]*:[^:]*:([0-9]+):|/AWSLogs/(?:o-[a-z0-9]+/)?([0-9]+)(?:/|$)")
+
+
+def is_account_key(condition_key: str) -> bool:
+    return bool(_ACCOUNT_KEY.fullmatch(condition_key))
+
+
+def account_id(value: object, where: str) -> str:
+    """A value that can only be an account id, as 12 digits."""
+    text = account_id_or_other(value, where)
+    if not ACCOUNT_ID.fullmatch(text):
+        raise _not_an_account(text, where)
+    return text
+
+
+def account_id_or_other(value: object, where: str) -> str:
+    """A value that is an account id if it is a number at all; ARNs and wildcards pass."""
+    text = scalar_text(value).strip()
+    if _AS_THE_CONSOLE_SHOWS_IT.fullmatch(text):
+        return re.sub("[- ]", "", text)
+    if re.fullmatch(r"[0-9][0-9.eE+-]*", text) and not ACCOUNT_ID.fullmatch(text):
+        raise _not_an_account(text, where)
+    return text
+
+
+def check_embedded(text: str, where: str) -> None:
+    """Refuse an ARN or log prefix into which a damaged id was templated."""
+    for match in _EMBEDDED_ID.finditer(text):
+        digits = match[1] or match[2]
+        if not ACCOUNT_ID.fullmatch(digits):
+            raise _not_an_account(digits, f"{where} ({text})")
+
+
+def _not_an_account(text: str, where: str) -> TaskError:
+    return TaskError(
+        f"{where}: {text!r} is not a 12-digit account id. YAML reads an unquoted id that starts with 0 "
+        'as a different number, so quote it where it is defined, as in "012345670123".'
+    )

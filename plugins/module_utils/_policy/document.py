@@ -1,0 +1,69 @@
+"""The parts of a policy document. Statements stay a list, because Sids can be missing or repeated."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, Optional
+
+from .._errors import TaskError
+from .text import parse_json, scalar_text
+
+Statement = dict[str, Any]
+Document = dict[str, Any]
+# None means that AWS said there is no policy.
+Policy = Optional[Document]
+
+CURRENT_VERSION = "2012-10-17"
+IMPLIED_VERSION = "2008-10-17"
+NO_SID = "(no Sid)"
+PRINCIPAL_ELEMENTS = ("Principal", "NotPrincipal")
+UNIQUE_ID = re.compile(r"A(ROA|IDA)[A-Z0-9]{12,}(:.+)?")
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def parse_stored(text: str, where: str) -> Document:
+    """The document that AWS returned. One that we could not write back whole is refused."""
+    try:
+        document = parse_json(text, "It")
+    except TaskError as error:
+        raise TaskError(f"Cannot read {where} without losing part of it. {error}") from None
+    if not isinstance(document, dict) or not all(isinstance(each, dict) for each in statements_of(document)):
+        raise TaskError(f"What AWS returned for {where} is not a policy document. Repair it in AWS first.")
+    return document
+
+
+def statements_of(policy: Policy) -> list[Statement]:
+    return as_list(policy.get("Statement", [])) if policy else []
+
+
+def sid_of(statement: Statement) -> str:
+    """The Sid, or "" if there is none."""
+    sid = statement.get("Sid")
+    return "" if sid is None else scalar_text(sid)
+
+
+def by_sid(policy: Policy) -> dict[str, list[Statement]]:
+    groups: dict[str, list[Statement]] = {}
+    for statement in statements_of(policy):
+        groups.setdefault(sid_of(statement), []).append(statement)
+    return groups
+
+
+def principals(statement: Statement, kind: str, element: str = "Principal") -> list[str]:
+    """The statement's principals of one type, such as AWS."""
+    principal = statement.get(element)
+    return [scalar_text(each) for each in as_list(principal.get(kind, []))] if isinstance(principal, dict) else []
+
+
+def deleted_principals(policy: Policy) -> dict[str, list[str]]:
+    """By Sid, the unique ids that AWS shows in place of roles and users that no longer exist."""
+    found: dict[str, list[str]] = {}
+    for statement in statements_of(policy):
+        for element in PRINCIPAL_ELEMENTS:
+            for principal in principals(statement, "AWS", element):
+                if UNIQUE_ID.fullmatch(principal):
+                    found.setdefault(sid_of(statement) or NO_SID, []).append(principal)
+    return found

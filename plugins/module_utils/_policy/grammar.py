@@ -1,0 +1,46 @@
+"""IAM's vocabulary, and how the kinds of policy differ in it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+ELEMENTS = (
+    "Sid", "Effect", "Principal", "NotPrincipal", "Action", "NotAction", "Resource", "NotResource", "Condition",
+)  # fmt: skip
+PRINCIPAL_TYPES = ("AWS", "Service", "Federated", "CanonicalUser")
+
+_TESTS = (
+    "StringEquals", "StringNotEquals", "StringEqualsIgnoreCase", "StringNotEqualsIgnoreCase",
+    "StringLike", "StringNotLike", "ArnEquals", "ArnNotEquals", "ArnLike", "ArnNotLike",
+    "NumericEquals", "NumericNotEquals", "NumericLessThan", "NumericLessThanEquals",
+    "NumericGreaterThan", "NumericGreaterThanEquals",
+    "DateEquals", "DateNotEquals", "DateLessThan", "DateLessThanEquals", "DateGreaterThan", "DateGreaterThanEquals",
+    "Bool", "BinaryEquals", "IpAddress", "NotIpAddress",
+)  # fmt: skip
+OPERATORS = frozenset(
+    qualifier + test
+    for qualifier in ("", "ForAllValues:", "ForAnyValue:")
+    for test in ("Null", *_TESTS, *(test + "IfExists" for test in _TESTS))
+)
+
+
+def base_operator(operator: str) -> str:
+    """The operator without its set qualifier and IfExists."""
+    return operator.rpartition(":")[2].removesuffix("IfExists")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """What one kind of policy accepts."""
+
+    service: str
+    noun: str
+    has_principal: bool = True
+    has_resource: bool = True
+    can_be_empty: bool = True
+    # Where AWS can raise the size limit, an oversized policy is still sent.
+    limit_is_fixed: bool = True
+
+    @property
+    def is_iam(self) -> bool:
+        return self.service == "iam"

@@ -1,0 +1,69 @@
+"""How large a policy is, and what to say when it is too large."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+
+from .._errors import TaskError
+from .document import NO_SID, Policy, as_list, sid_of, statements_of
+from .grammar import Dialect
+from .text import minify
+
+_WAYS_OUT = (
+    "Share one statement between accounts with merge, or replace lists of accounts with an "
+    "organisation-wide condition key such as aws:PrincipalOrgID or aws:SourceOrgID."
+)
+
+
+@dataclass(frozen=True)
+class Usage:
+    size: int
+    limit: int
+
+    @property
+    def nearly_full(self) -> bool:
+        return self.size > 0.9 * self.limit
+
+
+def size_of(policy: Policy, dialect: Dialect) -> int:
+    """The length of the text that we send. IAM does not count spaces."""
+    text = "" if policy is None else minify(policy)
+    return len(text) - (text.count(" ") if dialect.is_iam else 0)
+
+
+def most_aws_could_save(policy: Policy, dialect: Dialect) -> int:
+    """Services that rebuild a policy may measure it without escapes, repeats and brackets round one value."""
+    if policy is None or (dialect.is_iam and not dialect.has_principal):
+        return 0
+
+    def shortest(node: object) -> object:
+        if isinstance(node, dict):
+            return {key: shortest(value) for key, value in node.items()}
+        values = list({minify(value): value for value in as_list(node)}.values())
+        return values[0] if len(values) == 1 else values
+
+    rebuilt = {**policy, "Statement": [shortest(statement) for statement in statements_of(policy)]}
+    return max(0, len(minify(policy)) - len(json.dumps(rebuilt, separators=(",", ":"), ensure_ascii=False)))
+
+
+def nearly_full_warning(where: str, usage: Usage) -> str:
+    over = " AWS refuses that unless it counts less or the quota has been raised." if usage.size > usage.limit else ""
+    return (
+        f"This write takes {where} to {usage.size} of {usage.limit} characters "
+        f"({100 * usage.size // usage.limit}%).{over} {_WAYS_OUT}"
+    )
+
+
+def too_large(opening: str, policy: Policy, usage: Usage, dialect: Dialect) -> TaskError:
+    sizes = sorted(((len(minify(each)), sid_of(each) or NO_SID) for each in statements_of(policy)), reverse=True)
+    largest = ", ".join(f"{sid} ({size})" for size, sid in sizes[:3])
+    others = usage.size - size_of(policy, dialect)
+    together = f" ({others} of them in other inline policies, which share the limit)" if others else ""
+    quota = "AWS offers no higher quota for it." if dialect.limit_is_fixed else "Or ask AWS for a higher quota."
+    return TaskError(
+        f"{opening} It would be {usage.size} characters{together}, and the limit is {usage.limit}. "
+        f"The largest statements are {largest}. {_WAYS_OUT} {quota}",
+        size=usage.size,
+        size_limit=usage.limit,
+    )

@@ -1,0 +1,112 @@
+"""JSON text and YAML data in, minified JSON out."""
+
+from __future__ import annotations
+
+import datetime
+import json
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from .._errors import TaskError
+
+LARGEST_INPUT = 1024 * 1024
+# Document, Statement, one statement, Condition, operator, list of values.
+DEEPEST_POLICY = 6
+
+
+class Number(float):
+    """A decimal from JSON text. It keeps its spelling, since 1.10 and 1.1 are different strings to AWS."""
+
+    text: str
+
+    def __new__(cls, text: str) -> Number:  # noqa: PYI034
+        number = super().__new__(cls, text)
+        number.text = text
+        return number
+
+
+def parse_json(text: str, what: str) -> Any:
+    """Parse strictly: a repeated key would silently drop a condition."""
+
+    def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        mapping: dict[str, Any] = {}
+        for key, value in pairs:
+            if key in mapping:
+                raise TaskError(f"{what} has the key {key!r} twice in one object. Put both values under one key.")
+            mapping[key] = value
+        return mapping
+
+    try:
+        return json.loads(text.lstrip("\ufeff"), object_pairs_hook=unique_keys, parse_float=Number)
+    except json.JSONDecodeError as error:
+        raise TaskError(
+            f"{what} is not valid JSON: {error.msg} at line {error.lineno}, column {error.colno}. "
+            "Correct the text, or pass a mapping."
+        ) from None
+    except RecursionError:
+        raise _too_deep(what) from None
+    except ValueError:
+        raise TaskError(f"{what} holds a number that is too long. Put it in quotes.") from None
+
+
+def load(value: object, what: str) -> Any:
+    """A user's mapping, list or JSON text as plain data, within the bounds of a policy."""
+    if isinstance(value, str):
+        if len(value) > LARGEST_INPUT:
+            raise _too_large(what)
+        value = parse_json(value, what)
+    room = LARGEST_INPUT
+
+    def plain(item: object, depth: int) -> Any:
+        nonlocal room
+        # Counted on the way down, because YAML aliases can make small text into huge data.
+        room -= len(item) + 3 if isinstance(item, str) else 2
+        if room < 0:
+            raise _too_large(what)
+        if not isinstance(item, (Mapping, list, tuple)):
+            return _plain_scalar(item, what)
+        if depth > DEEPEST_POLICY:
+            raise _too_deep(what)
+        if isinstance(item, Mapping):
+            return {scalar_text(plain(key, depth + 1)): plain(inner, depth + 1) for key, inner in item.items()}
+        return [plain(inner, depth + 1) for inner in item]
+
+    return plain(value, 1)
+
+
+def scalar_text(value: object) -> str:
+    """A value as AWS reads it: strings as they are, everything else by its JSON text."""
+    return value if isinstance(value, str) else minify(value)
+
+
+def minify(data: object) -> str:
+    """Compact, ASCII-only JSON. IAM and KMS refuse most other characters unless they are escaped."""
+    if isinstance(data, dict):
+        return "{" + ",".join([f"{json.dumps(key)}:{minify(value)}" for key, value in data.items()]) + "}"
+    if isinstance(data, list):
+        return "[" + ",".join([minify(value) for value in data]) + "]"
+    return data.text if isinstance(data, Number) else json.dumps(data)
+
+
+def plain_data(data: object) -> Any:
+    """A copy made of built-in types alone, as Ansible wants in a result."""
+    return json.loads(json.dumps(data))
+
+
+def _plain_scalar(value: object, what: str) -> object:
+    if isinstance(value, datetime.date):
+        return value.isoformat()
+    if isinstance(value, float) and not math.isfinite(value):
+        raise TaskError(f"{what} holds {value}, which JSON cannot express. Put it in quotes.")
+    if value is None or isinstance(value, (str, int, float)):
+        return value
+    raise TaskError(f"{what} holds a value of type {type(value).__name__}. Use text, numbers and booleans.")
+
+
+def _too_large(what: str) -> TaskError:
+    return TaskError(f"{what} is over 1 MB, far more than any AWS policy holds. Check what was passed.")
+
+
+def _too_deep(what: str) -> TaskError:
+    return TaskError(f"{what} is nested deeper than a policy can be. Check its indentation and brackets.")
