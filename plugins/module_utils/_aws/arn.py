@@ -1,0 +1,44 @@
+"""ARNs and partitions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .._errors import TaskError
+from .._policy.accounts import check_embedded
+
+# Where a partition's IAM locks live. Fixed here, since every release and botocore version must agree.
+HOME_REGIONS = {
+    "aws": "us-east-1",
+    "aws-cn": "cn-north-1",
+    "aws-us-gov": "us-gov-west-1",
+    "aws-iso": "us-iso-east-1",
+    "aws-iso-b": "us-isob-east-1",
+    "aws-iso-e": "eu-isoe-west-1",
+    "aws-iso-f": "us-isof-south-1",
+    "aws-eusc": "eusc-de-east-1",
+}
+
+
+@dataclass(frozen=True)
+class Arn:
+    partition: str
+    service: str
+    region: str
+    account: str
+    resource: str
+
+    def __str__(self) -> str:
+        return f"arn:{self.partition}:{self.service}:{self.region}:{self.account}:{self.resource}"
+
+
+def is_arn(text: str) -> bool:
+    return text.startswith("arn:")
+
+
+def parse_arn(text: str, option: str) -> Arn:
+    parts = text.strip().split(":", 5)
+    if len(parts) != 6 or parts[0] != "arn" or not (parts[1] and parts[2] and parts[5]):
+        raise TaskError(f"{option}: {text!r} is not an ARN. Use arn:partition:service:region:account:resource.")
+    check_embedded(text.strip(), option)
+    return Arn(*parts[1:])

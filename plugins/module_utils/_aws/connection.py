@@ -1,0 +1,174 @@
+"""Connection options to credentials and clients."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._errors import TaskError
+from .errors import without_secrets
+
+try:
+    import botocore.config
+    import botocore.exceptions
+    import botocore.handlers
+    import botocore.loaders
+    import botocore.session
+except ImportError:
+    HAS_BOTOCORE = False
+else:
+    HAS_BOTOCORE = True
+
+OLDEST_BOTOCORE = (1, 34, 0)
+# Seconds for one request, connecting included.
+LONGEST_REQUEST = 30.0
+_REUSE_SECONDS = 300
+# In amazon.aws's order.
+ENVIRONMENT = {
+    "access_key": ("AWS_ACCESS_KEY_ID", "AWS_ACCESS_KEY"),
+    "secret_key": ("AWS_SECRET_ACCESS_KEY", "AWS_SECRET_KEY"),
+    "session_token": ("AWS_SESSION_TOKEN",),
+    "profile": ("AWS_PROFILE", "AWS_DEFAULT_PROFILE"),
+    "region": ("AWS_REGION", "AWS_DEFAULT_REGION"),
+    "endpoint_url": ("AWS_URL",),
+    "aws_ca_bundle": ("AWS_CA_BUNDLE",),
+}
+
+
+def from_environment(option: str) -> str | None:
+    return next((os.environ[name] for name in ENVIRONMENT[option] if os.environ.get(name)), None)
+
+
+@dataclass
+class Connection:
+    """The clients of one set of options, and what has been learned through them."""
+
+    options: Mapping[str, Any]
+    created: float
+    session: Any
+    # Set once assume_role has been done: the temporary keys, and when to renew them by the monotonic clock.
+    role_keys: dict[str, str] = field(default_factory=dict)
+    renew_at: float = 0.0
+    caller_arn: str = ""
+    bucket_regions: dict[str, str] = field(default_factory=dict)
+    clients: dict[tuple[object, ...], Any] = field(default_factory=dict)
+
+    @property
+    def region(self) -> str | None:
+        region: str | None = self.options["region"] or self.session.get_scoped_config().get("region")
+        return region
+
+    def client(self, service: str, region: str, endpoint_url: str | None, timeout: float) -> Any:
+        key = (service, region, endpoint_url, timeout)
+        if key not in self.clients:
+            verify = self.options["validate_certs"] and (self.options["aws_ca_bundle"] or None)
+            client = self.session.create_client(
+                service,
+                region_name=region,
+                endpoint_url=endpoint_url or self.options["endpoint_url"],
+                verify=verify,
+                config=self._config(timeout),
+                **self.role_keys,
+            )
+            # IAM documents are wanted as text: botocore's own parsing would drop a repeated key.
+            client.meta.events.unregister("after-call.iam", botocore.handlers.json_decode_policies)
+            client.meta.events.register_first("needs-retry.s3.HeadBucket", _do_not_follow_redirect)
+            self.clients[key] = client
+        return self.clients[key]
+
+    def _config(self, timeout: float) -> Any:
+        given = self.options["aws_config"] or {}
+        try:
+            ours = {
+                # A hidden second attempt could land after the lease, so retries are ours alone.
+                "retries": {"total_max_attempts": 1},
+                "connect_timeout": min(float(given.get("connect_timeout") or timeout), timeout / 3),
+                "read_timeout": min(float(given.get("read_timeout") or timeout), timeout * 2 / 3),
+                "user_agent_extra": f"sharedpolicy.aws {given.get('user_agent_extra', '')}".strip(),
+            }
+            return botocore.config.Config(**{**given, **ours})
+        except (TypeError, ValueError) as error:
+            raise TaskError(f"aws_config is not a valid botocore Config: {error}. Correct or remove it.") from None
+
+
+_latest: dict[str, Connection] = {}
+
+
+def connect(params: Mapping[str, Any], now: float) -> Connection:
+    """A connection for the options. Items of a loop share one, while all that shapes it stays the same."""
+    if not has_usable_botocore():
+        raise TaskError(
+            f"This module needs botocore {'.'.join(map(str, OLDEST_BOTOCORE))} or newer, which comes with boto3. "
+            f"Install it for {sys.executable} (pip install --upgrade boto3), or set ansible_python_interpreter "
+            "to a Python that has it."
+        )
+    options = {name: (params[name] or "").strip() or from_environment(name) for name in ENVIRONMENT}
+    options.update({name: params[name] for name in ("validate_certs", "aws_config", "assume_role")})
+    key = repr((options, sorted(os.environ.items()), _config_file_versions()))
+    if key not in _latest or now - _latest[key].created > _REUSE_SECONDS:
+        _latest.clear()
+        _latest[key] = Connection(options, now, _session(options))
+    return _latest[key]
+
+
+def has_usable_botocore() -> bool:
+    return HAS_BOTOCORE and tuple(map(int, botocore.__version__.split(".")[:3])) >= OLDEST_BOTOCORE
+
+
+def preload(services: Iterable[str]) -> None:
+    """Parse the models that clients for `services` will need. It reads no AWS configuration and no credentials."""
+    loader = _model_loader(None)
+    loader.load_data_with_path("endpoints")
+    for name in ("partitions", "sdk-default-configuration", "_retry"):
+        loader.load_data(name)
+    for service in services:
+        for model in ("service-2", "endpoint-rule-set-1"):
+            loader.load_service_model(service, model, api_version=None)
+
+
+@functools.cache
+def _model_loader(data_path: str | None) -> Any:
+    """Shared by all sessions: parsing botocore's models is most of the cost of a client."""
+    return botocore.loaders.create_loader(data_path)
+
+
+def _session(options: Mapping[str, Any]) -> Any:
+    keys = (options["access_key"], options["secret_key"], options["session_token"])
+    if options["profile"] and any(keys):
+        raise TaskError(
+            "Both a profile and access keys are set, as options or in the environment. Unset one of the two."
+        )
+    if any(keys) and not all(keys[:2]):
+        raise TaskError("access_key and secret_key must be set together, as options or in the environment.")
+    # The environment has been read above, where an empty variable counts as unset. To botocore it does not.
+    session = botocore.session.Session(
+        session_vars={"profile": (None, None, None, None), "ca_bundle": ("ca_bundle", None, None, None)},
+        profile=options["profile"],
+    )
+    try:
+        session.register_component("data_loader", _model_loader(session.get_config_variable("data_path")))
+    except botocore.exceptions.BotoCoreError as error:
+        raise TaskError(f"{without_secrets(str(error))}. Check profile and the AWS configuration files.") from None
+    if keys[0]:
+        session.set_credentials(*keys)
+    return session
+
+
+def _config_file_versions() -> list[object]:
+    versions: list[object] = []
+    for variable, default in (("AWS_CONFIG_FILE", "config"), ("AWS_SHARED_CREDENTIALS_FILE", "credentials")):
+        try:
+            status = os.stat(os.path.expanduser(os.environ.get(variable, f"~/.aws/{default}")))
+        except OSError:
+            continue
+        versions.append((variable, status.st_ino, status.st_mtime_ns, status.st_size))
+    return versions
+
+
+def _do_not_follow_redirect(request_dict: dict[str, Any], **_event: object) -> None:
+    """HeadBucket is only asked for the region, which the redirect already names."""
+    request_dict["context"].setdefault("s3_redirect", {})["redirected"] = True

@@ -1,0 +1,66 @@
+"""botocore's errors as ours."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from .._errors import TaskError
+
+_THROTTLED = {
+    "Throttling", "ThrottlingException", "Throttled", "ThrottledException", "RequestThrottled",
+    "RequestThrottledException", "TooManyRequestsException", "ProvisionedThroughputExceededException",
+    "RequestLimitExceeded", "SlowDown",
+}  # fmt: skip
+# Stock botocore retries none of these. LimitExceededException is left out: KMS means "too large" by it.
+_CONTENDED = {
+    "OperationAborted", "ConcurrentModification", "ConcurrentModificationException", "ConditionalRequestConflict",
+    "TransactionConflictException", "RequestTimeout",
+}  # fmt: skip
+_DENIED = {"AccessDenied", "AccessDeniedException", "AuthorizationError", "403"}
+_BAD_CREDENTIALS = {
+    "ExpiredToken", "ExpiredTokenException", "InvalidAccessKeyId", "InvalidClientTokenId", "InvalidToken",
+    "SignatureDoesNotMatch", "InvalidSignatureException", "UnrecognizedClientException",
+}  # fmt: skip
+NOT_CONNECTED = "NotConnected"
+NO_REPLY = "NoReply"
+
+
+class AwsError(TaskError):
+    """One request that failed."""
+
+    def __init__(self, action: str, subject: str, response: Mapping[str, Any]) -> None:
+        metadata = response.get("ResponseMetadata", {})
+        self.response = response
+        self.code: str = response.get("Error", {}).get("Code") or "Unknown"
+        self.detail = without_secrets(response.get("Error", {}).get("Message") or "no reason given").rstrip(".")
+        self.status: int = metadata.get("HTTPStatusCode", 0)
+        super().__init__(f"{action} failed for {subject}: {self.detail} ({self.code}).{self._next_step(action)}")
+
+    @property
+    def denied(self) -> bool:
+        return self.code in _DENIED
+
+    @property
+    def may_have_landed(self) -> bool:
+        return self.code == NO_REPLY or (self.status >= 500 and self.code not in _THROTTLED)
+
+    @property
+    def transient(self) -> bool:
+        return self.may_have_landed or self.code in _THROTTLED or self.code in _CONTENDED or self.code == NOT_CONNECTED
+
+    def _next_step(self, action: str) -> str:
+        if self.denied:
+            return f" Check that the caller is allowed {action}."
+        if self.code in _BAD_CREDENTIALS:
+            return " Check the credentials. Outside the aws partition, also set region."
+        if self.code in (NOT_CONNECTED, NO_REPLY):
+            return " Check the network, region and endpoint_url."
+        return " Run the task again later." if self.transient else ""
+
+
+def without_secrets(message: str) -> str:
+    """botocore quotes URLs with their passwords, and AWS quotes the signed request with its session token."""
+    message = re.sub(r"(?<=://)[^/@\s]+@", "", message)
+    return re.sub(r"(?i)(x-amz-security-token:)\S+", r"\1...", message)

@@ -1,0 +1,88 @@
+"""Finding IAM roles, users, groups and managed policies by name or ARN."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from .._errors import TargetMissing, TaskError
+from .api import Api, Aws
+from .arn import is_arn, parse_arn
+from .errors import AwsError
+
+ENTITY_KINDS = ("role", "user", "group")
+_NAME = re.compile(r"[A-Za-z0-9_+=,.@-]{1,128}")
+
+
+def iam_name(aws: Aws, kind: str, given: str) -> str:
+    """The bare name, which is all that IAM looks at. So an ARN of another account has to be refused here."""
+    given = given.strip()
+    if is_arn(given):
+        arn = parse_arn(given, kind)
+        if arn.service != "iam" or not arn.resource.startswith(f"{kind}/"):
+            raise TaskError(f"{given} is not the ARN of an IAM {kind}. Give its name or its ARN.")
+        if (arn.partition, arn.account) != (aws.caller.partition, aws.caller.account):
+            raise TaskError(
+                f"{given} is not in the caller's account, {aws.caller.account} in partition {aws.caller.partition}. "
+                "Use assume_role to act in its account."
+            )
+    return checked_name(given.rpartition("/")[2], kind)
+
+
+def checked_name(name: str, kind: str) -> str:
+    if not _NAME.fullmatch(name):
+        raise TaskError(f"{name!r} is not a valid IAM {kind} name. Names hold letters, digits and _+=,.@- only.")
+    return name
+
+
+def is_aws_managed(policy_arn: str) -> bool:
+    return policy_arn.split(":")[4:5] == ["aws"]
+
+
+@dataclass(frozen=True)
+class Entity:
+    """A role, user or group. IAM's calls for the three differ only in that word."""
+
+    kind: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name}"
+
+    def operation(self, pattern: str) -> str:
+        return pattern.format(self.kind.title())
+
+    @property
+    def param(self) -> dict[str, str]:
+        return {f"{self.kind.title()}Name": self.name}
+
+    def describe(self, api: Api) -> dict[str, Any]:
+        try:
+            description: dict[str, Any] = api.call(self.operation("Get{}"), **self.param)[self.kind.title()]
+        except AwsError as error:
+            if error.code == "NoSuchEntity":
+                raise TargetMissing(self.missing(api.aws)) from None
+            raise
+        return description
+
+    def missing(self, aws: Aws) -> str:
+        return f"The {self} does not exist in account {aws.caller.account}."
+
+
+def find_policy(api: Api, arn: str) -> dict[str, Any] | None:
+    try:
+        policy: dict[str, Any] = api.call("GetPolicy", PolicyArn=arn)["Policy"]
+    except AwsError as error:
+        if error.code == "NoSuchEntity":
+            return None
+        raise
+    return policy
+
+
+def list_policies(api: Api, scope: str) -> dict[str, list[dict[str, Any]]]:
+    """Managed policies by lower-case name. A name can be both AWS's and the account's."""
+    found: dict[str, list[dict[str, Any]]] = {}
+    for policy in api.pages("ListPolicies", "Policies", Scope=scope):
+        found.setdefault(policy["PolicyName"].lower(), []).append(policy)
+    return found

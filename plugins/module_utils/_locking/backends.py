@@ -1,0 +1,66 @@
+"""The `lock` option to the one record at which all writers of a policy meet."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from .._aws.api import Aws
+from .._aws.arn import is_arn, parse_arn
+from .._errors import TaskError
+from .._targets.bucket import bucket_name
+from .._targets.target import Place, Target
+from .dynamodb import DEFAULT_TABLE, DynamoDbStore
+from .file import DEFAULT_PATH, FileStore
+from .lease import Lock, Timing
+from .memory import MemoryStore
+from .s3 import DEFAULT_PREFIX, S3Store
+from .store import Store
+
+
+def open_lock(options: Mapping[str, Any], aws: Aws, target: Target) -> Lock:
+    options = {name: value.strip() if isinstance(value, str) else value for name, value in options.items()}
+    settle = target.settle if options["settle"] is None else options["settle"]
+    timing = Timing(options["timeout"], options["lease"], settle)
+    for name, least in (("timeout", 0), ("lease", 1), ("settle", 0)):
+        if not least <= getattr(timing, name) <= 86400:
+            raise TaskError(f"lock.{name} is {getattr(timing, name):g}. Give seconds, from {least} to 86400.")
+    return Lock(_store(options, aws, target.place), target.place.key, timing, aws.runtime)
+
+
+def _store(options: Mapping[str, Any], aws: Aws, place: Place) -> Store:
+    if options["backend"] == "none":
+        return MemoryStore(aws.runtime.clock)
+    if options["backend"] == "file":
+        path = os.path.expanduser(options["path"] or DEFAULT_PATH)
+        if not os.path.isabs(path):
+            raise TaskError(f"lock.path is {path!r}. Give an absolute path, so that every playbook finds it.")
+        return FileStore(path, aws.runtime, create=options["create"])
+    if options["backend"] == "s3":
+        if not options["bucket"]:
+            raise TaskError("lock.backend is s3, so lock.bucket has to name the bucket for the lock records.")
+        bucket = bucket_name(options["bucket"], "lock.bucket")
+        prefix = options["prefix"] or DEFAULT_PREFIX
+        return S3Store(aws, bucket, prefix, options["region"] or place.region, options["endpoint_url"])
+    return _dynamodb(options, aws, place)
+
+
+def _dynamodb(options: Mapping[str, Any], aws: Aws, place: Place) -> Store:
+    table = options["table"]
+    for option, backend in (("bucket", "s3"), ("path", "file")):
+        if options[option] and not table:
+            raise TaskError(f"lock.{option} is set, but the backend is dynamodb. Add lock.backend: {backend}.")
+    if not table and place.owner and place.owner != aws.caller.account:
+        raise TaskError(
+            f"The caller is in account {aws.caller.account}, but {place.label} belongs to {place.owner}, whose "
+            "writers lock in their own table. Use assume_role to act in that account, or name a lock that all "
+            "writers share: a table's ARN in lock.table, or lock.backend: s3."
+        )
+    region = parse_arn(table, "lock.table").region if is_arn(table or "") else options["region"] or place.region
+    if not region:
+        raise TaskError(
+            f"Cannot tell which region holds the lock table for {place.label}. Check the credentials. On a server "
+            "other than AWS, set lock.region, or lock.backend to s3 or file."
+        )
+    return DynamoDbStore(aws, table or DEFAULT_TABLE, region, options["endpoint_url"], create=options["create"])

@@ -1,0 +1,125 @@
+"""Lock records as items of a DynamoDB table, which is created on the first write."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+from typing import Any
+
+from .._aws.api import Aws
+from .._aws.arn import is_arn
+from .._aws.errors import AwsError
+from .._errors import StoreError
+from .store import Stored, server_time, unusable
+
+DEFAULT_TABLE = "sharedpolicy-locks"
+_CREATION_SECONDS = 120
+_NO_TABLE = "ResourceNotFoundException"
+
+
+class DynamoDbStore:
+    def __init__(self, aws: Aws, table: str, region: str, endpoint_url: str | None, *, create: bool) -> None:
+        self._name = f"DynamoDB table {table} in {region}"
+        self._api = aws.api("dynamodb", "the table", region, endpoint_url)
+        self._runtime = aws.runtime
+        self._table = table
+        self._may_create = create and not is_arn(table)
+
+    def locate(self, key: str) -> str:
+        return f"{self._name}, item {key}"
+
+    def read(self, key: str) -> Stored:
+        try:
+            reply = self._api.call("GetItem", TableName=self._table, Key={"id": {"S": key}}, ConsistentRead=True)
+        except AwsError as error:
+            if error.code != _NO_TABLE:
+                raise self._unusable(error) from None
+            if not self._may_create and self._status() is None:
+                raise self._must_be_created() from None
+            return Stored(None, None, server_time(error.response, self._name))
+        now = server_time(reply, self._name)
+        if "Item" not in reply:
+            return Stored(None, None, now)
+        # An item that lacks either attribute reads as empty text, which is reported as damage.
+        text, version = (reply["Item"].get(name, {}).get("S", "") for name in ("record", "version"))
+        return Stored(text if version else "", version, now)
+
+    def swap(self, key: str, version_seen: str | None, text: str) -> Stored | None:
+        version = hashlib.sha256(text.encode()).hexdigest()[:32]
+        condition: dict[str, Any] = {"ConditionExpression": "attribute_not_exists(id)"}
+        if version_seen is not None:
+            condition = {
+                "ConditionExpression": "#version = :seen",
+                "ExpressionAttributeNames": {"#version": "version"},
+                "ExpressionAttributeValues": {":seen": {"S": version_seen}},
+            }
+        item = {"id": {"S": key}, "version": {"S": version}, "record": {"S": text}}
+        try:
+            reply = self._api.call("PutItem", TableName=self._table, Item=item, **condition)
+        except AwsError as error:
+            if error.code == _NO_TABLE and version_seen is None:
+                self._await_table()
+            elif error.code != "ConditionalCheckFailedException":
+                raise self._unusable(error) from None
+            return None
+        return Stored(text, version, server_time(reply, self._name))
+
+    def _await_table(self) -> None:
+        """Many first runs get here at once. Any of them may be the one that creates it."""
+        deadline = self._runtime.clock.monotonic() + _CREATION_SECONDS
+        requested = False
+        for attempt in itertools.count():
+            status = self._status()
+            if status in ("ACTIVE", "UPDATING"):
+                return
+            if status is None and not requested:
+                self._create()
+                requested = True
+            elif self._runtime.clock.monotonic() > deadline:
+                raise unusable(self._name, f"It is not active after {_CREATION_SECONDS} s ({status}). Try later.")
+            else:
+                self._runtime.back_off(attempt)
+
+    def _status(self) -> str | None:
+        try:
+            return str(self._api.call("DescribeTable", TableName=self._table)["Table"]["TableStatus"])
+        except AwsError as error:
+            if error.code == _NO_TABLE:
+                return None
+            raise self._unusable(error) from None
+
+    def _create(self) -> None:
+        if not self._may_create:
+            raise self._must_be_created()
+        try:
+            self._api.call(
+                "CreateTable",
+                TableName=self._table,
+                KeySchema=[{"AttributeName": "id", "KeyType": "HASH"}],
+                AttributeDefinitions=[{"AttributeName": "id", "AttributeType": "S"}],
+                BillingMode="PAY_PER_REQUEST",
+            )
+        except AwsError as error:
+            if error.code != "ResourceInUseException":
+                raise self._unusable(error) from None
+        else:
+            self._runtime.warn(
+                f"Created the on-demand {self._name}. It keeps concurrent runs from overwriting each other, "
+                "so leave it in place."
+            )
+
+    def _must_be_created(self) -> StoreError:
+        return unusable(
+            self._name,
+            "It does not exist, and is not created when lock.create is false or lock.table is an ARN. "
+            "Create it with the partition key id (a string) and no sort key.",
+        )
+
+    def _unusable(self, error: AwsError) -> StoreError:
+        if error.code == "ValidationException" and "key" in error.detail.lower():
+            return unusable(
+                self._name,
+                "It has the wrong key schema: it needs the partition key id (a string) and no sort key. "
+                "Name another table in lock.table.",
+            )
+        return unusable(self._name, error)

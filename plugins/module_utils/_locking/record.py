@@ -1,0 +1,145 @@
+"""The record that the lock store keeps for each policy. docs/concurrency.md describes its fields."""
+
+from __future__ import annotations
+
+import datetime
+import json
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from .._errors import StoreError
+from .._policy.canonical import Fingerprint
+
+FORMAT = 1
+HISTORY = 32
+_TELLTALE_SIDS = 8
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A write that was begun and never confirmed."""
+
+    token: str
+    digest: str
+    # The digest of what it puts under each of its Sids, or "" where it removes one.
+    sids: dict[str, str]
+    # The same for the first few Sids that later writes went on to change. If it lands now, it undoes those.
+    would_undo: dict[str, str] = field(default_factory=dict)
+
+    def overtaken_by(self, sids: list[str], base: Fingerprint) -> Attempt:
+        would_undo = dict(self.would_undo)
+        for sid in sids:
+            if len(would_undo) < _TELLTALE_SIDS:
+                would_undo.setdefault(sid, self.sids.get(sid, base.statements.get(sid, "")))
+        return replace(self, would_undo=would_undo)
+
+
+@dataclass(frozen=True)
+class Record:
+    token: str = ""
+    past_tokens: list[str] = field(default_factory=list)
+    holder: str = ""
+    held_until: float = 0
+    digest: str = ""
+    trust_after: float = 0
+    statements: dict[str, str] | None = None
+    unconfirmed: list[Attempt] = field(default_factory=list)
+    replaced: list[str] = field(default_factory=list)
+    writes: int = 0
+
+    def differing_sids(self, seen: Fingerprint) -> set[str]:
+        """The Sids under which a policy is not what the record last knew."""
+        known = self.statements
+        rules = seen.digest.partition(":")[0] + ":"
+        if known is None or not all(digest.startswith(rules) for digest in known.values()):
+            return set()
+        return {sid for sid in {*known, *seen.statements} if known.get(sid) != seen.statements.get(sid)}
+
+    def open_sids(self, ignoring: set[str]) -> set[str]:
+        """The Sids of the latest write if it is unconfirmed, unless its token is one of `ignoring`."""
+        latest = [each for each in self.unconfirmed if not each.would_undo and each.token not in ignoring]
+        return {sid for attempt in latest for sid in attempt.sids}
+
+    def late_sids(self, seen: Fingerprint) -> set[str]:
+        """The Sids of overtaken writes that `seen` shows to have landed after all.
+
+        Either the policy is the very one that they sent, or all that they would undo is undone. The second test
+        still holds when AWS has respelled the policy, or someone has edited it on top.
+        """
+        differing = self.differing_sids(seen)
+        suspect = differing | self.open_sids(ignoring=set()) if differing else set()
+        late: set[str] = set()
+        for attempt in self.unconfirmed:
+            # What AWS makes of the attempt's own statements is not known, so others are better evidence.
+            telltale = set(attempt.would_undo) - set(attempt.sids) or set(attempt.would_undo)
+            undone = all(seen.statements.get(sid, "") == attempt.would_undo[sid] for sid in telltale)
+            if telltale and (attempt.digest == seen.digest or (undone and telltale & suspect)):
+                late |= set(attempt.sids)
+        return late
+
+    def still_unconfirmed(self, seen: Fingerprint) -> list[Attempt]:
+        """If the latest attempt produced the policy that a trusted read shows, it has landed and cannot again."""
+        return [each for each in self.unconfirmed if each.would_undo or each.digest != seen.digest]
+
+
+def encode(record: Record) -> str:
+    fields = {**vars(record), "unconfirmed": [asdict(attempt) for attempt in record.unconfirmed]}
+    return json.dumps({"format": FORMAT, **fields}, separators=(",", ":"))
+
+
+def decode(text: str | None, location: str) -> Record:
+    if text is None:
+        return Record()
+    try:
+        data = json.loads(text)
+        if _typed(data["format"], int) > FORMAT:
+            raise StoreError(
+                f"The lock record at {location} has format {data['format']}, and this release knows only {FORMAT}. "
+                "Upgrade the sharedpolicy.aws collection."
+            )
+        statements = data["statements"]
+        return Record(
+            token=_typed(data["token"], str),
+            past_tokens=_strings(data["past_tokens"]),
+            holder=_typed(data["holder"], str),
+            held_until=_time(data["held_until"]),
+            digest=_typed(data["digest"], str),
+            trust_after=_time(data["trust_after"]),
+            statements=None if statements is None else _digests(statements),
+            unconfirmed=[
+                Attempt(
+                    _typed(each["token"], str), each["digest"], _digests(each["sids"]), _digests(each["would_undo"])
+                )
+                for each in data["unconfirmed"]
+            ],
+            replaced=_strings(data["replaced"]),
+            writes=_typed(data["writes"], int),
+        )
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, OSError, RecursionError):
+        raise StoreError(
+            f"The lock record at {location} is damaged. When no job has written this policy for two minutes, "
+            "delete that record. It holds nothing that the policy needs, and the next write makes a new one."
+        ) from None
+
+
+def timestamp(seconds: float) -> str:
+    return datetime.datetime.fromtimestamp(seconds, datetime.timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def _typed(value: Any, kind: type) -> Any:
+    if not isinstance(value, kind):
+        raise TypeError(value)
+    return value
+
+
+def _strings(values: Any) -> list[str]:
+    return [_typed(value, str) for value in _typed(values, list)]
+
+
+def _digests(by_sid: Any) -> dict[str, str]:
+    return {sid: _typed(digest, str) for sid, digest in by_sid.items()}
+
+
+def _time(value: Any) -> float:
+    timestamp(value)  # Raises on anything that is not a time.
+    return float(value)

@@ -1,0 +1,53 @@
+"""What a lock store has to offer. Everything else is written once, in lease.py."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from typing import Any, Protocol
+
+from .._errors import StoreError
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A record's text and version, both None if there is none, and the store's own time."""
+
+    text: str | None
+    version: str | None
+    time: float
+
+
+class Store(Protocol):
+    """Strongly consistent. Both requests raise StoreError if the store cannot be used."""
+
+    def locate(self, key: str) -> str:
+        """Where a person finds the record."""
+
+    def read(self, key: str) -> Stored:
+        """The record as it is now. Writes nothing."""
+
+    def swap(self, key: str, version_seen: str | None, text: str) -> Stored | None:
+        """Store `text` if the version is still `version_seen`, atomically. None if it was not stored."""
+
+
+def unusable(store: str, reason: object) -> StoreError:
+    return StoreError(
+        f"Cannot use the lock store ({store}). {reason} "
+        "The choices for lock.backend are dynamodb, s3, file (one machine) and none (one writer at a time)."
+    )
+
+
+def server_time(response: Mapping[str, Any], store: str) -> float:
+    try:
+        return parsedate_to_datetime(response["ResponseMetadata"]["HTTPHeaders"]["date"]).timestamp()
+    except (KeyError, TypeError, ValueError):
+        raise unusable(store, "Its replies have no Date header, which leases are timed by.") from None
+
+
+def file_name(key: str) -> str:
+    """Readable, and still unique where the key is long or letter case is not kept."""
+    return f"{re.sub('[^A-Za-z0-9]+', '-', key)[:120]}-{hashlib.sha256(key.encode()).hexdigest()[:16]}.json"

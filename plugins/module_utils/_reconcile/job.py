@@ -1,0 +1,46 @@
+"""One edit to one policy: the steps that the loop and the wait after it share."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .._errors import TaskError
+from .._locking.lease import Lock
+from .._policy.canonical import Canon
+from .._policy.document import Policy
+from .._policy.edit import Edit
+from .._policy.plan import Plan, make_plan
+from .._policy.size import Usage, size_of
+from .._runtime import Runtime
+from .._targets.target import Target
+
+
+@dataclass(frozen=True)
+class Job:
+    edit: Edit
+    target: Target
+    lock: Lock
+    runtime: Runtime
+
+    @property
+    def label(self) -> str:
+        return self.target.place.label
+
+    @property
+    def canon(self) -> Canon:
+        return self.target.canon
+
+    def plan(self, policy: Policy) -> Plan:
+        try:
+            return make_plan(policy, self.edit, self.target.dialect, self.canon)
+        except TaskError as error:
+            raise TaskError(f"Cannot edit {self.label}. {error}") from None
+
+    def shows_edit(self, policy: Policy) -> bool:
+        try:
+            return not self.plan(policy).changes
+        except TaskError:
+            return False
+
+    def usage(self, policy: Policy) -> Usage:
+        return self.target.usage(size_of(policy, self.target.dialect))

@@ -1,0 +1,72 @@
+"""Step 8: wait, holding nothing, until a read shows this task's edit. The write stands either way."""
+
+from __future__ import annotations
+
+import itertools
+
+from .._errors import StoreError, TaskError, listing
+from .._policy.diff import render
+from .._policy.document import Policy, Statement, by_sid, deleted_principals
+from .._policy.plan import Plan
+from .job import Job
+
+
+def wait_until_visible(job: Job, plan: Plan, timeout: float) -> None:
+    try:
+        problem = _watch(job, plan, timeout)
+    except TaskError as error:
+        problem = f"could not read it back. {error}"
+    if problem:
+        job.runtime.warn(f"Wrote {listing(plan.sids)} to {job.label}, but {problem}")
+
+
+def _watch(job: Job, plan: Plan, timeout: float) -> str | None:
+    clock = job.runtime.clock
+    started = clock.monotonic()
+    confirmed = None
+    attempts = itertools.count()
+    while not job.shows_edit(policy := job.target.policy()):
+        if job.canon.fingerprint(policy).digest == confirmed:
+            return "another run has changed that again since. Check that two tasks do not own the same statement."
+        waited = clock.monotonic() - started
+        if waited >= timeout or (waited > job.lock.timing.settle and _is_respelled(job, plan, policy)):
+            return _explain(job, plan, policy, waited)
+        job.runtime.back_off(next(attempts))
+        confirmed = _confirmed_digest(job)
+    return None
+
+
+def _confirmed_digest(job: Job) -> str | None:
+    try:
+        return job.lock.look().record.digest
+    except StoreError:
+        return None
+
+
+def _unexpected(job: Job, plan: Plan, policy: Policy) -> list[tuple[Statement, Statement, list[Statement]]]:
+    """For each Sid that is there with other content: what was sent, what is stored, and what it replaced."""
+    stored = by_sid(policy)
+    return [
+        (change.after, stored[change.sid][0], change.before)
+        for change in plan.changes
+        if change.after and change.sid in stored and not job.canon.same(change.after, stored[change.sid][0])
+    ]
+
+
+def _is_respelled(job: Job, plan: Plan, policy: Policy) -> bool:
+    """Neither ours nor the old statement, so waiting will not help. A unique id can still turn into its ARN."""
+    return any(
+        not any(job.canon.same(stored, old) for old in before) and not deleted_principals({"Statement": stored})
+        for _sent, stored, before in _unexpected(job, plan, policy)
+    )
+
+
+def _explain(job: Job, plan: Plan, policy: Policy, waited: float) -> str:
+    unexpected = _unexpected(job, plan, policy)
+    if not unexpected:
+        return f"after {waited:.0f} s no read shows it. AWS may be slow, or a tool that takes no lock has undone it."
+    shown = render([each[0] for each in unexpected], [each[1] for each in unexpected], job.canon)
+    return (
+        f"after {waited:.0f} s AWS shows something else. If that is AWS's spelling of the same statement, use it in "
+        f"the task, or every run will be a change.\nSent:\n{shown.before}Stored:\n{shown.after}"
+    )

@@ -1,0 +1,74 @@
+"""Steps 5 and 6: one request under the lease, and the swap that ends it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from .._errors import Refusal, TaskError, WriteFailed, listing
+from .._locking.lease import Lease
+from .._policy.plan import Plan
+from .._policy.text import minify
+from .job import Job
+
+
+def write_under_lease(job: Job, lease: Lease, plan: Plan, cancelled: Callable[[], bool]) -> None:
+    """Returns once the write is safe from other runs. WriteFailed leaves the next step to the caller."""
+    timeout = job.lock.timing.lease / 2
+    if cancelled() or lease.seconds_left() < timeout:
+        _release(lease.restore)
+        if cancelled():
+            raise TaskError(f"Cancelled before {job.label} was written. Nothing was changed.")
+        raise WriteFailed("Reading and planning took over half of lock.lease. Raise it.", Refusal.BUSY)
+
+    try:
+        job.target.write(None if plan.after is None else minify(plan.after), timeout)
+    except WriteFailed as failure:
+        if not failure.may_have_landed:
+            _release(lease.restore)
+            raise
+        if not _ended_in_time(lease, confirmed=False):
+            raise _overrun(job, lease, plan) from None
+        raise
+    except BaseException:
+        _release(lease.abandon)
+        raise
+    if not _ended_in_time(lease, confirmed=True):
+        raise _overrun(job, lease, plan)
+
+
+def _release(swap: Callable[[], object]) -> None:
+    # A lease that cannot be ended runs out by itself, which is slow but safe.
+    with suppress(TaskError):
+        swap()
+
+
+def _ended_in_time(lease: Lease, *, confirmed: bool) -> bool:
+    if lease.seconds_left() < 0:
+        _release(lease.abandon)
+        return False
+    try:
+        view = lease.confirm() if confirmed else lease.abandon()
+    except TaskError as error:
+        lease.lock.runtime.warn(f"The lease could not be released, so other runs will wait until it ends. {error}")
+        return True
+    # The store's clock also shows a pause that ours has missed, such as that of a virtual machine.
+    return view is not None and view.time <= lease.held.record.held_until
+
+
+def _overrun(job: Job, lease: Lease, plan: Plan) -> TaskError:
+    at_risk = set(plan.sids)
+    unknown = ""
+    try:
+        record = job.lock.look().record
+        at_risk |= record.differing_sids(lease.result)
+        older = {attempt.token for attempt in lease.held.record.unconfirmed}
+        at_risk |= {sid for attempt in record.unconfirmed if attempt.token not in older for sid in attempt.sids}
+    except TaskError:
+        unknown = " and any that were written since this task began"
+    return TaskError(
+        f"The lease on {job.label} ran out or was taken over during this task's write, which may have undone "
+        f"newer writes. Run the tasks for these Sids again: {listing(at_risk, most=len(at_risk))}{unknown}. "
+        "If this machine is often that slow, raise lock.lease.",
+        changed=True,
+    )

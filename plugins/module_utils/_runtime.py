@@ -1,0 +1,75 @@
+"""What a task takes from the process it runs in. Tests pass their own."""
+
+from __future__ import annotations
+
+import os
+import random
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
+from typing import Protocol
+
+
+class Clock(Protocol):
+    def monotonic(self) -> float: ...
+
+    def sleep(self, seconds: float) -> None: ...
+
+
+class SystemClock:
+    def monotonic(self) -> float:
+        # A lease also runs out while the machine is suspended, which only BOOTTIME counts.
+        if hasattr(time, "CLOCK_BOOTTIME"):
+            return time.clock_gettime(time.CLOCK_BOOTTIME)
+        return time.monotonic()
+
+    def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+
+@contextmanager
+def defer_signals() -> Iterator[Callable[[], bool]]:
+    """Hold back SIGTERM and SIGINT until the block ends. Yields a test for "one has arrived"."""
+    arrived: list[int] = []
+    handlers = {}
+    if threading.current_thread() is threading.main_thread():
+        for number in (signal.SIGTERM, signal.SIGINT):
+            if signal.getsignal(number) not in (None, signal.SIG_IGN):
+                handlers[number] = signal.signal(number, lambda number, _frame: arrived.append(number))
+    try:
+        yield lambda: bool(arrived)
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if arrived:
+            os.kill(os.getpid(), arrived[0])
+
+
+@dataclass
+class Runtime:
+    """One run of one task: its mode, its clock, and what it has to tell the user."""
+
+    check_mode: bool = False
+    diff_mode: bool = False
+    clock: Clock = field(default_factory=SystemClock)
+    # Forked workers would share the state of a seeded generator, and so their tokens.
+    rng: random.Random = field(default_factory=random.SystemRandom)
+    defer_signals: Callable[[], AbstractContextManager[Callable[[], bool]]] = defer_signals
+    progress: Callable[[str], None] = lambda _message: None
+    warnings: list[str] = field(default_factory=list)
+    actions: set[str] = field(default_factory=set)
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
+
+    def back_off(self, attempt: int, longest: float = 2.0) -> None:
+        """Sleep a random time that grows with `attempt`, so that rivals drift apart."""
+        ceiling = min(longest, 0.1 * 2 ** min(attempt, 10))
+        self.clock.sleep(self.rng.uniform(ceiling / 2, ceiling))
+
+    def token(self) -> str:
+        return f"{self.rng.getrandbits(64):016x}"

@@ -1,0 +1,100 @@
+"""A task's target options to the kind of policy that they name. Nothing here talks to AWS."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from .._aws.api import Aws
+from .._aws.arn import Arn, is_arn, parse_arn
+from .._aws.iam import ENTITY_KINDS, is_aws_managed
+from .._errors import TaskError
+from .._policy.grammar import Dialect
+from .bucket import BucketPolicy
+from .inline import InlinePolicy
+from .key import KeyPolicy
+from .managed import ManagedPolicy
+from .queue import QueuePolicy
+from .repository import RepositoryPolicy
+from .secret import SecretPolicy
+from .target import Target
+from .topic import TopicPolicy
+from .trust import TrustPolicy
+
+_RESOURCES = {
+    kind.dialect.service: kind for kind in (KeyPolicy, QueuePolicy, TopicPolicy, RepositoryPolicy, SecretPolicy)
+}
+_OTHER_MODULES = {"s3": "s3_policy_statement", "iam": "iam_policy_statement"}
+
+
+@dataclass(frozen=True)
+class Address:
+    dialect: Dialect
+    arn: Arn | None
+    open: Callable[[Aws], Target]
+
+
+def bucket_address(params: Mapping[str, Any]) -> Address:
+    bucket = params["bucket"]
+    return Address(BucketPolicy.dialect, _arn_if_any(bucket), lambda aws: BucketPolicy(aws, bucket))
+
+
+def iam_address(params: Mapping[str, Any]) -> Address:
+    named = [option for option in (*ENTITY_KINDS, "managed_policy") if params[option]]
+    parts = [option for option in ("trust", "inline_policy") if params[option]]
+    if (named, parts) == (["managed_policy"], []):
+        if is_aws_managed(params["managed_policy"]):
+            raise TaskError(f"{params['managed_policy']} is AWS's and cannot be edited. Use a policy of your own.")
+        return _iam("policy", params["managed_policy"], None)
+    if (named, parts) == (["role"], ["trust"]) or (
+        len(named) == 1 and named[0] in ENTITY_KINDS and parts == ["inline_policy"]
+    ):
+        return _iam(named[0], params[named[0]], params["inline_policy"])
+    raise TaskError(
+        "Name one policy: role with trust: true; or role, user or group with inline_policy; or managed_policy. "
+        f"The task has {', '.join(named + parts) or 'none of these'}."
+    )
+
+
+def resource_address(params: Mapping[str, Any]) -> Address:
+    arn = parse_arn(params["arn"], "arn")
+    if arn.service in _OTHER_MODULES:
+        raise TaskError(f"For {arn}, use the module sharedpolicy.aws.{_OTHER_MODULES[arn.service]}.")
+    if arn.service not in _RESOURCES:
+        raise TaskError(
+            f"Policies of the service {arn.service!r} are not supported. These are: {', '.join(_RESOURCES)}, "
+            "and s3 and iam through s3_policy_statement and iam_policy_statement."
+        )
+    return Address(_RESOURCES[arn.service].dialect, arn, lambda aws: _open_resource(aws, arn))
+
+
+def any_address(params: Mapping[str, Any]) -> Address:
+    arn = parse_arn(params["arn"], "arn")
+    kind = arn.resource.partition("/")[0] if arn.service == "iam" else None
+    if params["inline_policy"] and kind not in ENTITY_KINDS:
+        raise TaskError("inline_policy goes with the ARN of a role, user or group. Remove it, or change arn.")
+    if kind is None:
+        return bucket_address({"bucket": str(arn)}) if arn.service == "s3" else resource_address(params)
+    if kind not in ("role", "policy") and not params["inline_policy"]:
+        raise TaskError(f"{arn} has no policy of its own. For a user or group, name one in inline_policy.")
+    return _iam(kind, str(arn), params["inline_policy"])
+
+
+def _iam(kind: str, name: str, inline_policy: str | None) -> Address:
+    arn = _arn_if_any(name)
+    if inline_policy:
+        return Address(InlinePolicy.dialect, arn, lambda aws: InlinePolicy(aws, kind, name, inline_policy))
+    if kind == "role":
+        return Address(TrustPolicy.dialect, arn, lambda aws: TrustPolicy(aws, name))
+    return Address(ManagedPolicy.dialect, arn, lambda aws: ManagedPolicy(aws, name))
+
+
+def _open_resource(aws: Aws, arn: Arn) -> Target:
+    if aws.expected_account not in (None, arn.account):
+        raise TaskError(f"{arn} is not in expected_account, {aws.expected_account}. Nothing was changed.")
+    return _RESOURCES[arn.service](aws, arn)
+
+
+def _arn_if_any(name: str) -> Arn | None:
+    return parse_arn(name, "The target") if is_arn(name.strip()) else None

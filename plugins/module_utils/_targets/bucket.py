@@ -1,0 +1,77 @@
+"""The policy of an S3 bucket."""
+
+from __future__ import annotations
+
+import re
+
+from .._aws.api import Aws
+from .._aws.arn import is_arn, parse_arn
+from .._aws.errors import AwsError
+from .._errors import TaskError
+from .._policy.grammar import Dialect
+from .target import Place, Target, reading, writing
+
+
+def bucket_name(given: str, option: str) -> str:
+    name = given.strip()
+    if is_arn(name) and (arn := parse_arn(name, option)).service == "s3" and not arn.account:
+        name = arn.resource
+    name = name.removeprefix("s3://").rstrip("/")
+    if not re.fullmatch(r"[A-Za-z0-9._-]{1,255}", name):
+        raise TaskError(f"{option}: {given!r} is not a bucket. Give its name, or its ARN without a key or /*.")
+    return name
+
+
+class BucketPolicy(Target):
+    dialect = Dialect("s3", "a bucket policy")
+    size_limit = 20480
+
+    def __init__(self, aws: Aws, bucket: str) -> None:
+        name = bucket_name(bucket, "bucket")
+        self._holder = f"bucket {name}"
+        self._params = {"Bucket": name}
+        if aws.expected_account:
+            self._params["ExpectedBucketOwner"] = aws.expected_account
+        region = self._find_region(aws, name)
+        self._api = aws.api("s3", self._holder, region)
+        partition = self._api.client().meta.partition
+        arn = f"arn:{partition}:s3:::{name}"
+        if is_arn(bucket.strip()) and parse_arn(bucket, "bucket").partition != partition:
+            raise TaskError(f"{bucket} is not in the caller's partition, {partition}. Check region and the ARN.")
+        self.place = Place(f"the policy of {self._holder}", arn, arn, partition, region, owner=None)
+
+    def read(self) -> str | None:
+        with reading(self._holder, {"NoSuchBucket"}):
+            try:
+                return str(self._api.call("GetBucketPolicy", **self._params)["Policy"])
+            except AwsError as error:
+                if error.code == "NoSuchBucketPolicy":
+                    return None
+                if error.status == 405:
+                    raise TaskError(
+                        f"The {self._holder} belongs to another account, and S3 lets only its owner manage its "
+                        "policy. Use assume_role to act in that account."
+                    ) from None
+                raise
+
+    def write(self, text: str | None, timeout: float) -> None:
+        hints = {"BlockPublicPolicy": "Block Public Access refuses a public statement. Name the principals."}
+        with writing(read_again={"NoSuchBucket"}, hints=hints):
+            if text is None:
+                self._api.send("DeleteBucketPolicy", timeout, **self._params)
+            else:
+                self._api.send("PutBucketPolicy", timeout, Policy=text, **self._params)
+
+    def _find_region(self, aws: Aws, name: str) -> str | None:
+        """S3 names the region in a redirect and in a 403 too, so this needs no permission."""
+        known = aws.connection.bucket_regions
+        if not known.get(name):
+            with reading(self._holder, {"404", "NoSuchBucket"}):
+                try:
+                    reply = aws.api("s3", self._holder).call("HeadBucket", Bucket=name)
+                except AwsError as error:
+                    if error.status not in (301, 307, 400, 403):
+                        raise
+                    reply = dict(error.response)
+            known[name] = reply["ResponseMetadata"]["HTTPHeaders"].get("x-amz-bucket-region", "")
+        return known[name] or None

@@ -1,0 +1,63 @@
+"""An inline policy of an IAM role, user or group."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from urllib.parse import unquote
+
+from .._aws.api import Aws
+from .._aws.errors import AwsError
+from .._aws.iam import Entity, checked_name, iam_name
+from .._policy.grammar import Dialect
+from .._policy.size import Usage
+from .target import Target, iam_place, writing
+from .trust import SERVICE_LINKED
+
+# For all inline policies of one entity together.
+_LIMITS = {"role": 10240, "group": 5120, "user": 2048}
+
+
+class InlinePolicy(Target):
+    dialect = Dialect("iam", "an inline policy", has_principal=False)
+
+    def __init__(self, aws: Aws, kind: str, entity: str, name: str) -> None:
+        self._entity = Entity(kind, iam_name(aws, kind, entity))
+        self._name = checked_name(name.strip(), "inline policy")
+        self._api = aws.api("iam", str(self._entity))
+        self.size_limit = _LIMITS[kind]
+        arn = self._entity.describe(self._api)["Arn"]
+        label = f"the inline policy {self._name} of {self._entity}"
+        self.place = iam_place(aws, label, arn, f"{kind}/{self._entity.name}#inline/{self._name}")
+
+    def read(self) -> str | None:
+        text = self._get(self._name)
+        if text is None:
+            # IAM gives one code for a missing policy and a missing entity.
+            self._entity.describe(self._api)
+        return text
+
+    def write(self, text: str | None, timeout: float) -> None:
+        params = {"PolicyName": self._name, **self._entity.param}
+        with writing(read_again={"NoSuchEntity"}, hints=SERVICE_LINKED):
+            if text is None:
+                self._api.send(self._entity.operation("Delete{}Policy"), timeout, **params)
+            else:
+                self._api.send(self._entity.operation("Put{}Policy"), timeout, PolicyDocument=text, **params)
+
+    def usage(self, size: int) -> Usage:
+        return Usage(size + self._size_of_the_others, self.size_limit)
+
+    @cached_property
+    def _size_of_the_others(self) -> int:
+        names = self._api.pages(self._entity.operation("List{}Policies"), "PolicyNames", **self._entity.param)
+        texts = [self._get(name) or "" for name in names if name.lower() != self._name.lower()]
+        return sum(len("".join(text.split())) for text in texts)
+
+    def _get(self, name: str) -> str | None:
+        try:
+            reply = self._api.call(self._entity.operation("Get{}Policy"), PolicyName=name, **self._entity.param)
+        except AwsError as error:
+            if error.code == "NoSuchEntity":
+                return None
+            raise
+        return unquote(reply["PolicyDocument"])

@@ -1,0 +1,78 @@
+"""The default version of a managed IAM policy."""
+
+from __future__ import annotations
+
+import itertools
+from urllib.parse import unquote
+
+from .._aws.api import Aws
+from .._aws.errors import AwsError
+from .._aws.iam import find_policy, iam_name, is_aws_managed, list_policies
+from .._errors import Refusal, TargetMissing, WriteFailed
+from .._policy.grammar import Dialect
+from .target import Target, iam_place, reading, writing
+
+_MOST_VERSIONS = 5
+_READ_ATTEMPTS = 8
+
+
+class ManagedPolicy(Target):
+    dialect = Dialect("iam", "a managed policy", has_principal=False, can_be_empty=False)
+    size_limit = 6144
+
+    def __init__(self, aws: Aws, policy: str) -> None:
+        policy = policy.strip()
+        self._api = aws.api("iam", f"managed policy {policy}")
+        self._arn = policy if is_aws_managed(policy) else self._find(aws, policy)
+        name = self._arn.rpartition("/")[2]
+        key = f"{'aws-' if is_aws_managed(policy) else ''}policy/{name}"
+        self.place = iam_place(aws, f"the managed policy {name}", self._arn, key)
+
+    def read(self) -> str:
+        attempts = itertools.count(1)
+        while True:
+            with reading(f"managed policy {self._arn}", {"NoSuchEntity"}):
+                version = self._api.call("GetPolicy", PolicyArn=self._arn)["Policy"]["DefaultVersionId"]
+            try:
+                reply = self._api.call("GetPolicyVersion", PolicyArn=self._arn, VersionId=version)
+                return unquote(reply["PolicyVersion"]["Document"])
+            except AwsError as error:
+                # The version is too new to be seen, or was pruned after a stale GetPolicy named it.
+                attempt = next(attempts)
+                if error.code != "NoSuchEntity" or attempt >= _READ_ATTEMPTS:
+                    raise
+            self._api.aws.runtime.back_off(attempt)
+
+    def write(self, text: str | None, timeout: float) -> None:
+        with writing(read_again={"NoSuchEntity", "DeleteConflict"}):
+            try:
+                self._api.send(
+                    "CreatePolicyVersion", timeout, PolicyArn=self._arn, PolicyDocument=text, SetAsDefault=True
+                )
+            except AwsError as error:
+                if error.code != "LimitExceeded" or "version" not in error.detail.lower():
+                    raise
+                # Only now, so that a document that AWS refuses costs no version.
+                self._prune(timeout)
+                raise WriteFailed(str(error), Refusal.BUSY) from None
+
+    def _prune(self, timeout: float) -> None:
+        try:
+            versions = self._api.send("ListPolicyVersions", timeout, PolicyArn=self._arn)["Versions"]
+            if len(versions) >= _MOST_VERSIONS:
+                spare = [version for version in versions if not version["IsDefaultVersion"]]
+                oldest = min(spare, key=lambda version: int(version["VersionId"][1:].partition(".")[0]))
+                self._api.send("DeletePolicyVersion", timeout, PolicyArn=self._arn, VersionId=oldest["VersionId"])
+        except AwsError as error:
+            # The policy itself is certainly unchanged, so a timeout here leaves no doubt about it.
+            if not error.transient:
+                raise
+
+    def _find(self, aws: Aws, policy: str) -> str:
+        name = iam_name(aws, "policy", policy)
+        guess = f"arn:{aws.caller.partition}:iam::{aws.caller.account}:policy/{name}"
+        found = find_policy(self._api, policy if policy.startswith("arn:") else guess)
+        found = found or next(iter(list_policies(self._api, "Local").get(name.lower(), [])), None)
+        if not found:
+            raise TargetMissing(f"The customer managed policy {name} does not exist in account {aws.caller.account}.")
+        return str(found["Arn"])

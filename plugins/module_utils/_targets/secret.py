@@ -1,0 +1,44 @@
+"""The resource policy of a Secrets Manager secret. The secret's value is never read."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._aws.api import Aws
+from .._aws.arn import Arn, parse_arn
+from .._errors import WriteFailed
+from .._policy.grammar import Dialect
+from .target import Target, reading, regional_place, require_shape, writing
+
+_MISSING = {"ResourceNotFoundException"}
+
+
+class SecretPolicy(Target):
+    dialect = Dialect("secretsmanager", "a secret's policy")
+    size_limit = 20480
+
+    def __init__(self, aws: Aws, arn: Arn) -> None:
+        require_shape(arn, r"secret:\S+", "secret:NAME")
+        self._holder = f"secret {arn}"
+        self._api = aws.api("secretsmanager", self._holder, arn.region)
+        # Only AWS can tell a random suffix from the end of a name, so the full ARN comes from its reply.
+        self.place = regional_place("secret", parse_arn(self._get(str(arn))["ARN"], "arn"))
+
+    def read(self) -> str | None:
+        return self._get(self.place.arn).get("ResourcePolicy") or None
+
+    def write(self, text: str | None, timeout: float) -> None:
+        try:
+            with writing(read_again=_MISSING):
+                if text is None:
+                    self._api.send("DeleteResourcePolicy", timeout, SecretId=self.place.arn)
+                else:
+                    self._api.send("PutResourcePolicy", timeout, SecretId=self.place.arn, ResourcePolicy=text)
+        except WriteFailed as failure:
+            # Secrets Manager has been reported to store a policy and still answer with an error.
+            failure.may_have_landed = True
+            raise
+
+    def _get(self, arn: str) -> dict[str, Any]:
+        with reading(self._holder, _MISSING):
+            return self._api.call("GetResourcePolicy", SecretId=arn)

@@ -1,0 +1,121 @@
+"""What every kind of policy has to offer, and what their failures have in common."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import ClassVar, Protocol
+
+from .._aws.api import Aws
+from .._aws.arn import HOME_REGIONS, Arn
+from .._aws.errors import AwsError
+from .._errors import Refusal, TargetMissing, TaskError, WriteFailed
+from .._policy.canonical import Canon
+from .._policy.document import Policy, parse_stored
+from .._policy.grammar import Dialect
+from .._policy.size import Usage
+
+_PRINCIPAL = re.compile(r"(invalid|unsupported) principal|principal ?not ?found", re.IGNORECASE)
+_TOO_LARGE = re.compile(
+    r"exceed|too (large|long|big)|length less than|max(imum)? (allowed )?(policy )?size", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Place:
+    """Which policy this is, however the task named it."""
+
+    label: str
+    # Of the bucket, role or other holder.
+    arn: str
+    # The lock record's key. Releases must agree on it.
+    key: str
+    partition: str
+    # Where the default lock table is; None if that cannot be told.
+    region: str | None
+    # None where AWS itself refuses callers from other accounts and does not name the owner.
+    owner: str | None
+
+
+class Target(Protocol):
+    """Where one policy lives. Constructors look the holder up, and raise TargetMissing if it is not there."""
+
+    dialect: ClassVar[Dialect]
+    # Seconds by which reads can lag, unless the task says otherwise.
+    settle: ClassVar[float] = 30
+    size_limit: int
+    place: Place
+
+    def read(self) -> str | None:
+        """The policy's text. None only if AWS says that there is no policy."""
+
+    def write(self, text: str | None, timeout: float) -> None:
+        """Replace the policy, or delete it, in one request. Raises WriteFailed."""
+
+    def usage(self, size: int) -> Usage:
+        """How much of its limit a policy of this size takes."""
+        return Usage(size, self.size_limit)
+
+    def policy(self) -> Policy:
+        text = self.read()
+        return None if text is None else parse_stored(text, self.place.label)
+
+    @property
+    def canon(self) -> Canon:
+        return Canon(self.place.partition, self.dialect.service)
+
+
+def regional_place(noun: str, arn: Arn) -> Place:
+    return Place(f"the policy of {noun} {arn}", str(arn), str(arn), arn.partition, arn.region, arn.account)
+
+
+def iam_place(aws: Aws, label: str, arn: str, name: str) -> Place:
+    """IAM names are unique in an account whatever their path and letter case, so the key has neither."""
+    partition, account = aws.caller.partition, aws.caller.account
+    key = f"arn:{partition}:iam::{account}:{name.lower()}"
+    return Place(f"{label} in {account}", arn, key, partition, HOME_REGIONS.get(partition), account)
+
+
+def require_shape(arn: Arn, pattern: str, shape: str) -> None:
+    if not (arn.region and arn.account and re.fullmatch(pattern, arn.resource)):
+        raise TaskError(f"{arn} does not have the form arn:{arn.partition}:{arn.service}:REGION:ACCOUNT:{shape}.")
+
+
+@contextmanager
+def reading(holder: str, missing: Collection[str]) -> Iterator[None]:
+    """Turns the service's codes for "no such holder" into TargetMissing."""
+    try:
+        yield
+    except AwsError as error:
+        if error.code in missing:
+            raise TargetMissing(f"The {holder} does not exist.") from None
+        raise
+
+
+@contextmanager
+def writing(
+    *, read_again: Collection[str], maybe_principal: Collection[str] = (), hints: Mapping[str, str] | None = None
+) -> Iterator[None]:
+    """Turns a failed request into WriteFailed.
+
+    `read_again`: codes that a fresh read will explain. `maybe_principal`: codes that the service gives for an
+    unknown principal without saying so. `hints`: what to add when an error contains a phrase.
+    """
+    try:
+        yield
+    except AwsError as error:
+        hint = next((" " + text for phrase, text in (hints or {}).items() if phrase in str(error)), "")
+        if error.transient or error.code in read_again:
+            refusal = Refusal.BUSY
+        elif hint:
+            refusal = Refusal.FINAL
+        elif error.code.startswith("LimitExceeded") or _TOO_LARGE.search(error.detail):
+            refusal = Refusal.TOO_LARGE
+        elif _PRINCIPAL.search(error.detail) or error.code in maybe_principal:
+            refusal = Refusal.PRINCIPAL
+        else:
+            refusal = Refusal.FINAL
+            hint = "" if error.denied else " Check the statement against AWS's reason."
+        raise WriteFailed(f"{error}{hint}", refusal, may_have_landed=error.may_have_landed) from None

@@ -1,0 +1,35 @@
+"""The policy of an SNS topic."""
+
+from __future__ import annotations
+
+from .._aws.api import Aws
+from .._aws.arn import Arn
+from .._errors import TaskError
+from .._policy.grammar import Dialect
+from .target import Target, reading, regional_place, require_shape, writing
+
+_MISSING = {"NotFound"}
+
+
+class TopicPolicy(Target):
+    dialect = Dialect("sns", "a topic policy", can_be_empty=False)
+    size_limit = 30720
+
+    def __init__(self, aws: Aws, arn: Arn) -> None:
+        require_shape(arn, r"[\w.-]+", "TOPIC")
+        self._holder = f"topic {arn}"
+        self._api = aws.api("sns", self._holder, arn.region)
+        self.place = regional_place("topic", arn)
+
+    def read(self) -> str:
+        with reading(self._holder, _MISSING):
+            text = self._api.call("GetTopicAttributes", TopicArn=self.place.arn).get("Attributes", {}).get("Policy")
+        if not text:
+            raise TaskError(f"SNS did not show the policy of {self._holder}, though it has one. Use its owner's role.")
+        return str(text)
+
+    def write(self, text: str | None, timeout: float) -> None:
+        with writing(read_again=_MISSING):
+            self._api.send(
+                "SetTopicAttributes", timeout, TopicArn=self.place.arn, AttributeName="Policy", AttributeValue=text
+            )

@@ -1,0 +1,46 @@
+"""The trust policy of an IAM role."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from urllib.parse import unquote
+
+from .._aws.api import Aws
+from .._aws.errors import AwsError
+from .._aws.iam import Entity, iam_name
+from .._policy.grammar import Dialect
+from .._policy.size import Usage
+from .target import Target, iam_place, writing
+
+SERVICE_LINKED = {"UnmodifiableEntity": "Only its service can change a service-linked role. Use another role."}
+
+
+class TrustPolicy(Target):
+    dialect = Dialect("iam", "a trust policy", has_resource=False, can_be_empty=False, limit_is_fixed=False)
+    size_limit = 2048
+
+    def __init__(self, aws: Aws, role: str) -> None:
+        self._role = Entity("role", iam_name(aws, "role", role))
+        self._api = aws.api("iam", str(self._role))
+        arn = self._role.describe(self._api)["Arn"]
+        self.place = iam_place(aws, f"the trust policy of {self._role}", arn, f"role/{self._role.name}#trust")
+
+    def read(self) -> str:
+        return unquote(self._role.describe(self._api)["AssumeRolePolicyDocument"])
+
+    def write(self, text: str | None, timeout: float) -> None:
+        with writing(read_again={"NoSuchEntity"}, hints=SERVICE_LINKED):
+            self._api.send("UpdateAssumeRolePolicy", timeout, PolicyDocument=text, **self._role.param)
+
+    def usage(self, size: int) -> Usage:
+        usage = Usage(size, self.size_limit)
+        return Usage(size, self._quota) if usage.nearly_full else usage
+
+    @cached_property
+    def _quota(self) -> int:
+        """Only messages depend on it, so the default will do for a caller who may not ask."""
+        try:
+            summary = self._api.call("GetAccountSummary")["SummaryMap"]
+        except AwsError:
+            summary = {}
+        return int(summary.get("AssumeRolePolicySizeQuota", self.size_limit))
