@@ -1,0 +1,84 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  access_key:
+    description: The access key id. Defaults to E(AWS_ACCESS_KEY_ID), then E(AWS_ACCESS_KEY).
+    type: str
+    aliases: [aws_access_key_id, aws_access_key]
+  secret_key:
+    description: The secret access key. Defaults to E(AWS_SECRET_ACCESS_KEY), then E(AWS_SECRET_KEY).
+    type: str
+    aliases: [aws_secret_access_key, aws_secret_key]
+  session_token:
+    description: The token of temporary credentials. Defaults to E(AWS_SESSION_TOKEN).
+    type: str
+    aliases: [aws_session_token]
+  profile:
+    description:
+      - A profile in the AWS configuration files. Defaults to E(AWS_PROFILE), then E(AWS_DEFAULT_PROFILE).
+      - It is an error to set it together with keys or a token.
+    type: str
+    aliases: [aws_profile]
+  region:
+    description:
+      - Defaults to E(AWS_REGION), then E(AWS_DEFAULT_REGION), then the profile's region.
+      - Needed only outside the C(aws) partition, when the task names no ARN. A policy and its lock are always
+        reached in their own region.
+    type: str
+    aliases: [aws_region]
+  endpoint_url:
+    description: A URL to use in place of AWS's, for every service. Defaults to E(AWS_URL).
+    type: str
+    aliases: [aws_endpoint_url]
+  validate_certs:
+    description: Whether to verify the server's TLS certificate.
+    type: bool
+    default: true
+  aws_ca_bundle:
+    description: The certificates to verify the server with. Defaults to E(AWS_CA_BUNDLE).
+    type: path
+  aws_config:
+    description:
+      - Arguments for botocore's C(Config), such as C(proxies).
+      - C(retries) is ignored and timeouts can only be shortened, since a write has to be one request within its lease.
+    type: dict
+  debug_botocore_endpoint_logs:
+    description:
+      - Also return C(resource_actions), the AWS calls that the task made.
+      - Defaults to E(ANSIBLE_DEBUG_BOTOCORE_LOGS).
+    type: bool
+    default: false
+  assume_role:
+    description: A role to assume first. It is used for the policy and for the lock.
+    type: dict
+    suboptions:
+      arn:
+        description: The role's ARN.
+        type: str
+        required: true
+      external_id:
+        description: The external id that the role's trust policy asks for.
+        type: str
+      session_name:
+        description: The name under which CloudTrail records the calls.
+        type: str
+        default: sharedpolicy
+  expected_account:
+    description: Refuse to act in any account but this one. Quote the id, or YAML drops a leading zero.
+    type: str
+requirements:
+  - python >= 3.9
+  - botocore >= 1.34.0
+notes:
+  - C(module_defaults) for C(group/aws) do not reach this module. Use C(group/sharedpolicy.aws.aws), which covers
+    amazon.aws and community.aws too.
+  - An empty connection option or environment variable counts as not set.
+  - On a local connection the task runs inside the controller's worker, which is much faster.
+    Set the variable C(sharedpolicy_in_worker) to V(false) to run it as an ordinary module.
+"""

@@ -1,0 +1,60 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  lock:
+    description:
+      - Where the runs that write one policy take turns. All of them must use the same store.
+      - The default needs no setup. It is a DynamoDB table in the policy's own account and region.
+      - If the store cannot be used, a write fails. Check mode and tasks that change nothing go on, with a warning.
+      - Set it for a whole play with C(module_defaults) for C(group/sharedpolicy.aws.statements).
+    type: dict
+    suboptions:
+      backend:
+        description: The kind of store.
+        type: str
+        default: dynamodb
+        choices:
+          dynamodb: An item in a DynamoDB table.
+          s3: An object in O(lock.bucket). Needs botocore 1.35.69.
+          file: A file under O(lock.path). Covers one user on one machine, so not two AWX jobs.
+          none: No lock. Runs at the same time, or in quick succession, can undo each other.
+      table:
+        description: The DynamoDB table, by name or ARN. Defaults to C(sharedpolicy-locks).
+        type: str
+      bucket:
+        description: The bucket of the V(s3) store. It must exist, and should not be one whose policy you edit.
+        type: str
+      prefix:
+        description: The folder of the records in O(lock.bucket). Defaults to C(sharedpolicy-locks).
+        type: str
+      path:
+        description: The directory of the V(file) store, an absolute path. Defaults to C(~/.ansible/sharedpolicy-locks).
+        type: path
+      region:
+        description: The store's region. Defaults to the policy's, or for IAM to the partition's home region.
+        type: str
+      endpoint_url:
+        description: A URL for the store alone. Defaults to O(endpoint_url).
+        type: str
+      create:
+        description: Whether the first write may create the table or the directory.
+        type: bool
+        default: true
+      timeout:
+        description: Seconds to wait for a turn, counted from the last successful write by any run.
+        type: float
+        default: 300
+      lease:
+        description: Seconds that a run has for its write. A killed run blocks others for this plus O(lock.settle).
+        type: float
+        default: 60
+      settle:
+        description: The most seconds by which a read can lag behind a write. Defaults to 30, or 60 for SQS and KMS.
+        type: float
+"""

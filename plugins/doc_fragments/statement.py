@@ -1,0 +1,71 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  sid:
+    description:
+      - The Sid of the statement that this task owns. It may stand inside O(statement) instead.
+      - IAM accepts only letters and digits in it.
+    type: str
+  statement:
+    description:
+      - One statement in IAM's own grammar, as a mapping or as JSON text.
+      - Quote account ids. YAML reads an unquoted id with a leading zero as another number, which is refused.
+    type: raw
+  statements:
+    description:
+      - Several statements, written together or not at all, in place of O(sid) and O(statement).
+      - A list or a whole policy document, as data or as JSON text. Each statement needs a Sid.
+        A document's C(Id) and C(Version) are not applied.
+      - With O(state=absent), a list of Sids is enough.
+    type: raw
+  state:
+    description:
+      - V(present) replaces the statement in place, or appends it. It fails if the policy has the Sid more than once.
+      - V(absent) removes every statement with the Sid. If the policy's holder no longer exists, it only warns.
+    type: str
+    choices: [present, absent]
+    default: present
+  on_conflict:
+    description:
+      - What to do when the Sid exists and says something else than the task's statement.
+      - V(replace) overwrites or removes it. V(fail) stops and shows both versions.
+    type: str
+    choices: [replace, fail]
+    default: replace
+  merge:
+    description:
+      - Share the statement with other tasks, and own only this task's values in these lists.
+        Name elements (C(Principal), C(Action), C(Resource)) or condition keys (C(aws:SourceAccount)).
+      - Everything outside the lists must equal the stored statement. O(state=absent) needs the statement too,
+        and removes the whole of it with its last value.
+      - Merged lists grant every combination of their values, so C(Principal) can only be merged alone.
+      - It refuses C(Not) elements, C(Principal) V(*), and negated, C(IfExists), C(ForAllValues) and C(Null) tests.
+        The exception is one negated list of an existing C(Deny), which can be edited but not created or emptied.
+      - Values have no owner. Any task can remove a value that two have added, and a task without O(merge) replaces all.
+    type: list
+    elements: str
+  wait:
+    description: Return only once a read shows the change.
+    type: bool
+    default: true
+  wait_timeout:
+    description: Seconds to wait for that. When they run out, the task warns and still reports a change.
+    type: int
+    default: 120
+attributes:
+  check_mode:
+    description: Predicts the result with read-only credentials. It never waits, and takes no lock.
+    support: full
+  diff_mode:
+    description: Shows the statements that change, with both sides in one spelling and order.
+    support: full
+  idempotent:
+    description: Changes nothing if the stored statement means the same, however AWS has respelled it.
+    support: full
+"""

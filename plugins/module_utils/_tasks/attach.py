@@ -1,0 +1,187 @@
+"""What iam_policy_attach does. One request changes one pair, so there is nothing to lock."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from .._aws.api import Aws
+from .._aws.arn import is_arn, parse_arn
+from .._aws.errors import AwsError
+from .._aws.iam import ENTITY_KINDS, Entity, find_policy, iam_name, is_aws_managed, list_policies
+from .._errors import TaskError, listing, suggest
+from .._runtime import Runtime
+from .task import Params, Result
+
+_HINTS = {
+    "LimitExceeded": " Detach a policy, combine policies, or ask AWS for a higher quota.",
+    "UnmodifiableEntity": " Only its service can change a service-linked role.",
+    "PolicyNotAttachable": " That policy is for a service-linked role only.",
+}
+# A role that the previous task made can be missing from a read for a moment.
+_ATTEMPTS_AT_A_NEW_ENTITY = 6
+
+
+@dataclass(frozen=True)
+class Pair:
+    entity: Entity
+    policy_arn: str
+
+
+def attach(params: Params, runtime: Runtime) -> Result:
+    policies = _names(params["policies"])
+    named = [(kind, name) for kind in ENTITY_KINDS for name in _names(params[f"{kind}s"])]
+    if not policies or not named:
+        raise TaskError("Name at least one policy, and at least one role, user or group.")
+    arns = [parse_arn(name, "iam_policy_attach") for name in (*policies, *(each[1] for each in named)) if is_arn(name)]
+    aws = Aws(params, runtime, arns[0] if arns else None)
+    entities = [Entity(kind, iam_name(aws, kind, name)) for kind, name in named]
+    entities = list({(entity.kind, entity.name.lower()): entity for entity in entities}.values())
+
+    attachments = _Attachments(aws, present=params["state"] == "present")
+    pairs = attachments.plan(entities, policies)
+    if runtime.check_mode:
+        return attachments.result(pairs)
+    done: list[Pair] = []
+    for pair in pairs:
+        try:
+            attachments.change(pair)
+        except AwsError as error:
+            doubt = " That request may still have taken effect." if error.may_have_landed else ""
+            raise TaskError(
+                f"Stopped at {pair.policy_arn}, after {len(done)} of {len(pairs)} changes. "
+                f"{error}{_HINTS.get(error.code, '')}{doubt}",
+                **attachments.result(done),
+            ) from None
+        done.append(pair)
+    if params["wait"]:
+        attachments.wait(done, params["wait_timeout"])
+    return attachments.result(done)
+
+
+class _Attachments:
+    def __init__(self, aws: Aws, *, present: bool) -> None:
+        self._aws = aws
+        self._runtime = aws.runtime
+        self._present = present
+        self._api = aws.api("iam", "the managed policies")
+
+    def plan(self, entities: list[Entity], policies: list[str]) -> list[Pair]:
+        """Resolves every name, so that a typo is found before the first write."""
+        attached = {entity: self._attached_at_first(entity) for entity in entities}
+        in_use = {key: arn for each in attached.values() for key, arn in each.items()}
+        wanted = {arn.lower(): arn for policy in policies if (arn := self._resolve(policy, in_use))}
+        return [
+            Pair(entity, arn)
+            for entity in entities
+            for key, arn in wanted.items()
+            if (key in attached[entity]) != self._present
+        ]
+
+    def change(self, pair: Pair) -> None:
+        operation = pair.entity.operation("Attach{}Policy" if self._present else "Detach{}Policy")
+        try:
+            self._aws.api("iam", str(pair.entity)).call(operation, PolicyArn=pair.policy_arn, **pair.entity.param)
+        except AwsError as error:
+            # Someone else was first, or our own first try was, and its reply was lost.
+            if self._present or error.code != "NoSuchEntity":
+                raise
+
+    def wait(self, pairs: list[Pair], timeout: float) -> None:
+        deadline = self._runtime.clock.monotonic() + timeout
+        try:
+            for attempt in itertools.count():
+                attached = {entity: self._attached(entity) or {} for entity in {pair.entity for pair in pairs}}
+                pairs = [pair for pair in pairs if (pair.policy_arn.lower() in attached[pair.entity]) != self._present]
+                if not pairs:
+                    return
+                if self._runtime.clock.monotonic() >= deadline:
+                    raise TaskError(
+                        f"After {timeout} s, IAM does not show them all. It may be slow, or one was undone."
+                    )
+                self._runtime.back_off(attempt)
+        except TaskError as error:
+            self._runtime.warn(f"Made the changes to {listing(str(pair.entity) for pair in pairs)}. {error}")
+
+    def result(self, pairs: list[Pair]) -> Result:
+        rows = [{"policy_arn": pair.policy_arn, "type": pair.entity.kind, "name": pair.entity.name} for pair in pairs]
+        result = {
+            "changed": bool(pairs),
+            "attached": rows if self._present else [],
+            "detached": [] if self._present else rows,
+        }
+        if pairs and self._runtime.diff_mode:
+            bare, full = ("".join(_diff_lines(pairs, with_policies=shown)) for shown in (False, True))
+            before, after = (bare, full) if self._present else (full, bare)
+            header = "attached policies"
+            result["diff"] = {"before_header": header, "after_header": header, "before": before, "after": after}
+        return result
+
+    def _attached_at_first(self, entity: Entity) -> dict[str, str]:
+        attempts = itertools.count(1)
+        while (attached := self._attached(entity)) is None:
+            if not self._present:
+                self._runtime.warn(f"{entity.missing(self._aws)} There is nothing to detach.")
+                return {}
+            attempt = next(attempts)
+            if self._runtime.check_mode or attempt >= _ATTEMPTS_AT_A_NEW_ENTITY:
+                raise TaskError(f"{entity.missing(self._aws)} Nothing was changed. Check the name and the account.")
+            self._runtime.back_off(attempt)
+        return attached
+
+    def _attached(self, entity: Entity) -> dict[str, str] | None:
+        """ARNs by their lower case, which is how IAM compares them. None if there is no such entity."""
+        api = self._aws.api("iam", str(entity))
+        try:
+            found = list(api.pages(entity.operation("ListAttached{}Policies"), "AttachedPolicies", **entity.param))
+        except AwsError as error:
+            if error.code == "NoSuchEntity":
+                return None
+            raise
+        return {policy["PolicyArn"].lower(): policy["PolicyArn"] for policy in found}
+
+    def _resolve(self, policy: str, in_use: dict[str, str]) -> str | None:
+        if policy.lower() in in_use:
+            return in_use[policy.lower()]
+        name = policy.rpartition("/")[2]
+        if is_arn(policy):
+            if not is_aws_managed(policy):
+                iam_name(self._aws, "policy", policy)
+            if found := find_policy(self._api, policy):
+                return str(found["Arn"])
+            # People often leave the path out of an ARN.
+            owner = policy.lower().partition(":policy/")[0] + ":policy/"
+            matches = [arn for arn in self._named(name) if arn.lower().startswith(owner)]
+        elif self._present:
+            matches = self._named(name)
+        else:
+            matches = [arn for key, arn in in_use.items() if key.endswith("/" + name.lower())] or self._named(name)[:1]
+        if len(matches) > 1:
+            raise TaskError(f"The name {name} fits {' and '.join(matches)}. Nothing was changed. Give the ARN.")
+        if matches:
+            return matches[0]
+        hint = suggest(name, [each[0]["PolicyName"] for each in self._catalogue.values()])
+        if self._present:
+            raise TaskError(f"The managed policy {policy} does not exist.{hint} Nothing was changed.")
+        self._runtime.warn(f"The managed policy {policy} does not exist, so there is nothing to detach.{hint}")
+        return None
+
+    def _named(self, name: str) -> list[str]:
+        return [policy["Arn"] for policy in self._catalogue.get(name.lower(), [])]
+
+    @cached_property
+    def _catalogue(self) -> dict[str, list[dict[str, Any]]]:
+        return list_policies(self._api, "All")
+
+
+def _names(values: list[str] | None) -> list[str]:
+    return list(dict.fromkeys(name for value in values or [] if (name := value.strip())))
+
+
+def _diff_lines(pairs: list[Pair], *, with_policies: bool) -> Iterator[str]:
+    for entity, its_pairs in itertools.groupby(pairs, key=lambda pair: pair.entity):
+        yield f"{entity}:\n"
+        yield from (f"  {pair.policy_arn}\n" for pair in its_pairs if with_policies)

@@ -1,0 +1,129 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: iam_policy_attach
+short_description: Attach or detach managed policies, touching no other attachment
+version_added: 1.0.0
+author: sharedpolicy maintainers (!UNKNOWN)
+description:
+  - Attaches each policy to each role, user and group, or detaches it. No other pair is touched, so it needs no lock.
+  - Every name is resolved before the first write, so a typo attaches nothing.
+    If the task fails midway, its result lists what it did.
+options:
+  policies:
+    description:
+      - AWS or customer managed policies, by name or ARN. Letter case and paths do not matter.
+      - A name that both AWS and the account use must be given as an ARN.
+    type: list
+    elements: str
+    required: true
+    aliases: [policy]
+  roles:
+    description: Roles, by name or ARN.
+    type: list
+    elements: str
+    aliases: [role]
+  users:
+    description: Users, by name or ARN.
+    type: list
+    elements: str
+    aliases: [user]
+  groups:
+    description: Groups, by name or ARN.
+    type: list
+    elements: str
+    aliases: [group]
+  state:
+    description: With V(absent), a role, user, group or policy that does not exist is only a warning.
+    type: str
+    choices: [present, absent]
+    default: present
+  wait:
+    description: Return only once IAM's lists show the change.
+    type: bool
+    default: true
+  wait_timeout:
+    description: Seconds to wait for that. When they run out, the task warns and still reports a change.
+    type: int
+    default: 120
+attributes:
+  check_mode:
+    description: Predicts the result with read-only credentials.
+    support: full
+  diff_mode:
+    description: Shows the pairs that change.
+    support: full
+  idempotent:
+    description: Changes only the pairs that are not yet as asked.
+    support: full
+extends_documentation_fragment:
+  - sharedpolicy.aws.connection
+seealso:
+  - module: sharedpolicy.aws.iam_policy_statement
+"""
+
+EXAMPLES = r"""
+- name: Attach an AWS policy and one of our own
+  sharedpolicy.aws.iam_policy_attach:
+    role: deployer
+    policies: [SecurityAudit, platform-baseline]
+
+- name: Detach one of them, leaving everyone else who has it alone
+  sharedpolicy.aws.iam_policy_attach:
+    role: deployer
+    policy: arn:aws:iam::aws:policy/SecurityAudit
+    state: absent
+"""
+
+RETURN = r"""
+attached:
+  description: The pairs that were attached.
+  returned: success, or when the task fails midway
+  type: list
+  elements: dict
+  contains: &pair
+    policy_arn:
+      description: The policy's ARN.
+      type: str
+    type:
+      description: The kind of entity.
+      type: str
+      choices: [role, user, group]
+    name:
+      description: The entity's name.
+      type: str
+detached:
+  description: The pairs that were detached.
+  returned: success, or when the task fails midway
+  type: list
+  elements: dict
+  contains: *pair
+"""
+
+from ..module_utils._tasks.attach import attach
+from ..module_utils._tasks.options import CONNECTION, STATE
+from ..module_utils._tasks.task import Task
+
+TASK = Task(
+    {
+        "policies": {"type": "list", "elements": "str", "required": True, "aliases": ["policy"]},
+        "roles": {"type": "list", "elements": "str", "aliases": ["role"]},
+        "users": {"type": "list", "elements": "str", "aliases": ["user"]},
+        "groups": {"type": "list", "elements": "str", "aliases": ["group"]},
+        **STATE,
+        **CONNECTION,
+    },
+    attach,
+)
+
+
+def main() -> None:
+    TASK.run_as_module()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,124 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: resource_policy_statement
+short_description: Own one statement in the policy of a KMS key, SQS queue, SNS topic, ECR repository or secret
+version_added: 1.0.0
+author: sharedpolicy maintainers (!UNKNOWN)
+description:
+  - Adds, replaces or removes statements by Sid, and leaves the rest of the policy as it is.
+  - The resource itself is never created, enabled or deleted, and a secret's value is never read.
+  - Key and topic policies cannot be empty, so removing their last statement fails. The others are created with
+    their first statement and deleted with their last.
+  - Statements in a repository's policy have no C(Resource). The lock-out checks of KMS and ECR are never bypassed.
+  - Safe to run from many hosts, playbooks and jobs at once.
+options:
+  arn:
+    description:
+      - The ARN of a KMS key or alias, SQS queue, SNS topic, ECR repository or Secrets Manager secret.
+        It gives the region and the account. A secret's random suffix may be left out.
+      - A caller from another account needs O(assume_role), or a O(lock) that names the store that all writers share.
+    type: str
+    required: true
+extends_documentation_fragment:
+  - sharedpolicy.aws.statement
+  - sharedpolicy.aws.lock
+  - sharedpolicy.aws.connection
+seealso:
+  - module: sharedpolicy.aws.policy_statement_info
+"""
+
+EXAMPLES = r"""
+- name: Let one more account decrypt with the central key
+  sharedpolicy.aws.resource_policy_statement:
+    arn: arn:aws:kms:us-east-1:123456789012:alias/example-logs
+    sid: MemberAccountsDecrypt
+    merge: [Principal]
+    statement:
+      Effect: Allow
+      Principal: {AWS: "111122223333"}
+      Action: kms:Decrypt
+      Resource: "*"
+
+- name: Let a topic send to a queue
+  sharedpolicy.aws.resource_policy_statement:
+    arn: arn:aws:sqs:us-east-1:123456789012:example-events
+    sid: FromTheTopic
+    statement:
+      Effect: Allow
+      Principal: {Service: sns.amazonaws.com}
+      Action: sqs:SendMessage
+      Resource: arn:aws:sqs:us-east-1:123456789012:example-events
+      Condition: {ArnEquals: {aws:SourceArn: "arn:aws:sns:us-east-1:123456789012:example-events"}}
+
+- name: Let an account pull images
+  sharedpolicy.aws.resource_policy_statement:
+    arn: arn:aws:ecr:us-east-1:123456789012:repository/platform/base
+    sid: Pull111122223333
+    statement:
+      Effect: Allow
+      Principal: {AWS: "111122223333"}
+      Action: [ecr:BatchGetImage, ecr:GetDownloadUrlForLayer]
+"""
+
+RETURN = r"""
+policy:
+  description: The resulting document, or V(null) if there is none.
+  returned: success
+  type: dict
+arn:
+  description: The ARN of the policy's holder, or V(null) if it does not exist.
+  returned: success
+  type: str
+  sample: arn:aws:s3:::example-logs
+added:
+  description: The Sids of the statements that were added.
+  returned: success
+  type: list
+  elements: str
+  sample: [CloudTrail111122223333]
+updated:
+  description: The Sids of the statements that were replaced, or whose merged values changed.
+  returned: success
+  type: list
+  elements: str
+removed:
+  description: The Sids of the statements that were removed.
+  returned: success
+  type: list
+  elements: str
+previous:
+  description: The statements that were updated or removed, as they were stored.
+  returned: success
+  type: list
+  elements: dict
+size:
+  description:
+    - The characters in the resulting policy, minified. AWS's own count can differ where it respells.
+    - For an inline policy it includes the entity's other inline policies, since they share one limit.
+  returned: success, or when the policy would be too large
+  type: int
+  sample: 412
+size_limit:
+  description: The most that AWS allows, or V(null) if the holder does not exist.
+  returned: success, or when the policy would be too large
+  type: int
+  sample: 20480
+"""
+
+from ..module_utils._targets.address import resource_address
+from ..module_utils._tasks.statement import statement_task
+
+TASK = statement_task({"arn": {"type": "str", "required": True}}, resource_address)
+
+
+def main() -> None:
+    TASK.run_as_module()
+
+
+if __name__ == "__main__":
+    main()

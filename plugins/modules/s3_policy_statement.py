@@ -1,0 +1,117 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: s3_policy_statement
+short_description: Own one statement in an S3 bucket's policy
+version_added: 1.0.0
+author: sharedpolicy maintainers (!UNKNOWN)
+description:
+  - Adds, replaces or removes statements by Sid, and leaves the rest of the policy as it is.
+  - The policy is created with its first statement and deleted with its last. The bucket is never created or deleted.
+  - Safe to run from many hosts, playbooks and jobs at once.
+options:
+  bucket:
+    description: The bucket's name or ARN. The caller must be in the account that owns it.
+    type: str
+    required: true
+    aliases: [name]
+extends_documentation_fragment:
+  - sharedpolicy.aws.statement
+  - sharedpolicy.aws.lock
+  - sharedpolicy.aws.connection
+seealso:
+  - module: sharedpolicy.aws.policy_statement_info
+"""
+
+EXAMPLES = r"""
+- name: Refuse requests without TLS
+  sharedpolicy.aws.s3_policy_statement:
+    bucket: example-logs
+    sid: RequireTls
+    statement:
+      Effect: Deny
+      Principal: "*"
+      Action: s3:*
+      Resource: [arn:aws:s3:::example-logs, arn:aws:s3:::example-logs/*]
+      Condition: {Bool: {aws:SecureTransport: false}}
+
+- name: Add one account to a statement that all accounts share
+  sharedpolicy.aws.s3_policy_statement:
+    bucket: example-logs
+    sid: LogDelivery
+    merge: [Resource, aws:SourceAccount]
+    statement:
+      Effect: Allow
+      Principal: {Service: delivery.logs.amazonaws.com}
+      Action: s3:PutObject
+      Resource: arn:aws:s3:::example-logs/AWSLogs/111122223333/*
+      Condition: {StringEquals: {aws:SourceAccount: "111122223333"}}
+
+- name: Remove a statement
+  sharedpolicy.aws.s3_policy_statement:
+    bucket: example-logs
+    sid: RequireTls
+    state: absent
+"""
+
+RETURN = r"""
+policy:
+  description: The resulting document, or V(null) if there is none.
+  returned: success
+  type: dict
+arn:
+  description: The ARN of the policy's holder, or V(null) if it does not exist.
+  returned: success
+  type: str
+  sample: arn:aws:s3:::example-logs
+added:
+  description: The Sids of the statements that were added.
+  returned: success
+  type: list
+  elements: str
+  sample: [CloudTrail111122223333]
+updated:
+  description: The Sids of the statements that were replaced, or whose merged values changed.
+  returned: success
+  type: list
+  elements: str
+removed:
+  description: The Sids of the statements that were removed.
+  returned: success
+  type: list
+  elements: str
+previous:
+  description: The statements that were updated or removed, as they were stored.
+  returned: success
+  type: list
+  elements: dict
+size:
+  description:
+    - The characters in the resulting policy, minified. AWS's own count can differ where it respells.
+    - For an inline policy it includes the entity's other inline policies, since they share one limit.
+  returned: success, or when the policy would be too large
+  type: int
+  sample: 412
+size_limit:
+  description: The most that AWS allows, or V(null) if the holder does not exist.
+  returned: success, or when the policy would be too large
+  type: int
+  sample: 20480
+"""
+
+from ..module_utils._targets.address import bucket_address
+from ..module_utils._tasks.statement import statement_task
+
+TASK = statement_task({"bucket": {"type": "str", "required": True, "aliases": ["name"]}}, bucket_address)
+
+
+def main() -> None:
+    TASK.run_as_module()
+
+
+if __name__ == "__main__":
+    main()
