@@ -1,0 +1,36 @@
+import pytest
+from hypothesis import settings
+
+from tests.support import world
+from tests.support.environment import isolate
+from tests.support.standin import StandIn
+from tests.support.tasks import Tasks
+
+isolate()
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def server():
+    with StandIn() as standin:
+        yield standin
+
+
+@pytest.fixture
+def aws(server, monkeypatch):
+    """An empty stand-in, which this process and its children are pointed at."""
+    server.reset()
+    for name, value in server.environment().items():
+        monkeypatch.setenv(name, value)
+    return server
+
+
+@pytest.fixture
+def run(aws):
+    return Tasks(aws)
+
+
+@pytest.fixture
+def bucket(aws):
+    return world.bucket(aws)

@@ -1,0 +1,130 @@
+import pytest
+
+from tests.support import world
+from tests.support.tasks import warned
+
+ATTACH = "iam_policy_attach"
+AUDIT = "arn:aws:iam::aws:policy/SecurityAudit"
+EVERYONE = [("role", "ours"), ("role", "theirs"), ("user", "theirs"), ("group", "theirs")]
+
+
+def populate(aws):
+    for kind, name in EVERYONE:
+        world.entity(aws, kind, name)
+    return world.managed(aws, path="/platform/").arn
+
+
+@pytest.fixture
+def policy(aws):
+    return populate(aws)
+
+
+@pytest.fixture
+def policy_beside_awss(aws):
+    aws.load_aws_policies()
+    return populate(aws)
+
+
+def everyones(aws):
+    return [world.attached(aws, kind, name) for kind, name in EVERYONE]
+
+
+def test_one_pair_changes_and_no_other(aws, run, policy):
+    other = world.managed(aws, "other").arn
+    run(ATTACH, policy=policy, role="theirs", user="theirs", group="theirs")
+    run(ATTACH, policy=other, role="ours")
+    pair = [{"policy_arn": policy, "type": "role", "name": "ours"}]
+
+    assert run(ATTACH, policy="platform-baseline", role="ours")["attached"] == pair
+    assert everyones(aws) == [[other, policy], [policy], [policy], [policy]]
+    assert run(ATTACH, policy="platform-baseline", role="ours", state="absent")["detached"] == pair
+    assert everyones(aws) == [[other], [policy], [policy], [policy]]
+
+
+@pytest.mark.parametrize("state", ["present", "absent"])
+def test_check_mode_and_no_ops_only_read(aws, run, policy, state):
+    if state == "absent":
+        run(ATTACH, policy=policy, role="ours")
+    task = {"policy": "platform-baseline", "role": "ours", "state": state}
+    reader = aws.add_caller(allowed=["iam:Get*", "iam:List*"])
+    preview = run(ATTACH, check=True, **task, **reader)
+    assert policy in preview["diff"]["after" if state == "present" else "before"]
+    assert preview == run(ATTACH, **task)
+    assert not run(ATTACH, **task, **reader)["changed"]
+
+
+def test_paths_case_paging_and_repeats(aws, run, policy):
+    others = [world.managed(aws, f"other{number}").arn for number in range(4)]
+    run(ATTACH, policies=others, role="ours")
+    aws.page_size = 2
+    names = ["PLATFORM-baseline", policy.replace("baseline", "BASELINE"), policy.replace("platform/", "")]
+    assert len(run(ATTACH, policies=names, roles="OURS, ours")["attached"]) == 1
+    for name in names:
+        assert not run(ATTACH, policy=name, role="arn:aws:iam::123456789012:role/ours")["changed"]
+        assert run(ATTACH, policy=name, role="ours", state="absent", check=True)["changed"]
+
+
+def test_aws_policies_are_found_by_name_in_a_few_requests(aws, run, policy_beside_awss):
+    run(ATTACH, policies=["securityaudit", "AWSLambdaBasicExecutionRole", "ViewOnlyAccess"], role="ours")
+    assert world.attached(aws, "role", "ours") == [
+        AUDIT,
+        "arn:aws:iam::aws:policy/job-function/ViewOnlyAccess",
+        "arn:aws:iam::aws:policy/service-role/AWSLambdaBasicExecutionRole",
+    ]
+    assert aws.actions().count("iam:ListPolicies") == 2
+
+
+def test_a_name_that_aws_and_the_account_both_use_needs_the_arn(aws, run, policy_beside_awss):
+    ours = world.managed(aws, "SecurityAudit").arn
+    assert "Give the ARN" in run.fails(ATTACH, policy="SecurityAudit", role="ours")
+    run(ATTACH, policies=[ours, AUDIT], role="ours")
+    assert "Give the ARN" in run.fails(ATTACH, policy="SecurityAudit", role="ours", state="absent")
+    assert len(world.attached(aws, "role", "ours")) == 2
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"policies": ["platform-baseline", "platform-baselin"]}, "Did you mean 'platform-baseline'?"),
+        ({"policies": ["platform-baseline", "arn:aws:iam::123456789012:policy/nope"]}, "nope does not exist"),
+        ({"policies": ["platform-baseline", "arn:aws:iam::444455556666:policy/a"]}, "caller's account"),
+        ({"policies": ["platform-baseline", "arn:aws"]}, "not an ARN"),
+        ({"roles": ["ours", "typo"]}, "role typo does not exist"),
+        ({"roles": []}, "at least one role"),
+    ],
+)
+def test_a_typo_changes_nothing(aws, run, policy, options, cause):
+    assert cause in run.fails(ATTACH, **{"policies": [policy], "roles": ["ours"], **options})
+    assert aws.writes() == []
+
+
+def test_absent_can_be_repeated_after_things_are_deleted(run, policy):
+    result = run(ATTACH, policies=[policy, "deleted"], roles=["ours", "gone"], state="absent")
+    assert not result["changed"]
+    assert warned(result, "role gone does not exist")
+    assert warned(result, "policy deleted does not exist")
+
+
+def test_a_failure_midway_reports_what_was_done(aws, run, policy):
+    policies = [world.managed(aws, f"p{number:02}").arn for number in range(11)]
+    result = run.attempt(ATTACH, policies=policies, group="theirs")
+    assert (result["failed"], result["changed"]) == (True, True)
+    assert (
+        [pair["policy_arn"] for pair in result["attached"]] == world.attached(aws, "group", "theirs") == policies[:10]
+    )
+    assert "after 10 of 11" in result["msg"]
+    assert aws.actions().count("iam:AttachGroupPolicy") == 11
+
+
+def test_contention_lost_replies_and_stale_lists(aws, run, policy):
+    aws.staleness, aws.always_stale = 5, True
+    aws.inject("iam:AttachRolePolicy", "ConcurrentModification", 409, times=2)
+    aws.inject("iam:DetachRolePolicy", drop=True, lands=True)
+    assert run(ATTACH, policy=policy, role="ours")["changed"]
+    assert run(ATTACH, policy=policy, role="ours", state="absent")["changed"]
+    assert warned(run(ATTACH, policy=policy, role="ours", wait_timeout=1), "does not show")
+
+
+def test_a_denied_list_is_not_an_empty_one(aws, run, policy):
+    caller = aws.add_caller(allowed=["iam:Get*"])
+    assert "iam:ListAttachedRolePolicies" in run.fails(ATTACH, policy=policy, role="ours", state="absent", **caller)

@@ -1,0 +1,120 @@
+"""What is particular to one service. test_targets.py holds what they share."""
+
+import pytest
+
+from tests.support import world
+from tests.support.standin import ACCOUNT
+from tests.support.tasks import warned
+
+MODULE = "resource_policy_statement"
+
+
+def ours(action, **changes):
+    return {
+        "Sid": "Ours",
+        "Effect": "Allow",
+        "Principal": {"AWS": "111122223333"},
+        "Action": action,
+        "Resource": "*",
+        **changes,
+    }
+
+
+@pytest.mark.parametrize(
+    ("arn", "cause"),
+    [
+        ("arn:aws:s3:::example-logs", "sharedpolicy.aws.s3_policy_statement"),
+        (f"arn:aws:iam::{ACCOUNT}:role/a", "sharedpolicy.aws.iam_policy_statement"),
+        (f"arn:aws:lambda:us-east-1:{ACCOUNT}:function:a", "kms, sqs, sns, ecr, secretsmanager"),
+        (f"arn:aws:sns:us-east-1:{ACCOUNT}:topic:subscription", "does not have the form"),
+        (f"arn:aws:kms::{ACCOUNT}:key/a", "REGION"),
+        ("arn:aws:sqs:us-east-1:1402433619:a", "quote it"),
+        ("alias/example", "not an ARN"),
+    ],
+)
+def test_other_arns(aws, run, arn, cause):
+    assert cause in run.fails(MODULE, arn=arn, statement=ours("a:B"))
+    assert aws.requests == []
+
+
+def test_the_region_comes_from_the_arn(aws, run):
+    run(world.queue(aws, region="eu-west-1"), statement=ours("sqs:SendMessage"), region="us-west-2")
+    assert {request.region for request in aws.requests if request.service != "sts"} == {"eu-west-1"}
+
+
+def test_a_key_pending_deletion_stays_so(aws, run):
+    key = world.key(aws)
+    aws.client("kms").schedule_key_deletion(KeyId=key.arn, PendingWindowInDays=7)
+    run(key, statement=ours("kms:Decrypt"))
+    assert aws.client("kms").describe_key(KeyId=key.arn)["KeyMetadata"]["KeyState"] == "PendingDeletion"
+
+
+def test_the_kms_lock_out_check_is_explained_and_not_bypassed(aws, run):
+    message = run.fails(world.key(aws), statement=ours("kms:*", Effect="Deny", Principal="*"))
+    assert "lock-out check" in message
+    puts = [request.params for request in aws.requests if request.action == "kms:PutKeyPolicy"]
+    assert [sorted(params) for params in puts] == [["KeyId", "Policy", "PolicyName"]]
+
+
+@pytest.mark.parametrize("create", [world.queue, world.key])
+def test_sqs_and_kms_can_lag_by_a_minute(aws, run, create):
+    holder = create(aws)
+    aws.staleness, aws.always_stale = 59, True
+    for sid in ("One", "Two"):
+        run(holder, statement=ours("a:B", Sid=sid), wait=False)
+    assert holder.sids()[-2:] == ["One", "Two"]
+
+
+def test_too_many_statements_for_sqs(aws, run):
+    many = [ours("sqs:SendMessage", Sid=f"Team{number}") for number in range(21)]
+    assert "20 statements" in run.fails(world.queue(aws), statements=many)
+
+
+def test_a_topic_keeps_its_default_statement_and_version(aws, run):
+    topic = world.topic(aws)
+    original = topic.policy()
+    result = run(topic, statement=ours("sns:Publish"))
+    assert result["policy"] == {**original, "Statement": [*original["Statement"], ours("sns:Publish")]}
+    assert (original["Version"], world.sids(original)) == ("2008-10-17", ["__default_statement_ID"])
+
+
+def test_a_repository_takes_no_resource(aws, run):
+    assert "takes no Resource" in run.fails(world.repository(aws), statement=ours("ecr:BatchGetImage"))
+
+
+def test_a_secrets_value_is_never_read_and_an_error_may_hide_a_write(aws, run):
+    secret = world.secret(aws)
+    aws.inject("secretsmanager:PutResourcePolicy", "MalformedPolicyDocumentException", lands=True)
+    assert run(secret, statement=ours("secretsmanager:GetSecretValue"))["added"] == ["Ours"]
+    calls = {request.operation for request in aws.requests if request.service == "secretsmanager"}
+    assert calls == {"GetResourcePolicy", "PutResourcePolicy"}
+
+
+def test_a_caller_from_another_account_must_name_the_lock(aws, run):
+    topic, stranger = world.topic(aws), aws.add_caller("444455556666")
+    assert "assume_role" in run.fails(topic, statement=ours("sns:Publish"), **stranger)
+    assert warned(run("policy_statement_info", arn=topic.arn, **stranger), "unknown")
+    assert "expected_account" in run.fails(topic, statement=ours("a:B"), expected_account="444455556666", **stranger)
+    assert aws.writes() == []
+
+    run(topic, statement=ours("sns:Publish"))
+    table = f"arn:aws:dynamodb:us-east-1:{ACCOUNT}:table/sharedpolicy-locks"
+    run(topic, statement=ours("sns:Publish", Sid="Theirs"), lock={"table": table}, **stranger)
+    assert run(topic, statement=ours("sns:Publish", Sid="Third"))["warnings"] == []
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"arn": f"arn:aws:iam::{ACCOUNT}:user/a"}, "name one in inline_policy"),
+        ({"arn": "arn:aws:s3:::a", "inline_policy": "a"}, "role, user or group"),
+        ({"arn": "arn:aws:s3:::missing"}, "bucket missing does not exist"),
+    ],
+)
+def test_info_refuses(run, options, cause):
+    assert cause in run.fails("policy_statement_info", **options)
+
+
+def test_info_on_a_bucket_without_a_policy(run, bucket):
+    info = run("policy_statement_info", arn=bucket.arn)
+    assert (info["policy"], info["statements"], info["size"], info["lock"]["state"]) == (None, [], 0, "free")

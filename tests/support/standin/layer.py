@@ -1,0 +1,237 @@
+"""The behaviour of AWS that moto lacks. It sees one request at a time."""
+
+import json
+import re
+from fnmatch import fnmatchcase
+
+from moto.iam.models import iam_backends
+
+from . import rules, slots
+from .wire import Refused
+
+INLINE_LIMITS = {"Role": 10240, "User": 2048, "Group": 5120}
+ATTACHMENT_LIMITS = {"Role": 20, "User": 10, "Group": 10}
+
+
+class Layer:
+    def __init__(self, standin, moto):
+        self.standin, self.moto = standin, moto
+        self.history = {}
+        self.policy_slots = {}
+        self.created_at = {}
+
+    def handle(self, request):
+        prepare = getattr(self, f"_prepare_{request.service}", None)
+        reply = prepare(request) if prepare else None
+        if reply:
+            return reply
+        slot = slots.find_slot(request)
+        if not slot:
+            return self._afterwards(request, self.moto(request))
+        if request.action in slots.READS:
+            return self._read(request, slot)
+        history = self.history.setdefault(slot.key, [(float("-inf"), slot.get())])
+        reply = self._write(request, slot)
+        history.append((self.standin.now(), slot.get()))
+        return reply
+
+    def _read(self, request, slot):
+        """moto answers, with an earlier value put in place for as long as that takes."""
+        current = shown = slot.get()
+        if slot.key in self.history:
+            if self.history[slot.key][-1][1] != current:
+                self.history[slot.key].append((self.standin.now(), current))
+            as_of = self.standin.now() - self.standin.read_lag(request)
+            shown = next(value for written, value in reversed(self.history[slot.key]) if written <= as_of)
+        if slot.kind == "kms":
+            shown = rules.compact(rules.respell(json.loads(shown), request.partition, self.standin.rng))
+        slot.set(shown)
+        try:
+            return self.moto(request)
+        finally:
+            slot.set(current)
+
+    def _write(self, request, slot):
+        if slot.kind in ("trust", "inline", "attachments") and "aws-service-role" in slot.holder.path:
+            raise Refused("UnmodifiableEntity", "This role is only modifiable by AWS")
+        if slot.kind == "attachments":
+            return self._attach(request, slot)
+        if slot.kind == "managed":
+            self._accept(request, slot, request.params["PolicyDocument"])
+            return self.moto(request)
+        params = request.params.get("Attributes", request.params)
+        text = params.get(slots.WRITES[request.action])
+        if not text and slot.get() is None and slot.kind in ("inline", "ecr"):
+            return self.moto(request)
+        if not text and slot.kind in ("trust", "kms", "sns"):
+            raise Refused(rules.RULES[slot.kind].malformed, "The policy is empty")
+        slot.set(self.standin.rewrite(self._accept(request, slot, text)) if text else None)
+        self.policy_slots[slot.key] = slot
+        return request.success()
+
+    def _accept(self, request, slot, text):
+        limit, used = self.standin.limits.get(slot.kind), 0
+        if slot.kind == "inline":
+            limit = limit or INLINE_LIMITS[type(slot.holder).__name__]
+            others = [each for name, each in slot.holder.policies.items() if name != request.params["PolicyName"]]
+            used = len("".join("".join(others).split()))
+        if slot.kind == "s3" and _blocks_public(slot.holder, text):
+            raise Refused("AccessDenied", "Public policies are blocked by the BlockPublicPolicy setting.", 403)
+        return rules.accept(
+            slot.kind,
+            text,
+            partition=request.partition,
+            rng=self.standin.rng,
+            principal_exists=self._principal_exists,
+            limit=limit,
+            used=used,
+        )
+
+    def _principal_exists(self, principal):
+        named = re.fullmatch(r"arn:([\w-]+):iam::(\d{12}):(role|user)/.+", principal)
+        if not named:
+            return bool(re.fullmatch(r"\*|\d{12}|arn:.+", principal))
+        partition, account, kind = named.groups()
+        found = [
+            each for each in slots.entities(iam_backends[account][partition], kind.title()) if each.arn == principal
+        ]
+        created = self.created_at.get(principal.rpartition("/")[2], 0)
+        return bool(found) and self.standin.now() >= created + self.standin.principal_delay
+
+    def _attach(self, request, slot):
+        arn, attached = request.params["PolicyArn"], slot.get()
+        if request.operation.startswith("Attach") and arn not in attached:
+            if ":policy/aws-service-role/" in arn:
+                raise Refused("PolicyNotAttachable", "Cannot attach a Service Role Policy to a Customer Role.")
+            if len(attached) >= ATTACHMENT_LIMITS[type(slot.holder).__name__]:
+                raise Refused("LimitExceeded", f"Cannot exceed quota for attached policies: {len(attached)}", 409)
+        return self.moto(request)
+
+    def _prepare_s3(self, request):
+        bucket = slots.find_bucket(request.params["Bucket"])
+        if not bucket or request.operation == "PutBucket":
+            return
+        if bucket.region_name != request.region:
+            raise Refused("PermanentRedirect", "Use the bucket's own endpoint.", 301)
+        if request.headers.get("x-amz-expected-bucket-owner", bucket.account_id) != bucket.account_id:
+            raise Refused("AccessDenied", "Access Denied", 403)
+        if request.operation.endswith("BucketPolicy") and bucket.account_id != request.account:
+            raise Refused("MethodNotAllowed", "The specified method is not allowed against this resource.", 405)
+        missing = request.operation == "GetObject" and request.params["Key"] not in bucket.keys
+        if missing and not self.standin.allows(request, "s3:ListBucket"):
+            raise Refused("AccessDenied", "Access Denied", 403)
+
+    def _prepare_iam(self, request):
+        """Names and ARNs ignore letter case, and pages can be short."""
+        params = request.params
+        if entity := slots.find_entity(request):
+            params[f"{type(entity).__name__}Name"] = entity.name
+            if "PolicyName" in params:
+                params["PolicyName"] = _spelling(params["PolicyName"], entity.policies)
+        if "PolicyArn" in params:
+            params["PolicyArn"] = _spelling(params["PolicyArn"], slots.iam_of(request).managed_policies)
+        if request.operation in ("CreateRole", "CreateUser"):
+            self.created_at[params.get("RoleName") or params["UserName"]] = self.standin.now()
+        if request.operation in ("DeleteRole", "DeleteUser") and entity:
+            self._forget_principal(entity)
+        if request.operation == "GetAccountSummary":
+            quota = self.standin.limits.get("trust", 2048)
+            entry = f"<entry><key>AssumeRolePolicySizeQuota</key><value>{quota}</value></entry>"
+            return request.success(f"<SummaryMap>{entry}</SummaryMap>")
+        if request.operation.startswith("ListAttached") and entity and self.standin.page_size:
+            return self._short_page(request, sorted(entity.managed_policies))
+        return None
+
+    def _short_page(self, request, arns):
+        start = int(request.params.get("Marker", 0))
+        end = start + self.standin.page_size
+        members = "".join(f"<member><PolicyArn>{arn}</PolicyArn></member>" for arn in arns[start:end])
+        more = f"<IsTruncated>true</IsTruncated><Marker>{end}</Marker>" if end < len(arns) else ""
+        return request.success(f"<AttachedPolicies>{members}</AttachedPolicies>{more}")
+
+    def _forget_principal(self, entity):
+        unique_id = ("AROA" if type(entity).__name__ == "Role" else "AIDA") + entity.id[-17:].upper()
+        for slot in self.policy_slots.values():
+            if slot.kind != "inline" and slot.get():
+                slot.set(slot.get().replace(f'"{entity.arn}"', f'"{unique_id}"'))
+
+    def _prepare_sts(self, request):
+        caller = self.standin.callers[request.access_key]
+        if request.operation == "GetCallerIdentity":
+            arn = f"arn:{request.partition}:iam::{caller.account}:user/tester"
+            return request.success(f"<Account>{caller.account}</Account><Arn>{arn}</Arn><UserId>tester</UserId>")
+        arn = request.params["RoleArn"]
+        account = arn.split(":")[4]
+        roles = [role for role in iam_backends[account][request.partition].roles.values() if role.arn == arn]
+        if not roles or not _trusts(roles[0], caller.account, request.params.get("ExternalId")):
+            raise Refused("AccessDenied", f"Not authorized to perform: sts:AssumeRole on resource: {arn}", 403)
+        keys = self.standin.add_caller(account, lifetime=int(request.params.get("DurationSeconds", 3600)))
+        session = f"arn:{request.partition}:sts::{account}:assumed-role/{roles[0].name}/session"
+        return request.success(
+            f"<Credentials><AccessKeyId>{keys['access_key']}</AccessKeyId><SessionToken>assumed-token</SessionToken>"
+            f"<SecretAccessKey>{keys['secret_key']}</SecretAccessKey><Expiration>2100-01-01T00:00:00Z</Expiration>"
+            f"</Credentials><AssumedRoleUser><Arn>{session}</Arn><AssumedRoleId>id</AssumedRoleId></AssumedRoleUser>"
+        )
+
+    def _prepare_dynamodb(self, request):
+        request.params.setdefault("TableName", "")
+        if request.operation.endswith("Item") and self._table_is_new(request):
+            raise Refused("ResourceNotFoundException", "Requested resource not found")
+        table = request.params["TableName"].split(":")
+        if len(table) > 5:
+            request.account = table[4]
+            request.body = json.dumps({**request.params, "TableName": table[5].removeprefix("table/")}).encode()
+
+    def _prepare_sns(self, request):
+        """Unlike KMS and SQS, these three let another account manage a policy."""
+        request.account = _account_in(request.params.get("TopicArn")) or request.account
+
+    def _prepare_secretsmanager(self, request):
+        request.account = _account_in(request.params.get("SecretId")) or request.account
+
+    def _prepare_ecr(self, request):
+        request.account = request.params.get("registryId", request.account)
+
+    def _prepare_kms(self, request):
+        if request.operation.endswith("KeyPolicy") and ":alias/" in request.params["KeyId"]:
+            raise Refused("InvalidArnException", "Key Aliases are not supported for this operation.")
+
+    def _table_is_new(self, request):
+        created = self.created_at.get((request.account, request.region, request.params["TableName"]), 0)
+        return self.standin.now() < created + self.standin.table_delay
+
+    def _afterwards(self, request, reply):
+        if request.action == "dynamodb:CreateTable" and reply.status == 200:
+            self.created_at[request.account, request.region, request.params["TableName"]] = self.standin.now()
+        if request.action == "dynamodb:DescribeTable" and self._table_is_new(request):
+            reply.body = reply.body.replace(b'"ACTIVE"', b'"CREATING"')
+            reply.headers.pop("x-amz-crc32", None)
+        if request.action == "iam:ListPolicyVersions" and reply.status == 200:
+            members = re.findall(b"<member>.*?</member>", reply.body, re.DOTALL)
+            return request.success(f"<Versions>{b''.join(reversed(members)).decode()}</Versions>")
+        return reply
+
+
+def _account_in(arn):
+    return arn.split(":")[4] if (arn or "").startswith("arn:") else None
+
+
+def _spelling(name, known):
+    return name if name in known else next((each for each in known if each.lower() == name.lower()), name)
+
+
+def _blocks_public(bucket, text):
+    block = bucket.public_access_block
+    return bool(block and str(block.block_public_policy).lower() == "true") and any(
+        (each["Effect"], each.get("Principal"), each.get("Condition")) == ("Allow", "*", None)
+        for each in rules.listed(json.loads(text)["Statement"])
+    )
+
+
+def _trusts(role, account, external_id):
+    return any(
+        statement["Effect"] == "Allow"
+        and any(fnmatchcase(principal, f"*{account}*") for principal in rules.aws_principals(statement))
+        and statement.get("Condition", {}).get("StringEquals", {}).get("sts:ExternalId", external_id) == external_id
+        for statement in rules.listed(json.loads(role.assume_role_policy_document)["Statement"])
+    )

@@ -1,0 +1,70 @@
+"""Requests and replies in AWS's three protocols."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
+from xml.sax.saxutils import escape
+
+from moto.utilities.utils import get_partition
+
+QUERY_SERVICES = ("iam", "sts", "sns")
+S3_VERBS = {"GET": "Get", "PUT": "Put", "DELETE": "Delete", "HEAD": "Head", "POST": "Post"}
+
+
+class Refused(Exception):
+    def __init__(self, code, message="", status=400):
+        self.code, self.message, self.status = code, message or code, status
+
+
+@dataclass
+class Reply:
+    status: int = 200
+    body: bytes = b""
+    headers: dict = field(default_factory=dict)
+
+
+class Request:
+    def __init__(self, method, path, headers, body):
+        self.method, self.path, self.headers, self.body = method, path, headers, body
+        scope = re.search(r"Credential=([^/]+)/\d+/([^/]*)/([^/]+)/", headers.get("Authorization", ""))
+        self.access_key, self.region, self.service = scope.groups() if scope else ("", "us-east-1", "s3")
+        self.partition = get_partition(self.region)
+        self.account = None
+        if self.service == "s3":
+            self._decode_s3()
+        elif self.service in QUERY_SERVICES:
+            self.params = dict(parse_qsl(body.decode(), keep_blank_values=True))
+            self.operation = self.params["Action"]
+        else:
+            self.params = json.loads(body or "{}")
+            self.operation = headers["X-Amz-Target"].rpartition(".")[2]
+        self.action = f"{self.service}:{self.operation}"
+
+    def _decode_s3(self):
+        url = urlsplit(self.path)
+        bucket, _, key = unquote(url.path).lstrip("/").partition("/")
+        self.params = {"Bucket": bucket, "Key": key}
+        noun = "Object" if key else "Bucket" + url.query.partition("=")[0].title()
+        self.operation = S3_VERBS[self.method] + noun
+        if self.operation == "PutBucketPolicy":
+            self.params["Policy"] = self.body.decode()
+
+    def body_for_moto(self):
+        return urlencode(self.params).encode() if self.service in QUERY_SERVICES else self.body
+
+    def success(self, inner_xml=""):
+        if self.service == "s3":
+            return Reply(204)
+        if self.service in QUERY_SERVICES:
+            name = self.operation
+            return Reply(200, f"<{name}Response><{name}Result>{inner_xml}</{name}Result></{name}Response>".encode())
+        return Reply(200, b"{}")
+
+    def failure(self, refused):
+        error = f"<Error><Code>{refused.code}</Code><Message>{escape(refused.message)}</Message></Error>"
+        if self.service in QUERY_SERVICES:
+            error = f"<ErrorResponse>{error}</ErrorResponse>"
+        elif self.service != "s3":
+            error = json.dumps({"__type": refused.code, "message": refused.message})
+        return Reply(refused.status, error.encode())

@@ -1,0 +1,57 @@
+"""Runs a module's task in this process, over HTTP to the stand-in, on a clock that skips its sleeps."""
+
+import importlib
+import json
+import random
+import time
+
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._runtime import Runtime
+
+
+class SkippingClock:
+    """Sleeping moves the stand-in's time forward instead, so tests run with the real defaults."""
+
+    def __init__(self, standin):
+        self.standin = standin
+
+    def monotonic(self):
+        return time.monotonic() + self.standin.time_skipped
+
+    def sleep(self, seconds):
+        self.standin.time_skipped += seconds
+
+
+class Tasks:
+    def __init__(self, standin):
+        self.standin = standin
+        self.clock = SkippingClock(standin)
+        self.rng = random.Random(0)
+
+    def attempt(self, target, /, check=False, **options):
+        """`target` is a module's name, or a Holder that supplies it and the target options."""
+        if not isinstance(target, str):
+            target, options = target.module, {**target.options, **options}
+        task = importlib.import_module(f"ansible_collections.sharedpolicy.aws.plugins.modules.{target}").TASK
+        validated = ArgumentSpecValidator(task.argument_spec()).validate(options)
+        assert not validated.error_messages
+        progress = []
+        runtime = Runtime(check_mode=check, diff_mode=True, clock=self.clock, rng=self.rng, progress=progress.append)
+        result = task.run(validated.validated_parameters, runtime)
+        return {**json.loads(json.dumps(result)), "warnings": runtime.warnings, "progress": progress}
+
+    def __call__(self, target, /, **options):
+        result = self.attempt(target, **options)
+        assert not result.get("failed"), result["msg"]
+        return result
+
+    def fails(self, target, /, **options):
+        """The message of a task that has to fail."""
+        result = self.attempt(target, **options)
+        assert result.get("failed"), result
+        return result["msg"]
+
+
+def warned(result, *phrases):
+    return any(all(phrase in warning for phrase in phrases) for warning in result["warnings"])

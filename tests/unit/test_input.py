@@ -1,0 +1,129 @@
+import json
+import re
+
+import pytest
+
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._errors import TaskError
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.document import parse_stored
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.text import minify
+from tests.support.world import EC2_TRUST, document, grant
+from tests.unit.editing import plan
+
+CLEAN = grant("Ours")
+PRETTY = json.dumps(CLEAN, indent=2)
+
+
+def without(element):
+    return {name: value for name, value in CLEAN.items() if name != element}
+
+
+def nested(depth):
+    value = []
+    for _ in range(depth):
+        value = [value]
+    return value
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"statement": PRETTY},
+        {"statement": "\ufeff" + PRETTY.replace("\n", "\r\n") + "\r\n"},
+        {"statement": [CLEAN]},
+        {"statement": document(CLEAN)},
+        {"statement": without("Sid"), "sid": " Ours\n"},
+        {"statement": CLEAN, "sid": "Ours"},
+        {"statement": {**CLEAN, "Principal": {"AWS": [111122223333]}}},
+        {"statement": {**CLEAN, "Principal": {"AWS": ["1111-2222-3333"]}, "Action": [" s3:PutObject\n"]}},
+        {"statement": {**CLEAN, "Condition": {}}},
+        {"statements": CLEAN},
+        {"statements": [PRETTY]},
+        {"statements": json.dumps({"Statement": CLEAN})},
+        {"statements": document(CLEAN, Id="not applied")},
+    ],
+)
+def test_input_as_people_type_it(options):
+    assert plan(None, **options).after == document(CLEAN)
+
+
+@pytest.mark.parametrize(
+    ("statement", "cause"),
+    [
+        (PRETTY.replace('"Allow",', '"Allow"'), "line 4, column 3"),
+        ('{"Sid": "A", "Effect": "Deny", "Effect": "Allow"}', "'Effect' twice"),
+        ('{"Sid": "A", "Effect": NaN}', "JSON cannot express"),
+        ("", "not valid JSON"),
+        ("null", "must be a mapping"),
+        ({**without("Action"), "Actions": "s3:*"}, "Did you mean 'Action'?"),
+        ({**without("Sid"), "sid": "Ours"}, "Did you mean 'Sid'?"),
+        ({**CLEAN, "Effect": "allow"}, "Did you mean 'Allow'?"),
+        ({**CLEAN, "Principal": {"Aws": "*"}}, "Did you mean 'AWS'?"),
+        ({**CLEAN, "Condition": {"StringEqual": {"k": "v"}}}, "Did you mean 'StringEquals'?"),
+        ({"Version": "2012-10-17", "Statements": [CLEAN]}, "Did you mean 'Statement'?"),
+        *((without(element), f"{element} is missing") for element in ("Effect", "Principal", "Action", "Resource")),
+        (without("Sid"), "has no Sid"),
+        ({**CLEAN, "NotAction": "s3:*"}, "exclude each other"),
+        ({**CLEAN, "Resource": []}, "Resource is an empty list"),
+        ({**CLEAN, "Principal": {"AWS": []}}, "Principal.AWS is an empty list"),
+        ({**CLEAN, "Principal": {"AWS": ""}}, "empty value"),
+        ({**CLEAN, "Principal": "111122223333"}, "or a mapping"),
+        ({**CLEAN, "Action": [["s3:*"]]}, "flat list"),
+        ({**CLEAN, "Action": "s3:GetObject, s3:PutObject"}, "as a list"),
+        ({**CLEAN, "Resource": "example-logs/*"}, "full ARN"),
+        ({**CLEAN, "Condition": None}, "must be a mapping"),
+        ({**CLEAN, "Condition": {"Bool": {}}}, "at least one condition key"),
+        ({**CLEAN, "Condition": {"Bool": {"k": None}}}, "has no value"),
+        ({**CLEAN, "Condition": {"StringLike": {"k": []}}}, "empty list"),
+        ({**CLEAN, "Condition": {"Bool": {"k": True, "K": False}}}, "different letter case"),
+        ({**CLEAN, "Principal": {"AWS": 1402433619}}, "quote it"),
+        ({**CLEAN, "Principal": {"AWS": "arn:aws:iam::1402433619:root"}}, "quote it"),
+        ({**CLEAN, "Resource": "arn:aws:s3:::logs/AWSLogs/1402433619/*"}, "quote it"),
+        ({**CLEAN, "Condition": {"StringEquals": {"AWS:sourceaccount": "1402433619"}}}, "quote it"),
+        ({**CLEAN, "Condition": {"ArnLike": {"aws:SourceArn": "arn:aws:logs:*:1402433619:*"}}}, "quote it"),
+        ([CLEAN, grant("Other")], "Pass several as statements"),
+        pytest.param(" " * 2**20 + PRETTY, "over 1 MB", id="large text"),
+        pytest.param({**CLEAN, "Resource": [["x" * 1000] * 1000] * 1000}, "over 1 MB", id="large data"),
+        pytest.param("[" * 100_000, "nested deeper", id="deep text"),
+        pytest.param({**CLEAN, "Resource": nested(5000)}, "nested deeper", id="deep data"),
+    ],
+)
+def test_bad_statement(statement, cause):
+    with pytest.raises(TaskError, match=re.escape(cause)):
+        plan(None, statement=statement)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"sid": "A"}, "needs statement"),
+        ({"state": "absent"}, "has no Sid"),
+        ({"sid": "A", "statement": CLEAN}, "own Sid is 'Ours'"),
+        ({"sid": "A", "statements": [CLEAN]}, "cannot be combined"),
+        ({"statements": []}, "empty list"),
+        ({"statements": [CLEAN, without("Sid")]}, "Item 2"),
+        ({"statements": [CLEAN, CLEAN]}, "more than once"),
+        ({"holder": "trust", "statement": {**EC2_TRUST, "Sid": "my team-1"}}, "'myteam1'"),
+        ({"holder": "trust", "statement": {**EC2_TRUST, "Resource": "*"}}, "takes no Resource"),
+        ({"holder": "trust", "statement": {**EC2_TRUST, "Principal": "*"}}, "refuses Principal"),
+        ({"holder": "identity", "statement": CLEAN}, "takes no Principal"),
+    ],
+)
+def test_bad_options(options, cause):
+    with pytest.raises(TaskError, match=re.escape(cause)):
+        plan(None, **options)
+
+
+def test_the_users_spelling_is_what_is_sent():
+    ours = grant("A bucket's Sid-1", Principal={"AWS": "*"}, Condition={"StringLike": {"S3:Prefix": ["", 0, False]}})
+    assert plan(None, statement=ours).after == document(ours)
+
+
+def test_a_stored_policy_goes_back_to_the_letter():
+    text = '{"Future":[1],"Statement":[{"Sid":"","Condition":{"StringEquals":{"k":[1.10,1e3,"\\u2603"]}},"New":null}]}'
+    assert minify(parse_stored(text, "the policy")) == text
+
+
+@pytest.mark.parametrize("text", ["", "[]", '{"Statement":["x"]}', '{"Statement":{"Sid":"A","Sid":"B"}}'])
+def test_a_stored_policy_that_cannot_go_back_whole_is_refused(text):
+    with pytest.raises(TaskError, match="the policy"):
+        parse_stored(text, "the policy")
