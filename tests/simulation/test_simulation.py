@@ -1,0 +1,36 @@
+import pytest
+
+from tests.simulation.scenario import Faults, Scenario
+
+
+def check(seed, **options):
+    problems, counts = Scenario(seed, **options).verdict()
+    assert not problems, f"replay with: make simulate ARGS='--seed {seed}'"
+    return counts
+
+
+@pytest.mark.parametrize("first", range(0, 400, 100))
+def test_no_acknowledged_edit_is_lost_and_no_ok_is_false(first):
+    totals = {name for seed in range(first, first + 100) for name in check(seed)}
+    assert totals >= {"acknowledged", "killed", "failed", "undone by a late write"}
+
+
+@pytest.mark.parametrize("step", range(1, 11))
+def test_a_kill_at_every_step_of_a_write_stops_no_one_else(step):
+    for seed in range(5):
+        counts = check(seed, faults=Faults(), kill_first_at=step)
+        assert (counts["killed"], counts["failed"]) == (1, 0)
+
+
+@pytest.mark.parametrize("part", ["trust_rule", "lease"])
+def test_the_simulation_finds_losses_without(part):
+    def losses(**options):
+        found = [each for seed in range(20) for each in Scenario(seed, faults=Faults(), **options).verdict()[0]]
+        return [problem for problem in found if " changed " in problem]
+
+    assert losses(**{part: False})
+    assert not losses()
+
+
+def test_a_seed_replays():
+    assert Scenario(7).world.log == Scenario(7).world.log != Scenario(8).world.log
