@@ -1,0 +1,16 @@
+---
+account_onboarding_state: present
+account_onboarding_log_bucket: ""
+account_onboarding_log_sources: [cloudtrail, config, flow_logs]
+account_onboarding_kms_key: ""
+account_onboarding_topic: ""
+account_onboarding_central_role: ""
+account_onboarding_account_role: ""
+account_onboarding_managed_policies: []
+account_onboarding_access_role: OrganizationAccountAccessRole
+account_onboarding_external_id: ""
+account_onboarding_enter_account: true
+account_onboarding_central_account: ""
+account_onboarding_partition: ""
+account_onboarding_lock: {}
+account_onboarding_account_lock: "{{ account_onboarding_lock }}"
