@@ -1,0 +1,35 @@
+import json
+
+import pytest
+
+from tests.support import playbook
+
+
+class Ansible:
+    def __init__(self, directory, in_worker):
+        self.directory, self.in_worker = directory, in_worker
+
+    def start(self, path, *arguments, variables=None, **options):
+        variables = {**({} if self.in_worker else {"sharedpolicy_in_worker": False}), **(variables or {})}
+        return playbook.start(path, *arguments, "-e", json.dumps(variables), **options)
+
+    def run(self, path, *arguments, fails=False, **options):
+        return playbook.finish(self.start(path, *arguments, **options), fails=fails)
+
+    def play(self, tasks, *arguments, head="hosts: localhost", **options):
+        return self.run(playbook.write_play(self.directory, tasks, head), *arguments, **options)
+
+
+@pytest.fixture
+def in_worker(aws, tmp_path):
+    return Ansible(tmp_path, in_worker=True)
+
+
+@pytest.fixture
+def as_module(aws, tmp_path):
+    return Ansible(tmp_path, in_worker=False)
+
+
+@pytest.fixture(params=["in_worker", "as_module"])
+def ansible(request):
+    return request.getfixturevalue(request.param)

@@ -1,0 +1,182 @@
+"""The traps of running in the controller's worker. The module is the measure, so most tests run both ways."""
+
+import json
+import subprocess
+
+import pytest
+
+from tests.support import world
+from tests.support.environment import ANSIBLE_BIN
+from tests.support.world import grant
+
+ABSENT = "- sharedpolicy.aws.s3_policy_statement: {bucket: example-logs, sid: A, state: absent}\n"
+OTHER = "444455556666"
+
+
+def ran_as_module(run):
+    return "s3_policy_statement.py" in run.output
+
+
+@pytest.mark.parametrize(
+    ("keywords", "as_module"),
+    [
+        ({}, False),
+        ({"vars": {"ansible_python_interpreter": "{{ ansible_playbook_python }}"}}, False),
+        ({"vars": {"sharedpolicy_in_worker": "no"}}, True),
+        ({"async": 60, "poll": 1}, True),
+        ({"become": True, "become_user": "{{ lookup('pipe', 'id -un') }}"}, True),
+        ({"environment": {"PYTHONPATH": "/nonexistent"}}, True),
+    ],
+    ids=lambda value: json.dumps(value)[:40],
+)
+def test_when_it_runs_where(aws, in_worker, bucket, keywords, as_module):
+    bucket.put(grant("A"))
+    run = in_worker.play(
+        ABSENT + "".join(f"  {name}: {json.dumps(value)}\n" for name, value in keywords.items()), "-vvv"
+    )
+    assert (ran_as_module(run), bucket.policy()) == (as_module, None)
+
+
+def test_another_interpreter_is_used_and_told_what_it_lacks(in_worker, bucket, tmp_path):
+    subprocess.run([ANSIBLE_BIN / "python", "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
+    run = in_worker.play(
+        ABSENT, variables={"ansible_python_interpreter": str(tmp_path / "bare/bin/python")}, fails=True
+    )
+    assert "needs botocore 1.34.0 or newer" in run.output
+
+
+def test_a_connection_that_is_not_local_is_used(aws, in_worker, bucket):
+    # /bin/false stands in for ssh, so nothing is contacted.
+    remote = {"ansible_connection": "ssh", "ansible_ssh_executable": "/bin/false"}
+    in_worker.play(ABSENT, variables=remote, fails=True)
+    assert aws.requests == []
+
+
+@pytest.mark.parametrize("change", ["sys.platform = 'darwin'", "sys.modules['botocore'] = None"])
+def test_macos_and_a_controller_without_botocore_leave_it_to_the_module(in_worker, bucket, change):
+    launch = f"import sys, ansible.cli.playbook as cli; {change}; sys.argv.pop(0); cli.main()"
+    assert ran_as_module(in_worker.play(ABSENT, "-vvv", prefix=[ANSIBLE_BIN / "python", "-c", launch]))
+
+
+def test_delegate_to_uses_the_delegates_connection_and_interpreter(in_worker, bucket):
+    head = "hosts: all"
+    inventory = in_worker.directory / "hosts.ini"
+    inventory.write_text("far ansible_ssh_executable=/bin/false ansible_python_interpreter=/nonexistent\n")
+    assert not ran_as_module(in_worker.play(ABSENT + "  delegate_to: localhost\n", "-i", inventory, "-vvv", head=head))
+
+
+def test_each_item_gets_its_own_environment_credentials_region_endpoint_and_role(aws, ansible, bucket):
+    first, second = aws.add_caller(name="FIRST"), aws.add_caller(name="SECOND")
+    role = world.assumable_role(aws, OTHER).arn
+    world.bucket(aws, "other-logs", account=OTHER)
+    items = [
+        {"env": {"AWS_ACCESS_KEY_ID": first["access_key"], "AWS_REGION": "eu-west-1"}},
+        {},
+        {"options": second},
+        {"options": {"region": "ap-south-1"}},
+        {"options": {"endpoint_url": aws.url.replace("127.0.0.1", "localhost")}},
+        {"options": {"assume_role": {"arn": role}, "bucket": "other-logs"}},
+    ]
+    ansible.play(
+        """
+        - sharedpolicy.aws.s3_policy_statement:
+            bucket: "{{ item.options.bucket | default('example-logs') }}"
+            sid: A
+            state: absent
+            access_key: "{{ item.options.access_key | default(omit) }}"
+            region: "{{ item.options.region | default(omit) }}"
+            endpoint_url: "{{ item.options.endpoint_url | default(omit) }}"
+            assume_role: "{{ item.options.assume_role | default(omit) }}"
+          environment: "{{ item.env | default({}) }}"
+          loop: "{{ items }}"
+        - sharedpolicy.aws.s3_policy_statement: {bucket: example-logs, sid: A, state: absent}
+        """,
+        variables={"items": items},
+    )
+    heads = [request for request in aws.requests if request.action == "s3:HeadBucket"]
+    seen = [(each.access_key[5:17], each.access_key[17:], each.region, each.headers["Host"][:9]) for each in heads]
+    default = ("123456789012", "ADMIN", "us-east-1", "127.0.0.1")
+    assert seen[5][0] == OTHER
+    assert seen[:5] + seen[6:] == [
+        ("123456789012", "FIRST", "eu-west-1", "127.0.0.1"),
+        default,
+        ("123456789012", "SECOND", "us-east-1", "127.0.0.1"),
+        ("123456789012", "ADMIN", "ap-south-1", "127.0.0.1"),
+        ("123456789012", "ADMIN", "us-east-1", "localhost"),
+        default,
+    ]
+
+
+def test_no_secret_shows_at_vvvv(aws, ansible):
+    world.bucket(aws, account=OTHER)
+    role = world.assumable_role(aws, OTHER).arn
+    aws.inject(
+        "s3:GetBucketPolicy",
+        "SignatureDoesNotMatch",
+        403,
+        "x-amz-security-token:assumed-token hush-hush",
+        skip=2,
+        times=2,
+    )
+    options = {
+        "bucket": "example-logs",
+        "statement": grant("Ours"),
+        "secret_key": "hush-hush",
+        "session_token": "quiet-please",
+        "assume_role": {"arn": role, "external_id": "not-a-word"},
+    }
+    # In a file of their own, as ansible-core quotes the playbook's lines round a failed task.
+    (ansible.directory / "secrets.json").write_text(json.dumps(options))
+    task = "- ignore_errors: true\n  sharedpolicy.aws.s3_policy_statement:\n"
+    task += "".join(f"    {name}: '{{{{ {name} }}}}'\n" for name in options)
+    run = ansible.play(task * 3, "-vvvv", "--diff", "-e", f"@{ansible.directory}/secrets.json")
+    assert ("could not read it back" in run.output, "ignored=1" in run.output) == (True, True)
+    assert "SignatureDoesNotMatch" in run.output
+    for secret in ("hush-hush", "quiet-please", "not-a-word", "assumed-token", "dummy-secret"):
+        assert secret not in run.output
+
+
+def test_no_log_and_until(aws, ansible, bucket):
+    aws.inject("s3:GetBucketPolicy", "AccessDenied", 403)
+    run = ansible.play(
+        f"""
+        - sharedpolicy.aws.s3_policy_statement: {{bucket: example-logs, statement: {json.dumps(grant("Hidden"))}}}
+          register: r_retried
+          until: r_retried is success
+          retries: 2
+          delay: 0
+          no_log: true
+        """,
+        "-vvv",
+        "--diff",
+    )
+    assert (run.results["retried"]["attempts"], bucket.sids()) == (2, ["Hidden"])
+    assert "111122223333" not in run.output
+
+
+def test_relative_paths_start_at_the_playbook(aws, ansible, bucket):
+    keys = aws.add_caller()
+    (ansible.directory / "keys").write_text(
+        f"[team]\naws_access_key_id={keys['access_key']}\naws_secret_access_key=dummy"
+    )
+    environment = {
+        "AWS_SHARED_CREDENTIALS_FILE": "keys",
+        "AWS_PROFILE": "team",
+        "AWS_ACCESS_KEY_ID": "",
+        "AWS_SECRET_ACCESS_KEY": "",
+    }
+    ansible.play(ABSENT + f"  environment: {json.dumps(environment)}\n")
+    assert {request.access_key for request in aws.requests} == {keys["access_key"]}
+
+
+def test_the_s3_store_works_or_asks_for_a_newer_botocore(aws, in_worker, bucket):
+    world.bucket(aws, "example-locks")
+    ask = [ANSIBLE_BIN / "python", "-c", "import botocore; print(botocore.__version__)"]
+    too_old = tuple(map(int, subprocess.check_output(ask, text=True).split("."))) < (1, 35, 69)
+    options = {
+        "bucket": "example-logs",
+        "statement": grant("Ours"),
+        "lock": {"backend": "s3", "bucket": "example-locks"},
+    }
+    run = in_worker.play(f"- sharedpolicy.aws.s3_policy_statement: {json.dumps(options)}\n", fails=too_old)
+    assert ("botocore 1.35.69" in run.output, bucket.sids()) == (too_old, [] if too_old else ["Ours"])

@@ -1,0 +1,141 @@
+import json
+import os
+import signal
+import threading
+import time
+
+import pytest
+
+from tests.support import playbook, world
+from tests.support.world import grant
+
+ADD = """
+- sharedpolicy.aws.s3_policy_statement:
+    bucket: example-logs
+    sid: "{{ inventory_hostname }}"
+    statement: {Effect: Allow, Principal: {AWS: "111122223333"}, Action: s3:GetObject, Resource: "*"}
+"""
+LOCAL = "vars: {ansible_connection: local, ansible_python_interpreter: '{{ ansible_playbook_python }}'}"
+EVERYTHING = """
+- sharedpolicy.aws.s3_policy_statement: &as_yaml_damages_it
+    bucket: example-logs
+    sid: Encrypted
+    statement:
+      Effect: Deny
+      Principal:
+        AWS: {accounts}
+      Action: [s3:PutObject]
+      Resource: [arn:aws:s3:::example-logs/*]
+      Condition:
+        Null: {{s3:x-amz-server-side-encryption: true}}
+        DateLessThan: {{aws:CurrentTime: 2030-01-01T00:00:00Z}}
+        NumericLessThan: {{s3:TlsVersion: 1.2}}
+  check_mode: true
+  register: r_preview
+- {{sharedpolicy.aws.s3_policy_statement: *as_yaml_damages_it, register: r_apply}}
+- {{sharedpolicy.aws.s3_policy_statement: *as_yaml_damages_it, register: r_repeat}}
+- sharedpolicy.aws.policy_statement_info: {{arn: "arn:aws:s3:::example-logs", lock: {{backend: none}}}}
+  register: r_info
+- ansible.builtin.assert:
+    that:
+      - r_info.policy is sharedpolicy.aws.same_policy(r_apply.policy, service='s3')
+      - r_info.statements[0].Sid == '{{' ~ '{{ 6 * 7 }}' ~ '}}'
+- sharedpolicy.aws.s3_policy_statement: {{name: example-logs, sid: Encrypted, state: absent}}
+  register: r_remove
+- sharedpolicy.aws.iam_policy_statement:
+    role: deployer
+    trust: true
+    statements: "{{{{ lookup('file', 'statement.json') }}}}"
+  register: r_from_file
+- sharedpolicy.aws.iam_policy_attach: {{role: deployer, policy: platform-baseline}}
+  register: r_attach
+- sharedpolicy.aws.resource_policy_statement: {{arn: "arn:aws:sns:us-east-1:123456789012:gone", sid: A, state: absent}}
+  register: r_missing
+- sharedpolicy.aws.s3_policy_statement:
+    bucket: example-logs
+    statement: {{Sid: Octal, Effect: Allow, Principal: {{AWS: 012345670123}}, Action: s3:*, Resource: "*"}}
+  register: r_octal
+  ignore_errors: true
+- sharedpolicy.aws.s3_policy_statement: {{bucket: example-logs, sidd: A}}
+  register: r_unsupported
+  ignore_errors: true
+"""
+
+
+def run_everything(aws, ansible):
+    aws.reset()
+    bucket = world.bucket(aws).put(grant("{{ 6 * 7 }}"))
+    original, role = bucket.policy(), world.role(aws)
+    world.managed(aws)
+    text = json.dumps({**world.EC2_TRUST, "Sid": "FromFile", "Principal": {"AWS": "111122223333"}}, indent=2)
+    (ansible.directory / "statement.json").write_text("\ufeff" + text, newline="\r\n")
+    accounts = [f"{number * 7:02}2345670123" for number in range(14)]
+    run = ansible.play(EVERYTHING.format(accounts=accounts), "--diff")
+    assert (bucket.policy(), role.sids()) == (original, ["Ec2", "FromFile"])
+    return run
+
+
+def test_preview_apply_repeat_remove_is_the_same_both_ways(aws, in_worker, as_module):
+    here, there = run_everything(aws, in_worker), run_everything(aws, as_module)
+    results = here.results
+    assert [name for name, result in sorted(results.items()) if result["changed"]] == [
+        "apply", "attach", "from_file", "preview", "remove",
+    ]  # fmt: skip
+    assert results["preview"]["diff"] == results["apply"]["diff"]
+    assert "arn:aws:iam::002345670123:root" in results["repeat"]["policy"]["Statement"][1]["Principal"]["AWS"]
+    assert "quote it" in results["octal"]["msg"]
+    assert "Unsupported parameters" in results["unsupported"]["msg"]
+    assert {"+Sid: Encrypted", "+    Null:", "-Sid: Encrypted"} <= set(here.diff_lines)
+    assert any("does not exist" in warning for warning in here.warnings)
+
+    assert results == there.results
+    assert here.diff_lines == there.diff_lines
+    assert here.warnings == there.warnings
+
+
+def test_20_hosts_under_stale_reads_keep_all_20(aws, ansible, bucket):
+    aws.staleness, aws.table_delay = 0.5, 1
+    hosts = [f"host{number}" for number in range(20)]
+    run = ansible.play(ADD, "-i", ",".join(hosts), "--forks", "20", head=f"hosts: all\n{LOCAL}")
+    assert (run.changed, sorted(bucket.sids())) == (20, sorted(hosts))
+
+
+def test_module_defaults_reach_us_through_both_groups(aws, ansible, bucket, tmp_path):
+    keys = aws.add_caller()
+    defaults = {
+        "group/sharedpolicy.aws.aws": keys,
+        "group/sharedpolicy.aws.statements": {"lock": {"backend": "file", "path": str(tmp_path / "locks")}},
+        "sharedpolicy.aws.iam_policy_attach": {"roles": ["deployer"]},
+    }
+    world.role(aws)
+    attach = f"- sharedpolicy.aws.iam_policy_attach: {{policy: '{world.managed(aws).arn}'}}\n"
+    assert ansible.play(ADD + attach, head=f"hosts: localhost\nmodule_defaults: {json.dumps(defaults)}").changed == 2
+    assert {request.access_key for request in aws.requests} == {keys["access_key"]}
+    assert len(list(tmp_path.glob("locks/*.json"))) == 1
+
+
+@pytest.mark.parametrize(
+    ("sent", "during", "sids"),
+    [(signal.SIGTERM, "dynamodb:PutItem", ["First"]), (signal.SIGINT, "s3:PutBucketPolicy", ["First", "localhost"])],
+)
+def test_a_cancelled_run_leaves_the_lock_free(aws, run, ansible, bucket, sent, during, sids):
+    run(bucket, statement=grant("First"))
+    arrived, go_on = threading.Event(), threading.Event()
+    aws.inject(during, before=lambda: (arrived.set(), go_on.wait(60)))
+    process = ansible.start(playbook.write_play(ansible.directory, ADD), start_new_session=True)
+    try:
+        assert arrived.wait(60)
+        # As Ctrl-C or a job runner does it: to the whole process group.
+        os.killpg(process.pid, sent)
+        time.sleep(1)
+    finally:
+        go_on.set()
+    playbook.finish(process, fails=True)
+
+    for _ in range(100):
+        if aws.actions().count("dynamodb:PutItem") == 5:
+            break
+        time.sleep(0.1)
+    time.sleep(0.2)
+    assert run("policy_statement_info", arn=bucket.arn)["lock"]["state"] == "free"
+    assert bucket.sids() == sids
