@@ -1,0 +1,76 @@
+# Every target installs what it needs under .build. `make help` lists them.
+PYTHON ?= python3
+# ansible-core 2.16 runs on Python 3.10 to 3.12. The newest release needs 3.13.
+PYTHON_oldest ?= $(PYTHON)
+PYTHON_newest ?= python3.13
+PYTHON_dev = $(PYTHON)
+
+BIN := $(CURDIR)/.build/dev/bin
+export PYTHONPATH := $(CURDIR)/.build
+export PATH := $(BIN):$(PATH)
+
+.DEFAULT_GOAL := help
+.PHONY: help demo test lint pytest molecule test-versions test-minio simulate bench bench-concurrency build pins clean
+.NOTPARALLEL:
+
+help:
+	@sed -n 's/^\([a-z-]*\):.*## /make \1\t/p' Makefile | expand -t 25
+
+demo: .build/dev/ready ## onboard and offboard two accounts in a local stand-in for AWS
+	@$(BIN)/python -m demo
+
+test: lint pytest molecule ## the linters, pytest and the molecule scenarios
+
+lint: .build/dev/ready ## ruff, mypy, ansible-lint, the sanity tests and the checks on the tarball
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	tests/lint.sh
+
+pytest: .build/dev/ready .build/others/ready ## pytest alone; ARGS go to it
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+molecule: .build/dev/ready ## the molecule scenarios alone
+	$(BIN)/python -m tests.support.isolated molecule test --all
+
+test-versions: .build/dev/ready .build/oldest/ready .build/newest/ready ## playbook tests on the oldest and newest ansible-core
+	TEST_ANSIBLE_BIN=.build/oldest/bin $(BIN)/pytest -q -n 2 --dist worksteal tests/playbooks
+	TEST_ANSIBLE_BIN=.build/newest/bin $(BIN)/pytest -q -n 2 --dist worksteal tests/playbooks
+
+test-minio: .build/dev/ready ## the s3 lock store and bucket policies on a real MinIO server
+	@command -v minio >/dev/null || { echo "This needs minio on PATH. To get it from conda-forge:"; \
+	  echo "  micromamba create -y -p .build/minio -c conda-forge minio-server"; \
+	  echo '  PATH="$$PWD/.build/minio/bin:$$PATH" make test-minio'; exit 1; }
+	$(BIN)/pytest -q -m minio tests/servers
+
+simulate: .build/dev/ready ## 10,000 fault schedules; ARGS='--seed N' replays one
+	$(BIN)/python -m tests.simulation $(ARGS)
+
+bench: .build/dev/ready .build/others/ready ## speed beside the amazon.aws recipe
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+bench-concurrency: .build/dev/ready .build/others/ready ## 50 playbooks at once, beside the amazon.aws recipe
+	$(BIN)/python -m benchmarks.concurrency $(ARGS)
+
+build: .build/dev/ready ## the collection's tarball
+	$(BIN)/ansible-galaxy collection build --force </dev/null
+
+pins: ## pin tests/requirements/*.in anew; needs uv
+	for each in dev:3.11 oldest:3.11 newest:3.13; do uv pip compile -q --upgrade --universal --no-header --no-annotate \
+	  --python-version $${each#*:} tests/requirements/$${each%:*}.in -o tests/requirements/$${each%:*}.txt || exit; done
+
+clean: ## remove all that the other targets have made
+	rm -rf .build sharedpolicy-aws-*.tar.gz
+
+# The link lets Ansible and Python find the collection in a checkout of any name.
+.build/%/ready: tests/requirements/%.txt
+	$(PYTHON_$*) -m venv --clear .build/$*
+	.build/$*/bin/pip install -q --disable-pip-version-check --no-deps -r $<
+	mkdir -p .build/ansible_collections/sharedpolicy
+	ln -sfn ../../.. .build/ansible_collections/sharedpolicy/aws
+	touch $@
+
+# amazon.aws and awx.awx, to compare and check against. They are not on the path that the tests use.
+.build/others/ready: tests/support/other_collections.py | .build/dev/ready
+	$(BIN)/python -m tests.support.other_collections
+	touch $@

@@ -1,0 +1,49 @@
+"""What the benchmarks share: the stand-in, the two contenders, and a table."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from tests.support import other_collections, playbook
+from tests.support.environment import isolate
+from tests.support.standin import StandIn
+
+PLAYBOOKS = Path(__file__).parent / "playbooks"
+
+
+@contextmanager
+def stand_in() -> Iterator[StandIn]:
+    isolate()
+    with StandIn() as aws:
+        os.environ.update(aws.environment(), AWS_REGION="us-east-1")
+        os.environ["ANSIBLE_COLLECTIONS_PATH"] += f"{os.pathsep}{other_collections.PATH}"
+        # amazon.aws has some on this ansible-core.
+        os.environ["ANSIBLE_DEPRECATION_WARNINGS"] = "false"
+        yield aws
+
+
+def statement(sid: str) -> dict[str, Any]:
+    """In the spelling that AWS keeps, or amazon.aws would poll for a minute to see its own write."""
+    return {
+        "Sid": sid,
+        "Effect": "Allow",
+        "Principal": {"Service": "cloudtrail.amazonaws.com"},
+        "Action": "s3:PutObject",
+        "Resource": f"arn:aws:s3:::example-logs/{sid}/*",
+    }
+
+
+def start(contender: str, variables: dict[str, Any], **options: Any) -> subprocess.Popen[bytes]:
+    return playbook.start(PLAYBOOKS / f"{contender}.yml", "-e", json.dumps(variables), **options)
+
+
+def print_row(cells: Sequence[object], *, header: bool = False) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+    if header:
+        print("|---" * len(cells) + "|")
