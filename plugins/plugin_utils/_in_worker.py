@@ -5,6 +5,7 @@ It saves packing the module, starting Python and importing botocore, which is ne
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import sys
@@ -41,7 +42,8 @@ class InWorkerAction(NormalAction):  # type: ignore[misc]
         cls.module = module
         if _POSSIBLE:
             # The controller imports an action before it forks, so every worker inherits this.
-            preload(services)
+            with _collector_paused():
+                preload(services)
 
     def run(self, tmp: object = None, task_vars: dict[str, Any] | None = None) -> Result:
         result = self._run_here(task_vars or {}) if self._is_local(task_vars or {}) else None
@@ -72,6 +74,8 @@ class InWorkerAction(NormalAction):  # type: ignore[misc]
         arguments = _as_the_module_gets_them(self._task.args)
         if arguments is None or any(name.startswith(_START_UP_VARIABLES) for name in environment):
             return None
+        # Keeps the collector from walking, and so copying, all that the worker has inherited.
+        gc.freeze()
         with _surroundings(environment, self._loader.get_basedir()):
             validated = ArgumentSpecValidator(self.module.argument_spec()).validate(arguments)
             # Each ansible-core words these its own way, so the module reports them.
@@ -103,6 +107,18 @@ def _as_the_module_gets_them(arguments: Mapping[str, Any]) -> dict[str, Any] | N
         return dict(json.loads(text))
     except (TypeError, ValueError, RecursionError):
         return None
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """botocore's models are a great many objects and no garbage, so collecting while they load is wasted."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
 
 
 @contextmanager

@@ -70,20 +70,21 @@ def holder(aws, kind):
     return kind.create(aws)
 
 
+def make_statement(kind, sid, team="blue", **changes):
+    return {
+        "Sid": sid,
+        "Effect": "Allow",
+        **({"Principal": {"AWS": ["111122223333", "012345678901", "444455556666"]}} if kind.has_principal else {}),
+        "Action": [kind.action],
+        **({"Resource": ["*"]} if kind.has_resource else {}),
+        "Condition": {"Bool": {"aws:SecureTransport": True}, "StringEquals": {"aws:PrincipalTag/team": [team]}},
+        **changes,
+    }
+
+
 @pytest.fixture
 def statement(kind):
-    def make(sid, team="blue", **changes):
-        return {
-            "Sid": sid,
-            "Effect": "Allow",
-            **({"Principal": {"AWS": ["111122223333", "012345678901", "444455556666"]}} if kind.has_principal else {}),
-            "Action": [kind.action],
-            **({"Resource": ["*"]} if kind.has_resource else {}),
-            "Condition": {"Bool": {"aws:SecureTransport": True}, "StringEquals": {"aws:PrincipalTag/team": [team]}},
-            **changes,
-        }
-
-    return make
+    return partial(make_statement, kind)
 
 
 def stored(holder, sid):
@@ -116,8 +117,6 @@ def test_replace_keeps_the_position(run, holder, statement):
 def test_remove_keeps_the_neighbours(run, holder, statement):
     original = holder.policy() or world.document()
     nameless = {name: value for name, value in statement("", "100% a%20b é ☃").items() if name != "Sid"}
-    if holder.module == "iam_policy_statement":
-        del nameless["Condition"]["Bool"]
     for each in (nameless, theirs := statement("Theirs")):
         each.update({"Principal": {"AWS": "111122223333"}} if "Principal" in each else {})
     holder.put(*original["Statement"], nameless, theirs, Id="kept")

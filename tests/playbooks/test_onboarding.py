@@ -4,6 +4,7 @@ import re
 import pytest
 
 from tests.support import playbook, world
+from tests.support.environment import ROOT
 from tests.support.evaluator import allows
 from tests.support.organisation import ACCOUNTS, AUDIT, Organisation
 
@@ -122,3 +123,33 @@ def test_the_partition_follows_from_an_arn(aws, in_worker):
         PLAYBOOK, variables={"account_onboarding_account_id": ONE, "account_onboarding_log_bucket": bucket.arn}
     )
     assert set(re.findall("arn:([a-z-]+):", json.dumps(bucket.policy()))) == {"aws-us-gov"}
+
+
+def test_as_many_accounts_fit_as_the_guide_says(aws, run, in_worker, organisation):
+    """Takes the statements that the role makes, and fills each policy with copies for other accounts."""
+    in_worker.run(PLAYBOOK, variables=answers(organisation, ONE, enter_account=False))
+    holders = {"Bucket": organisation.bucket, "Key": organisation.key, "Topic": organisation.topic}
+    holders["Central role"] = organisation.central_policy
+    aws.client("iam").delete_role_policy(RoleName="central-auditor", PolicyName="shared-access")
+
+    def for_accounts(node, count):
+        if isinstance(node, dict):
+            return {key: for_accounts(value, count) for key, value in node.items()}
+        return [node.replace(ONE, f"{number:012}") for number in range(count)] if ONE in node else node
+
+    guide = (ROOT / "docs/onboarding.md").read_text()
+    rows = re.findall(r"^\| ([\w ]+) \| ?([\w, ]*) \| (\d+) \|$", guide, re.MULTILINE)
+    assert len(rows) == 7
+    made = {name: holder.policy()["Statement"] for name, holder in holders.items()}
+    for name, sources, count in rows:
+        prefixes = tuple("onboarding" + source.replace("_", "") for source in sources.split(", "))
+        ours = [each for each in made[name] if each.get("Sid", "").lower().startswith(prefixes)]
+        if name == "Bucket":
+            aws.client("s3").delete_bucket_policy(Bucket=world.BUCKET)
+        attempts = [
+            run.attempt(
+                holders[name], statements=[for_accounts(each, number) for each in ours], lock={"backend": "none"}
+            )
+            for number in (int(count), int(count) + 1)
+        ]
+        assert [each.get("failed", False) for each in attempts] == [False, True], (name, sources)

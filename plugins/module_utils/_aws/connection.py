@@ -133,7 +133,10 @@ def preload(services: Iterable[str]) -> None:
 @functools.cache
 def _model_loader(data_path: str | None) -> Any:
     """Shared by all sessions: parsing botocore's models is most of the cost of a client."""
-    return botocore.loaders.create_loader(data_path)
+    loader = botocore.loaders.create_loader(data_path)
+    # botocore would search some 400 directories, twice, only to check that a service's name is known.
+    loader.list_available_services = lambda type_name: os.listdir(loader.BUILTIN_DATA_PATH)  # noqa: ARG005
+    return loader
 
 
 def _session(options: Mapping[str, Any]) -> Any:

@@ -40,7 +40,9 @@ def _differences(old: Any, new: Any) -> tuple[Any, Any]:
         changed = [key for key in {**old, **new} if old.get(key) != new.get(key)]
         pairs = {key: _differences(old.get(key, []), new.get(key, [])) for key in changed}
         return {key: pair[0] for key, pair in pairs.items()}, {key: pair[1] for key, pair in pairs.items()}
-    return sorted(set(old) - set(new)), sorted(set(new) - set(old))
+    kept = set(old) & set(new)
+    rest = [f"({len(kept)} more, unchanged)"] if kept else []
+    return sorted(set(old) - kept) + rest, sorted(set(new) - kept) + rest
 
 
 def _spellings(statements: list[Statement]) -> dict[str, str]:

@@ -1,0 +1,76 @@
+"""docs/permissions.md is enough, and asks for nothing that is not used."""
+
+import re
+
+import pytest
+
+from tests.integration.test_targets import KINDS, make_statement
+from tests.support import world
+from tests.support.environment import ROOT
+from tests.support.standin import ACCOUNT
+
+ROWS = {
+    name: [set(re.findall("`(.+?)`", cell)) for cell in cells]
+    for name, *cells in re.findall(
+        r"^\| (.+?) \| (`.+?) \| (.+?) \|$", (ROOT / "docs/permissions.md").read_text(), re.M
+    )
+}
+TARGETS = {
+    "Bucket": "bucket",
+    "Trust policy": "trust",
+    **{f"Inline policy of a {kind}": f"{kind}-inline" for kind in ("role", "user", "group")},
+    "Managed policy": "managed",
+    "KMS key": "key",
+    "SQS queue": "queue",
+    "SNS topic": "topic",
+    "ECR repository": "repository",
+    "Secret": "secret",
+}
+ATTACHMENTS = {f"Attach to a {kind}": kind for kind in ("role", "user", "group")}
+STORES = {"dynamodb": {}, "s3": {"backend": "s3", "bucket": "example-locks"}}
+NEED_NO_PERMISSION = {"sts:GetCallerIdentity", "s3:HeadBucket"}
+
+
+def used(aws):
+    actions = set(aws.actions()) - NEED_NO_PERMISSION
+    aws.requests.clear()
+    return actions
+
+
+def test_every_row_and_every_kind_is_checked():
+    assert set(ROWS) == {*TARGETS, *ATTACHMENTS, *STORES}
+    assert set(TARGETS.values()) == set(KINDS)
+
+
+@pytest.mark.parametrize(("row", "store"), [*((row, "dynamodb") for row in TARGETS), ("Bucket", "s3")])
+def test_statement_modules(aws, run, row, store):
+    kind = KINDS[TARGETS[row]]
+    world.bucket(aws, "example-locks")
+    holder = world.managed(aws, path="/team/") if row == "Managed policy" else kind.create(aws)
+    options = {"lock": STORES[store]}
+    if row == "KMS key":
+        options["arn"] = f"arn:aws:kms:us-east-1:{ACCOUNT}:alias/{world.BUCKET}"
+    read, write = (ROWS[row][column] | ROWS[store][column] for column in (0, 1))
+    reader, writer = aws.add_caller(allowed=read), aws.add_caller(allowed=read | write)
+
+    preview = run(holder, statement=make_statement(kind, "Large", "x" * 1550), check=True, **options, **reader)
+    assert not any("lock store" in warning for warning in preview["warnings"])
+    assert used(aws) == read - {"s3:ListBucket"}
+    for state in ("present", "absent") * 3:
+        run(holder, statement=make_statement(kind, "Ours"), state=state, **options, **writer)
+    assert used(aws) - read == write
+    target = {"arn": holder.arn, "inline_policy": holder.options.get("inline_policy")}
+    assert run("policy_statement_info", lock=STORES[store], **target, **reader)["warnings"] == []
+
+
+@pytest.mark.parametrize("row", ATTACHMENTS)
+def test_attachments(aws, run, row):
+    read, write = ROWS[row]
+    world.entity(aws, ATTACHMENTS[row], "ours")
+    world.managed(aws, "by-name")
+    options = {ATTACHMENTS[row]: "ours", "policies": ["by-name", world.managed(aws).arn]}
+    run("iam_policy_attach", check=True, **options, **aws.add_caller(allowed=read))
+    assert used(aws) == read
+    for state in ("present", "absent"):
+        run("iam_policy_attach", state=state, **options, **aws.add_caller(allowed=read | write))
+    assert used(aws) - read == write

@@ -1,0 +1,54 @@
+"""Every EXAMPLES block, and every YAML block in the docs, runs."""
+
+import re
+import shlex
+import textwrap
+
+import pytest
+
+from tests.support import world
+from tests.support.environment import ROOT
+from tests.support.organisation import Organisation
+
+
+def blocks(path, language):
+    found = re.findall(rf"^( *)```{language}\n(.*?)^\1```", path.read_text(), re.DOTALL | re.MULTILINE)
+    return [textwrap.dedent(text) for _indent, text in found]
+
+
+PLUGINS = sorted([*ROOT.glob("plugins/modules/*.py"), *ROOT.glob("plugins/test/*.py")])
+EXAMPLES = {path.stem: re.search(r'EXAMPLES = r"""(.*?)"""', path.read_text(), re.DOTALL)[1] for path in PLUGINS}
+for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
+    EXAMPLES.update({f"{page.name}-{number}": text for number, text in enumerate(blocks(page, "yaml"), 1)})
+
+
+@pytest.fixture
+def organisation(aws):
+    made = Organisation(aws)
+    for create in (world.role, world.managed, world.queue, world.repository):
+        create(aws)
+    return made
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_example(aws, in_worker, organisation, name):
+    text = EXAMPLES[name]
+    if re.search("^[- ] hosts:", text, re.MULTILINE):
+        (in_worker.directory / "example.yml").write_text(text)
+        run = in_worker.run(in_worker.directory / "example.yml")
+    else:
+        run = in_worker.play(text)
+    assert bool(run.changed) == ("ansible.builtin.assert" not in text) == bool(aws.writes())
+
+
+def test_the_readme_shows_the_diff_that_its_playbook_prints(in_worker, organisation):
+    (in_worker.directory / "logs.yml").write_text(EXAMPLES["README.md-1"])
+    assert (
+        blocks(ROOT / "README.md", "diff")[0]
+        in in_worker.run(in_worker.directory / "logs.yml", "--check", "--diff").output
+    )
+
+
+def test_the_onboarding_command_line(in_worker, organisation):
+    command = shlex.split(blocks(ROOT / "docs/onboarding.md", "sh")[0].replace("\\\n", ""))
+    assert "+Sid: OnboardingFlowLogsWrite" in in_worker.run(*command[1:]).diff_lines
