@@ -82,6 +82,7 @@ def test_survey_text_and_a_second_run_after_a_failure(aws, ansible, organisation
     aws.inject("iam:UpdateAssumeRolePolicy", "AccessDenied", 403)
     failed = ansible.run(PLAYBOOK, variables=typed, env={"ANSIBLE_SHOW_CUSTOM_STATS": "true"}, fails=True)
     assert re.search(r'"log_bucket": \[\s*"OnboardingConfigCheck",\s*"OnboardingConfigWrite"\s*\]', failed.output)
+    assert '"failed": true' in failed.output.partition("CUSTOM STATS")[2]
     assert ansible.run(PLAYBOOK, variables=typed).changed == 2
     assert may_deliver(organisation, TWO, TWO) == [False, True, False]
     assert len(organisation.inside(TWO)[1]) == 2
@@ -113,16 +114,40 @@ def test_a_closed_account_can_be_offboarded(aws, in_worker, organisation):
     closed = answers(organisation, "999900001111", log_sources=["config"], enter_account=False)
     in_worker.run(PLAYBOOK, variables=closed)
     assert organisation.central_policies() != original
-    in_worker.run(PLAYBOOK, variables={**closed, "account_onboarding_state": "absent"})
+    # Even if the run tries to enter it, and so fails, central access is revoked.
+    leaving = {**closed, "account_onboarding_state": "absent", "account_onboarding_enter_account": True}
+    assert "sts:AssumeRole failed" in in_worker.run(PLAYBOOK, variables=leaving, fails=True).output
     assert organisation.central_policies() == original
 
 
-def test_the_partition_follows_from_an_arn(aws, in_worker):
+@pytest.mark.parametrize("told_by", ["arn", "region"])
+def test_govcloud(aws, in_worker, told_by):
     bucket = world.bucket(aws, region="us-gov-west-1")
+    world.role(aws, region="us-gov-west-1")
+    given = {"account_id": ONE, "log_sources": "config", "central_role": "deployer", "account_role": "a"}
+    given.update(enter_account=False, log_bucket=bucket.arn if told_by == "arn" else world.BUCKET)
     in_worker.run(
-        PLAYBOOK, variables={"account_onboarding_account_id": ONE, "account_onboarding_log_bucket": bucket.arn}
+        PLAYBOOK,
+        variables={f"account_onboarding_{name}": value for name, value in given.items()},
+        env={"AWS_REGION": "us-gov-east-1"} if told_by == "region" else {},
     )
     assert set(re.findall("arn:([a-z-]+):", json.dumps(bucket.policy()))) == {"aws-us-gov"}
+    assert {request.partition for request in aws.requests} == {"aws-us-gov"}
+
+
+def test_the_accounts_role_is_looked_up_before_any_write(aws, in_worker, organisation):
+    role = world.role(aws, "Reader", ONE, path="/team/")
+    only_roles = answers(organisation, ONE, log_bucket="", kms_key="", topic="", log_sources=None)
+    only_roles["account_onboarding_managed_policies"] = "['SecurityAudit' ViewOnlyAccess]"
+    typo = in_worker.run(PLAYBOOK, variables={**only_roles, "account_onboarding_account_role": "reeder"}, fails=True)
+    assert ("role reeder does not exist" in typo.output, aws.writes()) == (True, [])
+
+    only_roles["account_onboarding_account_role"] = "reader"
+    in_worker.run(PLAYBOOK, variables=only_roles)
+    assert organisation.central_policy.policy()["Statement"][0]["Resource"] == role.arn
+    assert len(world.attached(aws, "role", "Reader", ONE)) == 2
+    in_worker.run(PLAYBOOK, variables={**only_roles, "account_onboarding_state": "absent"})
+    assert (organisation.central_policy.policy(), world.attached(aws, "role", "Reader", ONE)) == (None, [])
 
 
 def test_as_many_accounts_fit_as_the_guide_says(aws, run, in_worker, organisation):

@@ -21,7 +21,6 @@ argument_specs:
       account_onboarding_log_bucket:
         description: The name or ARN of the bucket in which the log sources may write under C(AWSLogs/ACCOUNT/).
         type: str
-        default: ""
       account_onboarding_log_sources:
         description:
           - Any of V(cloudtrail), V(config) and V(flow_logs), as a list, or as text separated by commas or lines.
@@ -31,23 +30,21 @@ argument_specs:
       account_onboarding_kms_key:
         description: The ARN of the key or alias with which the log sources may encrypt.
         type: str
-        default: ""
       account_onboarding_topic:
         description: The ARN of the SNS topic to which CloudTrail and AWS Config may publish.
         type: str
-        default: ""
       account_onboarding_central_role:
         description:
           - The name or ARN of a role in the central account.
           - It is allowed to assume O(account_onboarding_account_role), which in turn trusts it.
         type: str
-        default: ""
       account_onboarding_account_role:
         description:
-          - The name of a role that exists in the new account, with its path if it has one (V(team/auditor)).
+          - The name of a role that exists in the new account.
+          - If the account is not entered, the role cannot be looked up. Then give its path and exact letter case,
+            as in V(team/Auditor).
           - Needed with O(account_onboarding_central_role) and O(account_onboarding_managed_policies).
         type: str
-        default: ""
       account_onboarding_managed_policies:
         description:
           - Names or ARNs of managed policies to attach to O(account_onboarding_account_role),
@@ -61,7 +58,6 @@ argument_specs:
       account_onboarding_external_id:
         description: The external id that O(account_onboarding_access_role) asks for.
         type: str
-        default: ""
       account_onboarding_enter_account:
         description: V(false) skips the work inside the account, for instance to offboard one that is already closed.
         type: bool
@@ -69,11 +65,9 @@ argument_specs:
       account_onboarding_central_account:
         description: The central account's id. If set, credentials for any other account are refused.
         type: str
-        default: ""
       account_onboarding_partition:
-        description: The partition for the ARNs in the statements. By default that of an ARN given above, or V(aws).
+        description: The partition for the ARNs in the statements. Defaults to that of an ARN above, or of E(AWS_REGION).
         type: str
-        default: ""
       account_onboarding_lock:
         description: The modules' C(lock) option for the central policies.
         type: dict

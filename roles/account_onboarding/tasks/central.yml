@@ -1,7 +1,7 @@
 ---
 - name: The log sources may write to the bucket
   sharedpolicy.aws.s3_policy_statement:
-    bucket: "{{ _account_onboarding_bucket }}"
+    bucket: "{{ _account_onboarding_bucket_arn }}"
     statement: "{{ _account_onboarding_grant.statement }}"
     merge: "{{ _account_onboarding_grant.merge }}"
     state: "{{ account_onboarding_state }}"
@@ -50,12 +50,13 @@
 - name: The central role may assume the account's role
   sharedpolicy.aws.iam_policy_statement:
     role: "{{ _account_onboarding_central_role }}"
+    region: "{{ _account_onboarding_iam_regions[_account_onboarding_arn] | default(omit) }}"
     inline_policy: account-onboarding
     sid: OnboardingAssumeAccountRoles
     statement:
       Effect: Allow
       Action: sts:AssumeRole
-      Resource: "{{ _account_onboarding_role_arn }}"
+      Resource: "{{ _account_onboarding_role_lookup.arn | default(_account_onboarding_role_arn) }}"
     merge: [Resource]
     state: "{{ account_onboarding_state }}"
     lock: "{{ account_onboarding_lock or omit }}"

@@ -8,6 +8,7 @@
 # Results outlive the role, and an earlier account's must not be published for this one.
 - name: Start with no results
   ansible.builtin.set_fact:
+    _account_onboarding_finished: false
     _account_onboarding_bucket_result: {}
     _account_onboarding_key_result: {}
     _account_onboarding_topic_result: {}
@@ -17,6 +18,18 @@
 
 - name: Change the policies
   block:
+    # The central policy needs the exact ARN, path and letter case included. A typo stops here, before any write.
+    - name: Look up the account's role
+      sharedpolicy.aws.policy_statement_info:
+        arn: "{{ _account_onboarding_role_arn }}"
+        assume_role: "{{ _account_onboarding_assume_role }}"
+        lock: {backend: none}
+      when:
+        - account_onboarding_enter_account | bool
+        - _account_onboarding_role | length > 0
+      register: _account_onboarding_role_lookup
+      failed_when: _account_onboarding_role_lookup.arn is undefined and account_onboarding_state == 'present'
+
     # First, so that offboarding revokes central access even if the account can no longer be entered.
     - name: Work in the central account
       ansible.builtin.import_tasks: central.yml
@@ -24,6 +37,10 @@
     - name: Work in the new account
       ansible.builtin.import_tasks: account.yml
       when: account_onboarding_enter_account | bool
+
+    - name: Note that every part has run
+      ansible.builtin.set_fact:
+        _account_onboarding_finished: true
   always:
     - name: Publish what changed
       ansible.builtin.set_stats:

@@ -6,7 +6,8 @@ _account_onboarding_checks:
     message: >-
       account_onboarding_account_id is '{{ account_onboarding_account_id }}', not 12 digits.
       YAML reads an unquoted id that starts with 0 as a different number, so quote it.
-  - fails: "{{ _account_onboarding_sources is not subset(_account_onboarding_known_sources) }}"
+      With -e NAME=VALUE, a space ends the value, so use dashes or none.
+  - fails: "{{ not _account_onboarding_sources or _account_onboarding_sources is not subset(_account_onboarding_known_sources) }}"
     message: >-
       account_onboarding_log_sources is '{{ account_onboarding_log_sources }}'.
       Choose from {{ _account_onboarding_known_sources | join(', ') }}, separated by commas or lines.

@@ -3,6 +3,7 @@
 _account_onboarding_report:
   state: "{{ account_onboarding_state }}"
   check_mode: "{{ ansible_check_mode }}"
+  failed: "{{ not _account_onboarding_finished }}"
   changed: "{{ _account_onboarding_changes.values() | flatten | length > 0 }}"
   changes: "{{ _account_onboarding_changes }}"
 
