@@ -21,7 +21,8 @@ options:
     description:
       - The ARN of a KMS key or alias, SQS queue, SNS topic, ECR repository or Secrets Manager secret.
         It gives the region and the account. A secret's random suffix may be left out.
-      - A caller from another account needs O(assume_role), or a O(lock) that names the store that all writers share.
+      - A caller from another account needs O(assume_role). For a topic, repository or secret it can instead name
+        the store that all writers share, such as by an ARN in O(lock.table).
     type: str
     required: true
 extends_documentation_fragment:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import gc
 import json
+import logging
 import os
 import sys
 from collections.abc import Iterator, Mapping
@@ -22,7 +23,8 @@ from ansible.plugins.action.normal import ActionModule as NormalAction
 from ansible.release import __version__ as ansible_version
 from ansible.utils.display import Display
 
-from ..module_utils._aws.connection import has_usable_botocore, preload
+from ..module_utils._aws.connection import has_usable_botocore
+from ..module_utils._aws.models import preload
 from ..module_utils._runtime import Runtime
 from ..module_utils._tasks.task import Result, Task
 
@@ -76,6 +78,8 @@ class InWorkerAction(NormalAction):  # type: ignore[misc]
             return None
         # Keeps the collector from walking, and so copying, all that the worker has inherited.
         gc.freeze()
+        # Or botocore's own messages, which at debug level hold credentials, would reach Ansible's log.
+        logging.getLogger("botocore").setLevel(logging.WARNING)
         with _surroundings(environment, self._loader.get_basedir()):
             validated = ArgumentSpecValidator(self.module.argument_spec()).validate(arguments)
             # Each ansible-core words these its own way, so the module reports them.

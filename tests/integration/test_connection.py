@@ -26,6 +26,9 @@ def write_profile(path, keys):
 
 def test_aliases_and_the_older_variables(aws, run, bucket, no_keys, monkeypatch):
     keys = aws.add_caller()
+    # moto shares this process, and cannot load a service under an empty AWS_PROFILE.
+    run(bucket, statement=grant("First"), **keys)
+    aws.requests.clear()
     monkeypatch.delenv("AWS_ENDPOINT_URL")
     monkeypatch.setenv("AWS_URL", aws.url)
     for name in ("AWS_PROFILE", "AWS_REGION", "AWS_ACCESS_KEY_ID", "AWS_CA_BUNDLE", "AWS_SESSION_TOKEN"):
@@ -54,6 +57,8 @@ def test_a_profile_gives_keys_and_region_and_is_read_again_when_it_changes(
         ({"profile": "nope"}, "nope"),
         ({"profile": "team", "access_key": "a", "secret_key": "b"}, "Both a profile and access keys"),
         ({"access_key": "a"}, "together"),
+        ({"access_key": "a", "secret_key": "b", "session_token": "one\ntwo"}, "Copy it again"),
+        ({"access_key": "a", "secret_key": "b", "aws_config": {"s3": "path"}}, "aws_config"),
         ({"access_key": "a", "secret_key": "b"}, "Check the credentials"),
         ({"access_key": "a", "secret_key": "b", "aws_config": {"nope": 1}}, "aws_config"),
         ({"access_key": "a", "secret_key": "b", "endpoint_url": "no url"}, "endpoint_url"),

@@ -170,3 +170,11 @@ def test_wait_ends_when_another_run_changes_the_statement(aws, run, bucket):
 def test_a_failed_read_back_keeps_changed(aws, run, bucket):
     aws.inject("s3:GetBucketPolicy", "AccessDenied", 403, skip=1)
     assert warned(run(bucket, statement=grant("Ours")), "could not read it back")
+
+
+def test_a_write_that_landed_in_an_unknown_spelling_is_a_change_even_if_the_retry_fails(aws, run, bucket):
+    aws.rewrite = lambda text: text.replace("444455556666/*", "444455556666/**")
+    aws.inject(PUT, "InternalError", 500, lands=True)
+    aws.inject(PUT, "AccessDenied", 403)
+    result = run.attempt(bucket, statement=grant("Ours", "444455556666"))
+    assert (result["failed"], result["changed"], bucket.sids()) == (True, True, ["First", "Ours"])

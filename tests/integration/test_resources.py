@@ -34,7 +34,7 @@ def ours(action, **changes):
 )
 def test_other_arns(aws, run, arn, cause):
     assert cause in run.fails(MODULE, arn=arn, statement=ours("a:B"))
-    assert aws.requests == []
+    assert set(aws.actions()) <= {"sts:GetCallerIdentity"}
 
 
 def test_the_region_comes_from_the_arn(aws, run):
@@ -93,6 +93,7 @@ def test_a_secrets_value_is_never_read_and_an_error_may_hide_a_write(aws, run):
 def test_a_caller_from_another_account_must_name_the_lock(aws, run):
     topic, stranger = world.topic(aws), aws.add_caller("444455556666")
     assert "assume_role" in run.fails(topic, statement=ours("sns:Publish"), **stranger)
+    assert "table's ARN" in run.fails(topic, statement=ours("sns:Publish"), lock={"table": "ours"}, **stranger)
     assert warned(run("policy_statement_info", arn=topic.arn, **stranger), "unknown")
     assert "expected_account" in run.fails(topic, statement=ours("a:B"), expected_account="444455556666", **stranger)
     assert aws.writes() == []
@@ -118,3 +119,28 @@ def test_info_refuses(run, options, cause):
 def test_info_on_a_bucket_without_a_policy(run, bucket):
     info = run("policy_statement_info", arn=bucket.arn)
     assert (info["policy"], info["statements"], info["size"], info["lock"]["state"]) == (None, [], 0, "free")
+
+
+@pytest.mark.parametrize("create", [world.queue, world.key])
+def test_what_another_account_cannot_see_is_not_taken_for_missing(aws, run, create):
+    assert "assume_role" in run.fails(create(aws), sid="Ours", state="absent", **aws.add_caller("444455556666"))
+
+
+def test_a_denial_that_sqs_words_as_a_missing_queue(aws, run):
+    aws.inject("sqs:GetQueueUrl", "QueueDoesNotExist", 400, "The queue does not exist or you do not have access to it.")
+    assert "allowed sqs:GetQueueUrl" in run.fails(world.queue(aws), sid="Ours", state="absent")
+
+
+def test_an_arn_of_the_wrong_partition(aws, run):
+    queue = world.queue(aws, region="us-gov-west-1")
+    assert "partition, aws-us-gov" in run.fails(queue, statement=ours("sqs:SendMessage"))
+    gone = {"bucket": "arn:aws-cn:s3:::gone", "region": "us-east-1"}
+    assert "partition, aws" in run.fails("s3_policy_statement", sid="Ours", state="absent", **gone)
+
+
+def test_a_denial_is_named_whatever_else_it_says(aws, run):
+    for action in ("sns:SetTopicAttributes", "secretsmanager:PutResourcePolicy"):
+        aws.inject(action, "AccessDenied", 403, "Not authorized on budget-exceeded")
+    assert "largest" not in run.fails(world.topic(aws), statement=ours("sns:Publish"))
+    message = run.fails(world.secret(aws), statement=ours("a:B"), lock={"timeout": 5})
+    assert "allowed secretsmanager:PutResourcePolicy" in message

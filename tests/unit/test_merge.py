@@ -142,7 +142,12 @@ def test_the_rest_must_equal_the_stored_statement(stored, shown, state):
 
 @pytest.mark.parametrize("state", ["present", "absent"])
 @pytest.mark.parametrize(
-    ("stored", "cause"), [([grant("Shared", Principal="*")], "stored with"), ([grant("Shared")] * 2, "2 times")]
+    ("stored", "cause"),
+    [
+        ([grant("Shared", Principal="*")], "stored with"),
+        ([grant("Shared", Principal={"AWS": ["*", ONE]})], "stored with"),
+        ([grant("Shared")] * 2, "2 times"),
+    ],
 )
 def test_stored_statements_that_cannot_be_shared(stored, cause, state):
     with pytest.raises(TaskError, match=cause):
@@ -188,3 +193,22 @@ def test_the_diff_shows_only_the_values_that_change():
     ]
     service = {**POOLS, "Principal": ["a.amazonaws.com"], "aws:SourceAccount": [ONE, TWO]}
     assert changed_lines(stored, statement=build(service), merge=["Principal"]) == ["+a.amazonaws.com"]
+
+
+@pytest.mark.parametrize(
+    ("stored", "ours", "warning"),
+    [
+        (f"arn:aws:iam::{ONE}:root", {"CanonicalUser": "79a5"}, "may still name that CanonicalUser"),
+        ("AROAEXAMPLE1234567890", {"AWS": f"arn:aws:iam::{ONE}:role/gone"}, "still names AROAEXAMPLE1234567890"),
+    ],
+)
+def test_absent_warns_of_a_principal_that_aws_stores_under_another_name(stored, ours, warning):
+    policy = document(grant("Shared", Principal={"AWS": [stored, TWO]}))
+    planned = plan(policy, statement=grant("Shared", Principal=ours), merge=["Principal"], state="absent")
+    assert (planned.changes, warning in planned.warnings[0]) == ([], True)
+
+
+@pytest.mark.parametrize(("key", "warns"), [("aws:PrincipalAccount", True), ("aws:SourceAccount", False)])
+def test_merging_the_caller_with_resources_warns(key, warns):
+    planned = plan(None, statement=conditional("StringEquals", ONE, key=key), merge=["Resource", key])
+    assert any("everyone's values" in warning for warning in planned.warnings) == warns

@@ -136,3 +136,7 @@ def test_a_new_allow_for_everyone_warns(changes, warns):
     planned = plan(None, statement=grant("A", **changes))
     assert any("every principal" in warning for warning in planned.warnings) == warns
     assert plan(planned.after, statement=grant("A", **changes)).warnings == []
+
+
+def test_a_sid_stored_with_spaces_round_it_can_be_named():
+    assert plan(document(grant("Pad "), grant("B")), sid="Pad ", state="absent").after == document(grant("B"))

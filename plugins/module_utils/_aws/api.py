@@ -94,10 +94,10 @@ class Api:
             return self.aws.connection.client(
                 self.service, self.region, self.endpoint_url, min(timeout, LONGEST_REQUEST)
             )
-        except (exceptions.BotoCoreError, ValueError) as error:
+        except (exceptions.BotoCoreError, ValueError, AttributeError) as error:
             raise TaskError(
                 f"Cannot set up a client for {self.service}: {without_secrets(str(error))}. "
-                "Check region, endpoint_url and the credentials."
+                "Check region, endpoint_url, aws_config and the credentials."
             ) from None
 
     def call(self, operation: str, **params: Any) -> dict[str, Any]:

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import functools
 import os
+import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from .._errors import TaskError
 from .errors import without_secrets
+from .models import model_loader
 
 try:
     import botocore.config
     import botocore.exceptions
     import botocore.handlers
-    import botocore.loaders
     import botocore.session
 except ImportError:
     HAS_BOTOCORE = False
@@ -91,7 +91,7 @@ class Connection:
                 "user_agent_extra": f"sharedpolicy.aws {given.get('user_agent_extra', '')}".strip(),
             }
             return botocore.config.Config(**{**given, **ours})
-        except (TypeError, ValueError) as error:
+        except (TypeError, ValueError, AttributeError) as error:
             raise TaskError(f"aws_config is not a valid botocore Config: {error}. Correct or remove it.") from None
 
 
@@ -119,26 +119,6 @@ def has_usable_botocore() -> bool:
     return HAS_BOTOCORE and tuple(map(int, botocore.__version__.split(".")[:3])) >= OLDEST_BOTOCORE
 
 
-def preload(services: Iterable[str]) -> None:
-    """Parse the models that clients for `services` will need. It reads no AWS configuration and no credentials."""
-    loader = _model_loader(None)
-    loader.load_data_with_path("endpoints")
-    for name in ("partitions", "sdk-default-configuration", "_retry"):
-        loader.load_data(name)
-    for service in services:
-        for model in ("service-2", "endpoint-rule-set-1"):
-            loader.load_service_model(service, model, api_version=None)
-
-
-@functools.cache
-def _model_loader(data_path: str | None) -> Any:
-    """Shared by all sessions: parsing botocore's models is most of the cost of a client."""
-    loader = botocore.loaders.create_loader(data_path)
-    # botocore would search some 400 directories, twice, only to check that a service's name is known.
-    loader.list_available_services = lambda type_name: os.listdir(loader.BUILTIN_DATA_PATH)  # noqa: ARG005
-    return loader
-
-
 def _session(options: Mapping[str, Any]) -> Any:
     keys = (options["access_key"], options["secret_key"], options["session_token"])
     if options["profile"] and any(keys):
@@ -147,13 +127,16 @@ def _session(options: Mapping[str, Any]) -> Any:
         )
     if any(keys) and not all(keys[:2]):
         raise TaskError("access_key and secret_key must be set together, as options or in the environment.")
+    if not all(re.fullmatch(r"[!-~]*", key or "") for key in keys):
+        # The HTTP library's own error would quote it.
+        raise TaskError("A key or session token holds a space, a line break or a stray character. Copy it again.")
     # The environment has been read above, where an empty variable counts as unset. To botocore it does not.
     session = botocore.session.Session(
         session_vars={"profile": (None, None, None, None), "ca_bundle": ("ca_bundle", None, None, None)},
         profile=options["profile"],
     )
     try:
-        session.register_component("data_loader", _model_loader(session.get_config_variable("data_path")))
+        session.register_component("data_loader", model_loader(session.get_config_variable("data_path")))
     except botocore.exceptions.BotoCoreError as error:
         raise TaskError(f"{without_secrets(str(error))}. Check profile and the AWS configuration files.") from None
     if keys[0]:

@@ -40,7 +40,8 @@ class AwsError(TaskError):
 
     @property
     def denied(self) -> bool:
-        return self.code in _DENIED
+        # SQS words a denial as a queue that "does not exist or you do not have access to it".
+        return self.code in _DENIED or "do not have access" in self.detail
 
     @property
     def may_have_landed(self) -> bool:
@@ -63,4 +64,5 @@ class AwsError(TaskError):
 def without_secrets(message: str) -> str:
     """botocore quotes URLs with their passwords, and AWS quotes the signed request with its session token."""
     message = re.sub(r"(?<=://)[^/@\s]+@", "", message)
+    message = re.sub(r"(?s)(Invalid header value).*", r"\1", message)
     return re.sub(r"(?i)(x-amz-security-token:)\S+", r"\1...", message)

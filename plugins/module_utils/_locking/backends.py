@@ -51,7 +51,7 @@ def _dynamodb(options: Mapping[str, Any], aws: Aws, place: Place) -> Store:
     for option, backend in (("bucket", "s3"), ("path", "file")):
         if options[option] and not table:
             raise TaskError(f"lock.{option} is set, but the backend is dynamodb. Add lock.backend: {backend}.")
-    if not table and place.owner and place.owner != aws.caller.account:
+    if not is_arn(table or "") and place.owner and place.owner != aws.caller.account:
         raise TaskError(
             f"The caller is in account {aws.caller.account}, but {place.label} belongs to {place.owner}, whose "
             "writers lock in their own table. Use assume_role to act in that account, or name a lock that all "

@@ -40,9 +40,9 @@ def statements_of(policy: Policy) -> list[Statement]:
 
 
 def sid_of(statement: Statement) -> str:
-    """The Sid, or "" if there is none."""
+    """The Sid by which a task names the statement, or "" if there is none. Spaces round it do not count."""
     sid = statement.get("Sid")
-    return "" if sid is None else scalar_text(sid)
+    return "" if sid is None else scalar_text(sid).strip()
 
 
 def by_sid(policy: Policy) -> dict[str, list[Statement]]:

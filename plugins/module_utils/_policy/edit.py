@@ -69,7 +69,7 @@ def _single(value: object, sid: str | None, *, present: bool) -> Statement:
     if len(found) != 1:
         raise TaskError(f"statement holds {len(found)} statements. Pass several as statements.")
     statement = _mapping(found[0], "statement")
-    outer, inner = (sid or "").strip(), sid_of(statement).strip()
+    outer, inner = (sid or "").strip(), sid_of(statement)
     if outer and inner and outer != inner:
         raise TaskError(f"sid is {outer!r}, but the statement's own Sid is {inner!r}. Give one, or make them equal.")
     return _with_sid(statement, outer or inner, "The statement")
@@ -83,7 +83,7 @@ def _several(value: object, what: str, *, bare_sids: bool) -> list[Statement]:
             statement = {"Sid": item}
         else:
             statement = _mapping(load(item, where) if isinstance(item, str) else item, where)
-        found.append(_with_sid(statement, sid_of(statement).strip(), where))
+        found.append(_with_sid(statement, sid_of(statement), where))
     if not found:
         raise TaskError(f"{what} is an empty list. Give at least one statement, or skip the task with when.")
     repeated = [sid for sid, count in Counter(each["Sid"] for each in found).items() if count > 1]

@@ -12,7 +12,7 @@ from .diff import Sides, render, render_changed_values
 from .document import CURRENT_VERSION, IMPLIED_VERSION, Policy, Statement, by_sid, principals, sid_of, statements_of
 from .edit import Edit
 from .grammar import Dialect
-from .shared import add_values, remove_values, still_covered
+from .shared import add_values, mixes_callers, remove_values, still_covered, unmatched_principals
 
 
 @dataclass(frozen=True)
@@ -45,10 +45,12 @@ def make_plan(policy: Policy, edit: Edit, dialect: Dialect, canon: Canon) -> Pla
         after = _outcome(before, ours, edit, canon)
         if after and not edit.present:
             warnings += still_covered(after, ours, edit.merged[sid], canon)
+            warnings += unmatched_principals(after, ours, edit.merged[sid])
         unchanged = canon.same(before[0], after) if before and after else not before and not after
         if not unchanged or sid in needs_version:
             changes.append(Change(sid, before, after))
-            warnings += _cautions(changes[-1]) if edit.present else []
+            if edit.present:
+                warnings += [*_cautions(changes[-1]), *mixes_callers(ours, edit.merged.get(sid, []))]
     if not changes:
         return Plan(policy, policy, [], warnings)
 

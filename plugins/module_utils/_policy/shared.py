@@ -11,12 +11,13 @@ from typing import Any
 from .._errors import TaskError, listing, suggest
 from .canonical import Canon
 from .diff import render
-from .document import PRINCIPAL_ELEMENTS, Statement, as_list
+from .document import PRINCIPAL_ELEMENTS, Statement, as_list, deleted_principals, principals
 from .grammar import base_operator
 
 Path = tuple[str, ...]
 
 _MERGEABLE = ("Principal", "Action", "Resource", "NotPrincipal", "NotAction", "NotResource")
+_CALLER_KEY = re.compile(r"aws:(Principal|userid|username)|kms:CallerAccount", re.IGNORECASE)
 _OWN_SID = "Use a statement with its own Sid, without merge."
 
 
@@ -115,6 +116,34 @@ def still_covered(remaining: Statement, ours: Statement, lists: list[MergedList]
     return warnings
 
 
+def unmatched_principals(remaining: Statement, ours: Statement, lists: list[MergedList]) -> list[str]:
+    """Warnings for principals that `absent` may have missed, because AWS stores them under another name."""
+    element = lists[0].path[0]
+    warnings = []
+    if element in PRINCIPAL_ELEMENTS and principals(ours, "CanonicalUser", element):
+        warnings.append(
+            f"Statement {ours['Sid']!r} may still name that CanonicalUser, which AWS stores as an ARN. "
+            f"Look for it under {element}.AWS, and remove it there."
+        )
+    if element in PRINCIPAL_ELEMENTS and (deleted := deleted_principals({"Statement": remaining})):
+        warnings.append(
+            f"Statement {ours['Sid']!r} still names {listing(deleted[ours['Sid']])}, a deleted role or user, which "
+            "blocks writes to the policy. If it is this task's, remove it by that id."
+        )
+    return warnings
+
+
+def mixes_callers(ours: Statement, lists: list[MergedList]) -> list[str]:
+    """A merged key that names the caller is a merged Principal by another name."""
+    callers = [each.name for each in lists if _CALLER_KEY.match(each.name)]
+    if not callers or len(lists) == 1 or ours["Effect"] != "Allow":
+        return []
+    return [
+        f"Statement {ours['Sid']!r} merges {listing(callers)} with another list, so each caller gets everyone's "
+        "values. Unless that is meant, merge only the caller and use a policy variable in the rest."
+    ]
+
+
 def _locate(statement: Statement, name: str) -> MergedList:
     conditions = [(operator, key) for operator, tests in statement.get("Condition", {}).items() for key in tests]
     paths: list[Path] = [(element,) for element in _MERGEABLE if element in statement]
@@ -151,9 +180,9 @@ def _names_everyone(principal: Any) -> bool:
 
 def _require_same_rest(stored: Statement, ours: Statement, lists: list[MergedList], canon: Canon) -> None:
     for each in lists:
-        if each.path[0] in PRINCIPAL_ELEMENTS and stored.get(each.path[0]) in ("*", {"AWS": "*"}, {"AWS": ["*"]}):
+        if each.path[0] in PRINCIPAL_ELEMENTS and _names_everyone(stored.get(each.path[0])):
             raise TaskError(
-                f'Statement {ours["Sid"]!r} is stored with {each.name} "*", which cannot be merged. '
+                f'Statement {ours["Sid"]!r} is stored with {each.name} "*", which covers everyone. '
                 "Replace it in a task without merge, or use another Sid."
             )
     theirs, mine = (_without_merged(statement, lists) for statement in (stored, ours))

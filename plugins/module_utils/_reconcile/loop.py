@@ -34,6 +34,7 @@ class _Loop:
         self.refusals = Refusals(job)
         # Our last write, while it is not known whether it landed.
         self.in_doubt: Plan | None = None
+        self.last_failure = ""
         self.own_tokens: set[str] = set()
 
     def run(self) -> Plan:
@@ -44,8 +45,9 @@ class _Loop:
         except TaskError as error:
             if self.in_doubt is None:
                 raise
+            cause = "" if self.last_failure in str(error) else f" ({self.last_failure})"
             raise TaskError(
-                f"{error} An earlier write of {listing(self.in_doubt.sids)} by this task may have landed. "
+                f"{error} An earlier write of {listing(self.in_doubt.sids)} by this task may have landed{cause}. "
                 "Run the task again to be sure.",
                 changed=True,
             ) from None
@@ -74,15 +76,21 @@ class _Loop:
             return self._plan(policy)
 
         plan = self._plan(policy)
-        in_doubt, self.in_doubt = self.in_doubt, None
+        if self.in_doubt and self._as_before(self.in_doubt, seen):
+            self.in_doubt = None
         if seen.digest != view.record.digest:
             self._report_mismatch(view, seen, plan)
-            if in_doubt and not plan.changes:
+            if self.in_doubt and not plan.changes:
                 job.lock.note_landed(view, seen)
         if not plan.changes or job.runtime.check_mode:
-            return in_doubt or plan
+            return self.in_doubt or plan
         self.refusals.raise_if_final()
         return self._write(view, seen, plan)
+
+    def _as_before(self, attempt: Plan, seen: Fingerprint) -> bool:
+        """Whether a trusted read shows no trace of our write."""
+        before = self.job.canon.fingerprint(attempt.before).statements
+        return all(seen.statements.get(sid) == before.get(sid) for sid in attempt.sids)
 
     def _untrusted(self, view: View) -> Plan | None:
         self.patience.reason = view.why_untrusted()
@@ -99,7 +107,7 @@ class _Loop:
             try:
                 write_under_lease(job, lease, plan, cancelled)
             except WriteFailed as failure:
-                self.patience.reason = str(failure).rstrip(".")
+                self.patience.reason = self.last_failure = str(failure).rstrip(".")
                 self.refusals.add(failure, plan)
                 if failure.may_have_landed:
                     self.in_doubt = plan

@@ -18,7 +18,7 @@ from .managed import ManagedPolicy
 from .queue import QueuePolicy
 from .repository import RepositoryPolicy
 from .secret import SecretPolicy
-from .target import Target
+from .target import Target, require_partition
 from .topic import TopicPolicy
 from .trust import TrustPolicy
 
@@ -93,6 +93,7 @@ def _iam(kind: str, name: str, inline_policy: str | None) -> Address:
 def _open_resource(aws: Aws, arn: Arn) -> Target:
     if aws.expected_account not in (None, arn.account):
         raise TaskError(f"{arn} is not in expected_account, {aws.expected_account}. Nothing was changed.")
+    require_partition(arn, aws.caller.partition)
     return _RESOURCES[arn.service](aws, arn)
 
 

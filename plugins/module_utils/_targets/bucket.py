@@ -9,7 +9,7 @@ from .._aws.arn import is_arn, parse_arn
 from .._aws.errors import AwsError
 from .._errors import TaskError
 from .._policy.grammar import Dialect
-from .target import Place, Target, reading, writing
+from .target import Place, Target, reading, require_partition, writing
 
 
 def bucket_name(given: str, option: str) -> str:
@@ -32,12 +32,12 @@ class BucketPolicy(Target):
         self._params = {"Bucket": name}
         if aws.expected_account:
             self._params["ExpectedBucketOwner"] = aws.expected_account
+        partition = aws.api("s3", self._holder).client().meta.partition
+        if is_arn(bucket.strip()):
+            require_partition(parse_arn(bucket, "bucket"), partition)
         region = self._find_region(aws, name)
         self._api = aws.api("s3", self._holder, region)
-        partition = self._api.client().meta.partition
         arn = f"arn:{partition}:s3:::{name}"
-        if is_arn(bucket.strip()) and parse_arn(bucket, "bucket").partition != partition:
-            raise TaskError(f"{bucket} is not in the caller's partition, {partition}. Check region and the ARN.")
         self.place = Place(f"the policy of {self._holder}", arn, arn, partition, region, owner=None)
 
     def read(self) -> str | None:

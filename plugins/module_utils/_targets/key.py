@@ -5,7 +5,7 @@ from __future__ import annotations
 from .._aws.api import Aws
 from .._aws.arn import Arn, parse_arn
 from .._policy.grammar import Dialect
-from .target import Target, reading, regional_place, require_shape, writing
+from .target import Target, reading, regional_place, require_owner, require_shape, writing
 
 _MISSING = {"NotFoundException"}
 _LOCK_OUT = {
@@ -23,6 +23,7 @@ class KeyPolicy(Target):
 
     def __init__(self, aws: Aws, arn: Arn) -> None:
         require_shape(arn, r"(key|alias)/\S+", "key/ID or alias/NAME")
+        require_owner(aws, arn)
         self._holder = f"KMS key {arn}"
         self._api = aws.api("kms", self._holder, arn.region)
         if arn.resource.startswith("alias/"):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from .._aws.api import Aws
 from .._aws.arn import Arn
 from .._policy.grammar import Dialect
-from .target import Target, reading, regional_place, require_shape, writing
+from .target import Target, reading, regional_place, require_owner, require_shape, writing
 
 _MISSING = {"QueueDoesNotExist", "AWS.SimpleQueueService.NonExistentQueue"}
 _OVER_LIMIT = {"OverLimit": "SQS allows 20 statements and 50 principals in a policy. Share a statement with merge."}
@@ -18,6 +18,7 @@ class QueuePolicy(Target):
 
     def __init__(self, aws: Aws, arn: Arn) -> None:
         require_shape(arn, r"[\w.-]+", "QUEUE")
+        require_owner(aws, arn)
         self._holder = f"queue {arn}"
         self._api = aws.api("sqs", self._holder, arn.region)
         with reading(self._holder, _MISSING):

@@ -83,13 +83,28 @@ def require_shape(arn: Arn, pattern: str, shape: str) -> None:
         raise TaskError(f"{arn} does not have the form arn:{arn.partition}:{arn.service}:REGION:ACCOUNT:{shape}.")
 
 
+def require_owner(aws: Aws, arn: Arn) -> None:
+    """For services that would tell a caller from another account that the resource does not exist."""
+    if aws.caller.account != arn.account:
+        raise TaskError(
+            f"The caller is in account {aws.caller.account}, and only {arn.account} can manage the policy of {arn}. "
+            "Use assume_role to act in that account."
+        )
+
+
+def require_partition(arn: Arn, partition: str) -> None:
+    """Some services ignore it, and the same policy would then have two lock records."""
+    if arn.partition != partition:
+        raise TaskError(f"{arn} is not in the caller's partition, {partition}. Check the ARN and region.")
+
+
 @contextmanager
 def reading(holder: str, missing: Collection[str]) -> Iterator[None]:
     """Turns the service's codes for "no such holder" into TargetMissing."""
     try:
         yield
     except AwsError as error:
-        if error.code in missing:
+        if error.code in missing and not error.denied:
             raise TargetMissing(f"The {holder} does not exist.") from None
         raise
 
@@ -109,7 +124,7 @@ def writing(
         hint = next((" " + text for phrase, text in (hints or {}).items() if phrase in str(error)), "")
         if error.transient or error.code in read_again:
             refusal = Refusal.BUSY
-        elif hint:
+        elif hint or error.denied:
             refusal = Refusal.FINAL
         elif error.code.startswith("LimitExceeded") or _TOO_LARGE.search(error.detail):
             refusal = Refusal.TOO_LARGE
@@ -117,5 +132,5 @@ def writing(
             refusal = Refusal.PRINCIPAL
         else:
             refusal = Refusal.FINAL
-            hint = "" if error.denied else " Check the statement against AWS's reason."
+            hint = " Check the statement against AWS's reason."
         raise WriteFailed(f"{error}{hint}", refusal, may_have_landed=error.may_have_landed) from None

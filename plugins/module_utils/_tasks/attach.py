@@ -91,6 +91,7 @@ class _Attachments:
                 raise
 
     def wait(self, pairs: list[Pair], timeout: float) -> None:
+        """Until one read shows each change. Another read can still lag, as there is no record to check it by."""
         deadline = self._runtime.clock.monotonic() + timeout
         try:
             for attempt in itertools.count():
