@@ -5,13 +5,14 @@ PYTHON_oldest ?= $(PYTHON)
 PYTHON_newest ?= python3.13
 PYTHON_dev = $(PYTHON)
 
-BIN := $(CURDIR)/.build/dev/bin
+BIN := .build/dev/bin
 export PYTHONPATH := $(CURDIR)/.build
-export PATH := $(BIN):$(PATH)
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+# Packages are compiled as they are first used, which saves a minute of every install.
+unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
 .PHONY: help demo test lint pytest molecule test-versions test-minio simulate bench bench-concurrency build pins clean
-.NOTPARALLEL:
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /make \1\t/p' Makefile | expand -t 25
@@ -19,7 +20,9 @@ help:
 demo: .build/dev/ready ## onboard and offboard two accounts in a local stand-in for AWS
 	@$(BIN)/python -m demo
 
-test: lint pytest molecule ## the linters, pytest and the molecule scenarios
+test: .build/dev/ready ## the linters, the molecule scenarios and pytest
+	$(MAKE) -j2 lint molecule
+	$(MAKE) pytest
 
 lint: .build/dev/ready ## ruff, mypy, ansible-lint, the sanity tests and the checks on the tarball
 	$(BIN)/ruff check .
@@ -65,7 +68,7 @@ clean: ## remove all that the other targets have made
 # The link lets Ansible and Python find the collection in a checkout of any name.
 .build/%/ready: tests/requirements/%.txt
 	$(PYTHON_$*) -m venv --clear .build/$*
-	.build/$*/bin/pip install -q --disable-pip-version-check --no-deps -r $<
+	.build/$*/bin/pip install -q --disable-pip-version-check --no-deps --no-compile -r $<
 	mkdir -p .build/ansible_collections/sharedpolicy
 	ln -sfn ../../.. .build/ansible_collections/sharedpolicy/aws
 	touch $@

@@ -30,14 +30,17 @@ def organisation(aws):
     return made
 
 
-@pytest.mark.parametrize("name", EXAMPLES)
-def test_example(aws, in_worker, organisation, name):
+@pytest.mark.parametrize(
+    ("name", "way"), [*((name, "in_worker") for name in EXAMPLES), *((path.stem, "as_module") for path in PLUGINS)]
+)
+def test_example(aws, organisation, request, name, way):
+    ansible = request.getfixturevalue(way)
     text = EXAMPLES[name]
     if re.search("^[- ] hosts:", text, re.MULTILINE):
-        (in_worker.directory / "example.yml").write_text(text)
-        run = in_worker.run(in_worker.directory / "example.yml")
+        (ansible.directory / "example.yml").write_text(text)
+        run = ansible.run(ansible.directory / "example.yml")
     else:
-        run = in_worker.play(text)
+        run = ansible.play(text)
     assert bool(run.changed) == ("ansible.builtin.assert" not in text) == bool(aws.writes())
 
 

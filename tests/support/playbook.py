@@ -30,6 +30,9 @@ class Run:
     def results(self):
         """What the tasks registered as r_NAME, by NAME."""
         found = json.loads(base64.b64decode(re.search(r"RESULTS ([\w+/=]+)", self.output)[1]))
+        for result in found.values():
+            # ansible-core 2.22 marks what it has parsed from a module's output.
+            result.pop("ansible_parsed", None)
         return {name.removeprefix("r_"): result for name, result in found.items()}
 
     @property
@@ -65,7 +68,8 @@ def finish(process, *, fails=False, timeout=300):
         log.seek(0)
         run = Run(process.returncode, log.read())
     assert fails in (None, run.status != 0), run.output
-    assert "DEPRECATION" not in run.output, run.output
+    # ansible-core 2.16 gives the excepted one for its own task that checks a role's arguments.
+    assert not re.search("DEPRECATION WARNING]: (?!Using a mapping for `action`)", run.output), run.output
     return run
 
 
