@@ -193,7 +193,12 @@ class Scenario:
             return [f"{task.process} changed {subject} at {time:.2f}"]
         counts["undone by a late write"] += 1
         owners = {each.process: each for each in self.tasks if each.subject == subject}
-        edits = [owners[author] for when, _, author in versions if when < time and author in owners]
+        # A request that lands after its task has ended is a stray copy, not the edit that was acknowledged.
+        edits = [
+            owners[author]
+            for when, _, author in versions
+            if author in owners and when < min(time, owners[author].ended or time)
+        ]
         lost = edits and edits[-1].changed and versions[-1][1].get(subject) != edits[-1].wanted
         told = [text for each in self.tasks if (each.ended or 0) >= time for text in (each.error, *each.warnings)]
         superseded = any(when > time and author in owners for when, _, author in versions)
