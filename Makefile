@@ -20,9 +20,10 @@ help:
 demo: .build/dev/ready ## onboard and offboard two accounts in a local stand-in for AWS
 	@$(BIN)/python -m demo
 
+# To stay short, it leaves the examples and the second run of each playbook test to test-versions.
 test: .build/dev/ready ## the linters, the molecule scenarios and pytest
 	$(MAKE) -j2 lint molecule
-	$(MAKE) pytest
+	$(MAKE) pytest ARGS="-k 'not as_module and not test_example'"
 
 lint: .build/dev/ready ## ruff, mypy, ansible-lint, the sanity tests and the checks on the tarball
 	$(BIN)/ruff check .
@@ -30,7 +31,7 @@ lint: .build/dev/ready ## ruff, mypy, ansible-lint, the sanity tests and the che
 	$(BIN)/mypy
 	tests/lint.sh
 
-pytest: .build/dev/ready .build/others/ready ## pytest alone; ARGS go to it
+pytest: .build/dev/ready .build/others/ready ## all of pytest; ARGS go to it
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 molecule: .build/dev/ready ## the molecule scenarios alone

@@ -23,6 +23,8 @@ def stand_in() -> Iterator[StandIn]:
     with StandIn() as aws:
         os.environ.update(aws.environment(), AWS_REGION="us-east-1")
         os.environ["ANSIBLE_COLLECTIONS_PATH"] += f"{os.pathsep}{other_collections.PATH}"
+        # Without the tests' tuning.
+        os.environ["ANSIBLE_CONFIG"] = str(PLAYBOOKS.parent / "ansible.cfg")
         # amazon.aws has some on this ansible-core.
         os.environ["ANSIBLE_DEPRECATION_WARNINGS"] = "false"
         yield aws

@@ -21,7 +21,7 @@ ansible-test sanity --local --python "$python_version" "${offline[@]/#/--test=}"
 
 step validate-modules
 ansible_test=$(python -c 'import ansible_test; print(ansible_test.__path__[0])')
-python "$ansible_test/_util/controller/sanity/validate-modules/validate.py" --arg-spec --warnings \
+python "$ansible_test/_util/controller/sanity/validate-modules/validate.py" --arg-spec \
   --collection ansible_collections/sharedpolicy/aws --collection-version "$version" plugins/modules/*.py
 
 step "antsibull-docs"

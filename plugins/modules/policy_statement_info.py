@@ -78,7 +78,7 @@ size_limit:
 deleted_principals:
   description:
     - By Sid, the unique ids that AWS shows in place of deleted roles and users. They make AWS refuse writes.
-    - Statements without a Sid are listed under C((no Sid\)).
+    - Statements without a Sid are listed under V((no Sid\)).
   returned: success
   type: dict
   sample: {OldPipeline: [AROAEXAMPLE1234567890]}
