@@ -8,7 +8,6 @@ from xml.sax.saxutils import escape
 
 from moto.utilities.utils import get_partition
 
-QUERY_SERVICES = ("iam", "sts", "sns")
 S3_VERBS = {"GET": "Get", "PUT": "Put", "DELETE": "Delete", "HEAD": "Head", "POST": "Post"}
 
 
@@ -31,11 +30,15 @@ class Request:
         self.access_key, self.region, self.service = scope.groups() if scope else ("", "us-east-1", "s3")
         self.partition = get_partition(self.region)
         self.account = None
+        # Not by service: SQS is a query service to botocore 1.34.0, and a JSON one later.
+        self.is_query = self.service != "s3" and "X-Amz-Target" not in headers
         if self.service == "s3":
             self._decode_s3()
-        elif self.service in QUERY_SERVICES:
+        elif self.is_query:
             self.params = dict(parse_qsl(body.decode(), keep_blank_values=True))
             self.operation = self.params["Action"]
+            if self.params.get("Attribute.1.Name") == "Policy":
+                self.params["Policy"] = self.params["Attribute.1.Value"]
         else:
             self.params = json.loads(body or "{}")
             self.operation = headers["X-Amz-Target"].rpartition(".")[2]
@@ -51,19 +54,19 @@ class Request:
             self.params["Policy"] = self.body.decode()
 
     def body_for_moto(self):
-        return urlencode(self.params).encode() if self.service in QUERY_SERVICES else self.body
+        return urlencode(self.params).encode() if self.is_query else self.body
 
     def success(self, inner_xml=""):
         if self.service == "s3":
             return Reply(204)
-        if self.service in QUERY_SERVICES:
+        if self.is_query:
             name = self.operation
             return Reply(200, f"<{name}Response><{name}Result>{inner_xml}</{name}Result></{name}Response>".encode())
         return Reply(200, b"{}")
 
     def failure(self, refused):
         error = f"<Error><Code>{refused.code}</Code><Message>{escape(refused.message)}</Message></Error>"
-        if self.service in QUERY_SERVICES:
+        if self.is_query:
             error = f"<ErrorResponse>{error}</ErrorResponse>"
         elif self.service != "s3":
             error = json.dumps({"__type": refused.code, "message": refused.message})
