@@ -1,7 +1,7 @@
 ---
 namespace: sharedpolicy
 name: aws
-version: 1.1.0
+version: 1.2.0
 readme: README.md
 authors:
   - sharedpolicy maintainers

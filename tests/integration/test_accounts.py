@@ -106,6 +106,18 @@ def test_an_account_that_moves_during_the_listing_is_found(aws, run, tree):
     assert run(INFO, ou=UNIT)["ids"] == tree[3:49]
 
 
+def test_a_listing_is_repeated_until_two_agree(aws, run, tree):
+    """Each of the first two walks misses another account, which moves up after its new unit was listed."""
+
+    def move():
+        aws.organization[UNIT].append(aws.organization[INNER].pop(0))
+
+    # A walk lists the units four times: two pages each, of the outer unit and the inner one.
+    aws.inject("organizations:ListOrganizationalUnitsForParent", before=move)
+    aws.inject("organizations:ListOrganizationalUnitsForParent", before=move, skip=3)
+    assert run(INFO, ou=UNIT)["ids"] == tree[3:49]
+
+
 def test_the_role_never_takes_an_empty_unit_for_the_whole_list(aws, role):
     aws.organization[UNIT] = []
     assert "no active account" in role.fails(organization=[UNIT], exclusive=True)

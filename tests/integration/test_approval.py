@@ -1,8 +1,11 @@
 """That a change id lets through the change that was previewed, and no other."""
 
+import pytest
+
 from tests.support import world
 from tests.support.organisation import ACCOUNTS
 from tests.support.standin import ACCOUNT
+from tests.support.standin.organizations import ORGANIZATION
 from tests.support.world import grant
 
 ONE, TWO = ACCOUNTS
@@ -51,3 +54,55 @@ def test_the_role_writes_only_what_was_approved(aws, role, organisation):
     for guard in ({"approved": []}, {"refuse": "wider"}):
         assert "Refused to attach" in role.fails(accounts=[TWO], **inside, **guard)
     assert organisation.inside(TWO)[1] == []
+
+
+@pytest.mark.parametrize("nothing", [[], "", "[]"])
+def test_an_empty_approval_lets_no_change_through(aws, run, bucket, nothing):
+    assert "is not in approved" in run.fails(bucket, statement=grant("Ours"), approved=nothing)
+    assert aws.writes() == []
+
+
+def test_an_approval_does_not_cover_a_change_of_version(run, bucket):
+    with_variable = grant("Ours", Resource=f"{bucket.arn}/${{aws:username}}/*")
+    bucket.put(grant("Theirs"))
+    approved = run(bucket, statement=with_variable, check=True)["change_id"]
+    bucket.put(grant("Theirs"), Version="2008-10-17")
+    assert "is not in approved" in run.fails(bucket, statement=with_variable, approved=approved)
+
+
+@pytest.mark.parametrize("guard", ["approved", "refuse"])
+def test_a_null_guard_stops_the_role(aws, role, guard):
+    assert f"{guard} is null" in role.fails(accounts=[ONE], **{guard: None})
+    assert aws.requests == []
+
+
+def test_a_detach_needs_an_approval_of_its_own(aws, role, organisation):
+    policy = world.managed(aws, account=ONE).arn
+    attachment = {"accounts": [ONE], "enter_account": True, "managed_policies": "platform-baseline"}
+    attachment.update(log_bucket="", kms_key="", topic="", central_role="")
+    id_of_the_attach = role(**attachment)["change_ids"]
+    assert "is not in approved" in role.fails(state="absent", approved=id_of_the_attach, **attachment)
+    assert organisation.inside(ONE)[1] == [policy]
+    role(state="absent", approved=role(state="absent", check=True, **attachment)["change_ids"], **attachment)
+    assert organisation.inside(ONE)[1] == []
+
+
+def test_only_accounts_that_organizations_lists_count_as_inside_it(aws, role):
+    guards = {"refuse": "outside_account", "trusted": [ORGANIZATION], "organization_id": ORGANIZATION}
+    assert "[refuse: outside_account]" in role.fails(accounts=[ONE], **guards)
+    assert aws.writes() == []
+    assert role(organization=True, **guards)["summary"]["findings"] == {}
+
+
+@pytest.mark.parametrize("version", ["1.1.0"])
+def test_a_change_id_from_a_release_still_approves_its_change(run, run_released, bucket):
+    bucket.put(grant("Old"), grant("Shared"), grant("Edited"))
+    tasks = [
+        {"statement": grant("New"), "owner": "Payments"},
+        {"statement": grant("Edited", TWO)},
+        {"statement": grant("Shared", Principal={"AWS": TWO}), "merge": "Principal"},
+        {"sid": "Old", "state": "absent"},
+    ]
+    for task in tasks:
+        approved = run_released(bucket, check=True, **task)["change_id"]
+        assert run(bucket, approved=approved, **task)["change_id"] == approved

@@ -1,16 +1,19 @@
-"""The last release, from git history, to run beside the working tree."""
+"""The releases, from git history, to run beside the working tree."""
 
 import subprocess
 
 from .environment import ROOT
 
-COMMIT = "93ab0e8"
+# Oldest first.
+COMMITS = {"1.0.0": "93ab0e8", "1.1.0": "8a83cc9"}
+LATEST = list(COMMITS)[-1]
 
 
-def unpack(directory):
+def unpack(version, directory):
     """Returns the path for ANSIBLE_COLLECTIONS_PATH."""
-    archive = subprocess.run(["git", "archive", COMMIT], cwd=ROOT, capture_output=True, check=False)
-    assert not archive.returncode, f"This test needs commit {COMMIT}. In a shallow clone, run git fetch --unshallow."
+    commit = COMMITS[version]
+    archive = subprocess.run(["git", "archive", commit], cwd=ROOT, capture_output=True, check=False)
+    assert not archive.returncode, f"This test needs commit {commit}. In a shallow clone, run git fetch --unshallow."
     (collection := directory / "ansible_collections/sharedpolicy/aws").mkdir(parents=True)
     subprocess.run(["tar", "-x", "-C", collection], input=archive.stdout, check=True)
     return directory

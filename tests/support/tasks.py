@@ -68,18 +68,20 @@ class Tasks:
 
 
 class ReleasedTasks(Tasks):
-    """The same for release 1.0.0, whose plugins are imported under another name."""
+    """The same for a release, whose plugins are imported under another name."""
 
-    plugins = "released_plugins"
-
-    def __init__(self, standin, collections_path):
+    def __init__(self, standin, version, collections_path):
         super().__init__(standin)
+        self.version = version
+        self.plugins = f"plugins_of_{version.replace('.', '_')}"
         self.rng = random.Random(1)
         package = sys.modules.setdefault(self.plugins, types.ModuleType(self.plugins))
         package.__path__ = [str(collections_path / "ansible_collections/sharedpolicy/aws/plugins")]
 
     def perform(self, task, params, runtime, given):
-        return task.run(params, runtime)
+        if self.version == "1.0.0":
+            return task.run(params, runtime)
+        return super().perform(task, params, runtime, given)
 
 
 def warned(result, *phrases):
