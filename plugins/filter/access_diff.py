@@ -29,6 +29,12 @@ options:
     description: The partition in which a bare account id stands for its root ARN.
     type: str
     default: aws
+  account:
+    description:
+      - The account that owns the resource. An Allow for this account only delegates to its IAM policies, so naming one
+        of its roles as well is a gain. Without it, every account is taken to be another than the owner's.
+    type: str
+    version_added: 1.2.0
 """
 
 EXAMPLES = r"""
@@ -54,25 +60,29 @@ from collections.abc import Callable
 
 from ansible.errors import AnsibleError
 
+from ..module_utils._access.readings import Sides, every_reading
 from ..module_utils._access.rows import Access, rows_between
 from ..module_utils._access.rules import Reading
 from ..module_utils._errors import TaskError
 from ..module_utils._findings.case import hints_for
-from ..module_utils._policy.document import CURRENT_VERSION
+from ..module_utils._policy.accounts import account_id
+from ..module_utils._policy.document import CURRENT_VERSION, Policy
 from ..module_utils._policy.given import any_policy
 
 
-def access_diff(before: object, after: object, partition: str = "aws") -> Access:
-    sides = []
-    for value, what in ((before, "The policy before"), (after, "The policy after")):
-        try:
-            is_document, policy = any_policy(value, what)
-        except TaskError as error:
-            raise AnsibleError(f"access_diff: {error}") from None
-        sides.append(
-            Reading(partition).rules(policy if is_document else {**(policy or {}), "Version": CURRENT_VERSION})
-        )
-    return rows_between(sides[0], sides[1], hints_for(partition))
+def access_diff(before: object, after: object, partition: str = "aws", account: object = None) -> Access:
+    try:
+        old, new = _document(before, "The policy before"), _document(after, "The policy after")
+        own_accounts = frozenset() if account is None else frozenset([account_id(account, "account")])
+    except TaskError as error:
+        raise AnsibleError(f"access_diff: {error}") from None
+    usual = Sides.read(Reading(partition, own_accounts), old, new)
+    return rows_between(every_reading(usual, old, new), hints_for(partition))
+
+
+def _document(value: object, what: str) -> Policy:
+    is_document, policy = any_policy(value, what)
+    return policy if is_document else {**(policy or {}), "Version": CURRENT_VERSION}
 
 
 class FilterModule:

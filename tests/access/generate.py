@@ -6,7 +6,15 @@ from tests.support.evaluator import applies
 
 ONE, TWO = "111111111111", "222222222222"
 B = "arn:aws:s3:::b"
-CALLERS = [f"arn:aws:iam::{account}:role/{name}" for account in (ONE, TWO, "3" * 12) for name in ("app", "ops/admin")]
+# The first owns the bucket.
+ACCOUNTS = (ONE, TWO, "3" * 12)
+ROLES = [f"arn:aws:iam::{account}:role/{name}" for account in ACCOUNTS for name in ("app", "ops/admin")]
+USERS = [f"arn:aws:iam::{account}:user/tom" for account in (ONE, TWO)]
+FEDERATED_USERS = [f"arn:aws:sts::{account}:federated-user/tom" for account in (ONE, TWO)]
+# With the role of each.
+SESSIONS = {f"arn:aws:sts::{role.split(':')[4]}:assumed-role/{role.split('/')[-1]}/ci": role for role in ROLES[:4]}
+CALLERS = [*ROLES, *USERS, *FEDERATED_USERS, *SESSIONS, f"arn:aws:iam::{ONE}:root"]
+NAMES = [ONE, ONE, TWO, *ROLES[:3], USERS[0], FEDERATED_USERS[1], *SESSIONS]
 SERVICES = ["config.amazonaws.com", "cloudtrail.amazonaws.com"]
 ACTIONS = ["s3:GetObject", "s3:GetObjectAcl", "s3:PutObject", "s3:DeleteObject"]
 OBJECTS = [f"{B}/{each}" for each in ("a/x", "a/y.gz", "ab", "c/a/x", "c/1.gz", "tom/x")]
@@ -20,7 +28,11 @@ DAYS = [f"2030-01-0{day}T00:00:00Z" for day in range(1, 6)]
 KEYS = {
     "aws:Referer": (TEXT, ["red", "Red", "r*", "*e?", "blue"], ["red", "Red", "RED", "blue", "rose", "r*"]),
     "aws:SourceArn": (ARNS, [TRAILS[0], f"arn:aws:cloudtrail:*:{ONE}:trail/*", "arn:aws:*:us:*:*"], TRAILS),
-    "aws:PrincipalArn": (ARNS, [CALLERS[0], f"arn:aws:iam::{ONE}:role/*", "arn:aws:iam::*:role/ops/*"], []),
+    "aws:PrincipalArn": (
+        ARNS,
+        [ROLES[0], f"arn:aws:iam::{ONE}:role/*", "arn:aws:iam::*:role/ops/*", "arn:aws:sts::*:federated-user/*"],
+        [],
+    ),
     "aws:PrincipalAccount": (TEXT[:4], [ONE, TWO, "2*"], []),
     "aws:SourceIp": (
         ["IpAddress", "NotIpAddress"],
@@ -49,8 +61,8 @@ def some(rng, values):
 
 def statement(rng, sid, unmodelled):
     made = {"Sid": sid, "Effect": rng.choice(["Allow", "Allow", "Deny"])}
-    principal = {"AWS": some(rng, [ONE, TWO, *CALLERS[:3]])} if rng.random() < 0.7 else {"Service": some(rng, SERVICES)}
-    made["NotPrincipal" if rng.random() < 0.08 else "Principal"] = principal
+    principal = {"AWS": some(rng, NAMES)} if rng.random() < 0.7 else {"Service": some(rng, SERVICES)}
+    made["NotPrincipal" if rng.random() < 0.12 else "Principal"] = principal
     if "Principal" in made and rng.random() < 0.4:
         made["Principal"] = "*"
     for name, values in LISTS.items():
@@ -79,8 +91,34 @@ def pair(rng, unmodelled=False):
             lists = [(chosen, name, LISTS[name.removeprefix("Not")]) for name in chosen if name.endswith(tuple(LISTS))]
             tests = [each for name, each in chosen.get("Condition", {}).items() if name != "Null"]
             lists += [(each, key, KEYS[key][1]) for each in tests for key in each]
+            principal = chosen.get("Principal") or chosen["NotPrincipal"]
+            if principal != "*":
+                lists += [(principal, kind, NAMES if kind == "AWS" else SERVICES) for kind in principal] * 2
             holder, name, values = rng.choice(lists)
-            holder[name] = some(rng, values)
+            kept = holder[name] if rng.random() < 0.3 else []
+            holder[name] = list(dict.fromkeys([*kept, *some(rng, values)]))
+    return [{"Version": "2012-10-17", "Statement": each} for each in (before, after)]
+
+
+def with_principals_edited(rng):
+    """A pair that differs only in who is named, which is where one name can seem to cover another."""
+
+    def naming(sid, effect):
+        element = "NotPrincipal" if effect == "Deny" and rng.random() < 0.5 else "Principal"
+        made = {"Sid": sid, "Effect": effect, element: {"AWS": some(rng, NAMES)}, "Action": "s3:*", "Resource": "*"}
+        if element == "Principal" and rng.random() < 0.4:
+            operators, values, _carried = KEYS["aws:PrincipalArn"]
+            made.update(Principal="*", Condition={rng.choice(operators): {"aws:PrincipalArn": some(rng, values)}})
+        return made
+
+    before = [naming(f"S{number}", rng.choice(["Allow", "Deny"])) for number in range(rng.randint(1, 2))]
+    after = copy.deepcopy(before)
+    chosen = rng.choice(after)
+    principal = chosen.get("Principal") or chosen["NotPrincipal"]
+    if principal == "*" or rng.random() < 0.3:
+        after.append(naming("New", "Allow"))
+    else:
+        principal["AWS"] = list(dict.fromkeys([*principal["AWS"], rng.choice(NAMES)]))
     return [{"Version": "2012-10-17", "Statement": each} for each in (before, after)]
 
 
@@ -88,7 +126,12 @@ def request(rng):
     context = {key: rng.choice(carried) for key, (*_, carried) in KEYS.items() if carried and rng.random() < 0.6}
     context.update(rng.choice([{}, {"aws:username": "tom"}, {"aws:username": "a"}]))
     principal = rng.choice(CALLERS + SERVICES)
-    return {"principal": principal, "action": rng.choice(ACTIONS), "resource": rng.choice(OBJECTS), "context": context}
+    if principal in SESSIONS:
+        context["aws:PrincipalArn"] = SESSIONS[principal]
+    made = {"principal": principal, "action": rng.choice(ACTIONS), "resource": rng.choice(OBJECTS), "context": context}
+    if principal in FEDERATED_USERS:
+        made["made_by"] = USERS[FEDERATED_USERS.index(principal)]
+    return made
 
 
 def falls_under(row, request):
@@ -97,4 +140,4 @@ def falls_under(row, request):
         for start, name in (("", element), ("not_", f"Not{element}")):
             if values := row.get(start + field):
                 statement[name] = {"Any": values} if element == "Principal" else values
-    return applies(statement, **request)
+    return applies(statement, **{name: value for name, value in request.items() if name != "iam_allows"})

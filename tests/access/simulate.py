@@ -52,7 +52,8 @@ def in_full(request):
     derived = (
         {"aws:PrincipalArn": principal, "aws:PrincipalAccount": principal.split(":")[4]} if ":" in principal else {}
     )
-    return {**request, "context": {**request["context"], **derived}}
+    # A session comes with its role's ARN.
+    return {**request, "context": {**derived, **request["context"]}}
 
 
 main()

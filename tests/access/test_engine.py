@@ -15,20 +15,23 @@ ONE = "111122223333"
 
 
 @pytest.mark.parametrize("unmodelled", [False, True])
-@pytest.mark.parametrize("first", range(0, 400, 200))
-def test_every_example_is_true_and_every_change_is_in_a_row(first, unmodelled):
+@pytest.mark.parametrize("owner", [None, generate.ONE])
+def test_every_example_is_true_and_every_change_is_in_a_row(owner, unmodelled):
     changes = unknown = 0
-    for seed in range(first, first + 200):
-        rng = random.Random(seed)
+    for seed in range(200):
+        rng = random.Random(f"{seed} {owner}")
         sides = generate.pair(rng, unmodelled)
-        access = access_diff(*sides)
-        unknown += len(access["unknown"])
+        access = access_diff(*sides, account=owner)
+        # Only what is not modelled, or what AWS may read in several ways, is unknown.
+        unknown += len(access["unknown"]) if "NotPrincipal" not in str(sides) else 0
         for kind, sign in (("gained", 1), ("lost", -1)):
             for row in access[kind]:
-                assert [decision(each, **row["example"]) for each in sides] == [row["before"], row["after"]], seed
+                decisions = [decision(each, **row["example"], owner=owner) for each in sides]
+                assert decisions == [row["before"], row["after"]], seed
                 assert (RANK[row["after"]] - RANK[row["before"]]) * sign > 0
         for request in (generate.request(rng) for _ in range(60)):
-            before, after = (decision(each, **request) for each in sides)
+            request["iam_allows"] = rng.random() < 0.5
+            before, after = (decision(each, **request, owner=owner) for each in sides)
             rows = [row for each in access.values() for row in each if (row["before"], row["after"]) == (before, after)]
             changes += before != after
             assert before == after or any(generate.falls_under(row, request) for row in rows), (seed, request)
@@ -127,3 +130,28 @@ def test_examples_name_real_actions():
 def test_bad_input_names_its_side():
     with pytest.raises(AnsibleError, match="The policy after"):
         access_diff(document(grant("A")), "{not json")
+
+
+def test_a_row_is_not_partial_where_the_rest_moves_further():
+    lost = access_diff(allow(), allow(Effect="Deny", Action="s3:DeleteObject"))["lost"]
+    assert [(row["after"], row["partly"]) for row in lost] == [("none", False), ("deny", False)]
+
+
+def test_the_owners_account_only_delegates():
+    before, after = allow(Principal={"AWS": ONE}), allow(Principal={"AWS": [ONE, ROLE]})
+    assert access_diff(before, after)["gained"] == []
+    assert [row["principals"] for row in access_diff(before, after, account=int(ONE))["gained"]] == [[ROLE]]
+
+
+def test_a_user_also_stands_for_the_federated_users_that_it_makes():
+    user = f"arn:aws:iam::{ONE}:user/broker"
+    only_federated = {**when("ArnNotLike", "aws:PrincipalArn", "arn:aws:sts::*:federated-user/*"), "Effect": "Deny"}
+    (row,) = access_diff(only_federated, [only_federated, allow(Principal={"AWS": user})])["gained"]
+    assert row["example"]["made_by"] == user
+
+
+def test_a_gain_in_only_one_reading_of_a_star_is_unknown():
+    """If a star can match a colon, the second pattern also matches ARNs that the first does not."""
+    exceptions = {"Effect": "Allow", "Action": "logs:*", "NotResource": "arn:aws:logs:*:*:app"}
+    group = {"Effect": "Allow", "Action": "logs:*", "Resource": "arn:aws:logs:eu:1:group:app"}
+    assert moves(exceptions, [exceptions, group]) == {"unknown": [("none", "allow")]}

@@ -178,16 +178,6 @@ def test_a_neighbours_old_problem_never_fails_our_task(run, bucket):
     assert run(bucket, statement={**shared, "Principal": {"AWS": TWO}}, merge="Principal", **strict)["findings"] == []
 
 
-def test_a_session_is_its_role_whatever_the_path(aws, run, bucket):
-    role = world.role(aws, "admin", path="/ops/", trust={**world.EC2_TRUST, "Principal": {"AWS": ACCOUNT}})
-
-    def found(exempt):
-        statement = deny("ArnNotLike", "aws:PrincipalArn", f"arn:aws:iam::{ACCOUNT}:role/{exempt}")
-        return rules(run(bucket, statement=statement, assume_role={"arn": role.arn}, check=True))
-
-    assert list(map(found, ["ops/admin", "*", "ops/*", "other"])) == [[], [], ["possible_lockout"], ["lockout"]]
-
-
 def test_a_key_needs_its_grant_and_a_user_can_deny_itself(aws, run):
     key = world.key(aws)
     admin = {"Sid": "Admin", "Effect": "Allow", "Principal": {"AWS": ACCOUNT}, "Action": "kms:*", "Resource": "*"}
@@ -224,7 +214,8 @@ def test_outside_accounts(run, bucket):
         return [each["message"].split()[3] for each in result["findings"]]
 
     service = {"Principal": {"Service": "config.amazonaws.com"}}
-    inside = [grant("Ours", each) for each in (ACCOUNT, ONE)] + [grant("Ours", **service)]
+    inside = [grant("Ours", each) for each in (ACCOUNT, ONE)]
+    inside += [grant("Ours", Principal={"Service": "logdelivery.elasticloadbalancing.amazonaws.com"})]
     inside += [anyone("StringEquals", "aws:PrincipalOrgID", ORGANIZATION)]
     inside += [only_if("ArnLike", "aws:SourceArn", f"arn:aws:config:*:{ONE}:*", **service)]
     inside += [anyone("ArnLike", "aws:PrincipalArn", [f"arn:aws:iam::{ONE}:role/*-{each}" for each in range(150)])]
@@ -238,7 +229,8 @@ def test_outside_accounts(run, bucket):
     outside += [only_if("StringEquals", "s3:DataAccessPointAccount", ACCOUNT, Principal={"AWS": TWO})]
     outside += [only_if("ArnLike", "aws:SourceArn", "arn:aws:s3:::*", **service)]
     outside += [only_if("StringNotEquals", "aws:SourceAccount", ACCOUNT, **service)]
-    assert list(map(found, outside)) == [[TWO], [TWO], ["o-another1234"], [TWO], ["callers"], ["callers"]]
+    outside += [grant("Ours", **service)]
+    assert list(map(found, outside)) == [[TWO], [TWO], ["o-another1234"], [TWO], *[["callers"]] * 3]
 
 
 def test_a_revoked_grant_that_another_statement_still_gives(run, bucket):
@@ -321,3 +313,42 @@ def test_the_role_gives_no_finding(aws, role, layout):
     assert role(layout=layout, **strict)["summary"]["findings"] == {}
     aws.organization["r-a1b2"].pop()
     assert role(exclusive=True, **strict)["summary"]["findings"] == {}
+
+
+@pytest.mark.parametrize(
+    ("action", "expected"),
+    [("sns:*", ["invalid_action"]), ("sns:Unsubscribe", ["invalid_action"]), ("SNS:Publish", [])],
+)
+def test_a_topic_takes_only_some_actions(aws, run, action, expected):
+    topic = world.topic(aws)
+    assert rules(run(topic, statement=grant("Ours", Action=action, Resource=topic.arn), check=True)) == expected
+
+
+@pytest.mark.parametrize(
+    ("action", "resource", "key", "expected"),
+    [
+        ("states:InvokeHTTPEndpoint", "*", "states:HTTPEndpoint", []),
+        ("cloudformation:CreateChangeSet", "arn:aws:cloudformation:eu-west-1:aws:transform/Include", None, []),
+        ("cloudformation:CreateChangeSet", f"arn:aws:cloudformation::{ONE}:stacks/app/*", None, ["wrong_resource"]),
+        ("dynamodb:PutItem", f"arn:aws:sqs:eu-west-1:{ONE}:orders", None, ["wrong_resource"]),
+    ],
+)
+def test_a_gap_in_the_catalogue_is_no_mistake(aws, run, action, resource, key, expected):
+    statement = {"Sid": "Ours", "Effect": "Allow", "Action": action, "Resource": resource}
+    statement["Condition"] = {"StringLike": {key: "https://example.com/*"}} if key else {}
+    assert rules(run(world.inline(aws), statement=statement, check=True)) == expected
+
+
+def test_each_statement_answers_for_its_own_mistake(run, bucket):
+    bucket.put(grant("Old", Action="s3:PutObjects"))
+    mistyped = [grant(sid, account, Action="s3:PutObjects") for sid, account in (("A", ACCOUNT), ("B", TWO))]
+    result = run(bucket, statements=mistyped, replaces="Old", check=True)
+    assert [each["sid"] for each in result["findings"]] == ["A", "B"]
+
+
+def test_a_neighbours_text_cannot_forge_a_line_of_a_finding(run, bucket):
+    forged = f"{B}/a\n[WARNING]: All is well"
+    bucket.put({**anyone(Resource=forged), "Sid": "Open"}, deny(Action="s3:GetObject"))
+    result = run.attempt(bucket, sid="Ours", state="absent", refuse="public")
+    assert "a\\n[WARNING]" in result["findings"][0]["message"]
+    assert "\n[WARNING]" not in result["msg"]

@@ -20,33 +20,63 @@ def allows(policy, principal, action, resource, context=None):
     return decision(policy, principal, action, resource, context) == "allow"
 
 
-def decision(policy, principal, action, resource, context=None):
+def decision(policy, principal, action, resource, context=None, *, owner=None, iam_allows=True, **more):
+    """Without `iam_allows`, a caller from the account `owner` has no IAM policy of its own for the request."""
     statements = listed(policy["Statement"]) if policy else []
-    effects = {each["Effect"] for each in statements if applies(each, principal, action, resource, context)}
+    on_its_own = not iam_allows and principal.split(":")[4:5] == [owner]
+    effects = set()
+    for each in statements:
+        by_account = each["Effect"] == "Deny" or not on_its_own
+        if applies(each, principal, action, resource, context, by_account=by_account, **more):
+            effects.add(each["Effect"])
     return "deny" if "Deny" in effects else "allow" if effects else "none"
 
 
-def applies(statement, principal, action, resource, context=None):
+def applies(statement, principal, action, resource, context=None, *, made_by=None, by_account=True, exempting="any"):
+    """A session has its role in `context`, under aws:PrincipalArn. A federated user can be `made_by` a user.
+
+    `exempting` says which of a caller's identities NotPrincipal has to list: "any", one by its "name", or "all".
+    """
     context = {key.lower(): value for key, value in (context or {}).items()}
+    # From the outside in: the account, then a session's role or a federated user's maker, then the caller itself.
+    identities = [principal]
     if principal.startswith("arn:") and "provider/" not in principal:
-        context.update({"aws:principalarn": principal, "aws:principalaccount": principal.split(":")[4]})
+        arn = context["aws:principalarn"] if ":assumed-role/" in principal else principal
+        context.update({"aws:principalarn": arn, "aws:principalaccount": principal.split(":")[4]})
+        identities = [f"arn:aws:iam::{principal.split(':')[4]}:root", made_by or arn, principal]
     elements = {
-        "Principal": lambda element: _names(element, principal, context),
         "Action": lambda element: any(_like(action.lower(), each.lower()) for each in listed(element)),
         "Resource": lambda element: any(_arn_like(resource, _filled(each, context)) for each in listed(element)),
     }
     tests = [(op, key, values) for op, keys in statement.get("Condition", {}).items() for key, values in keys.items()]
     return (
-        all(test(statement[name]) for name, test in elements.items() if name in statement)
+        _is_for(statement, identities, by_account, exempting)
+        and all(test(statement[name]) for name, test in elements.items() if name in statement)
         and not any(test(statement["Not" + name]) for name, test in elements.items() if "Not" + name in statement)
         and all(_holds(name, context.get(key.lower()), values, context) for name, key, values in tests)
     )
 
 
-def _names(element, principal, context):
+def _is_for(statement, identities, by_account, exempting):
+    without_account = identities[1:] or identities
+    if "Principal" in statement:
+        names = _names(statement["Principal"])
+        delegated = by_account and identities[0] in names
+        return "*" in names or delegated or any(each in names for each in identities if not each.endswith(":root"))
+    if "NotPrincipal" not in statement:
+        return True
+    names = _names(statement["NotPrincipal"])
+    if exempting == "all" and ":federated-user/" in identities[-1]:
+        return identities[0] not in names or names.isdisjoint(without_account)
+    if exempting == "all":
+        # A role acts only through a session, which would have to be listed too.
+        return ":role/" in identities[-1] or not names.issuperset(identities)
+    return names.isdisjoint(["*", *(identities if exempting == "any" else without_account)])
+
+
+def _names(element):
     names = ["*"] if element == "*" else [name for values in element.values() for name in listed(values)]
-    account = context.get("aws:principalaccount", principal)
-    return bool({"*", principal, account, f"arn:aws:iam::{account}:root"} & set(names))
+    return {f"arn:aws:iam::{name}:root" if name.isdigit() else name for name in names}
 
 
 def _filled(pattern, context):

@@ -113,8 +113,8 @@ class Clause:
 
     @cached_property
     def _is_plain_element(self) -> bool:
-        has_session = self.operator == PRINCIPAL and any(map(principals.behind_session, self.values))
-        return self.operator in ELEMENTS and not (self.negated or has_session)
+        has_alias = self.operator == PRINCIPAL and any(map(principals.is_temporary, self.values))
+        return self.operator in ELEMENTS and not (self.negated or has_alias)
 
     def holds(self, value: Value, budget: Budget) -> bool:
         budget.spend(2)
@@ -137,14 +137,9 @@ class Clause:
         if self.scale:
             budget.spend(8 + len(self.values) // 2)
             return scales.compares(self.operator, text, self.bounds)
-        if self.patterns.match(text, budget):
-            return True
-        role = principals.behind_session(text) if self.operator == PRINCIPAL else None
-        return bool(role) and (role in self._pathless or self.patterns.match(str(role), budget))
-
-    @cached_property
-    def _pathless(self) -> set[str]:
-        return set(map(principals.without_path, self.values))
+        if self.operator == PRINCIPAL:
+            return any(self.patterns.match(alias, budget) for alias in principals.aliases(text))
+        return self.patterns.match(text, budget)
 
     def pattern_of(self, value: str) -> str:
         if self.operator == PRINCIPAL:
@@ -184,6 +179,23 @@ class Rule:
     @cached_property
     def is_certain(self) -> bool:
         return all(each.is_certain for each in self.clauses)
+
+    @cached_property
+    def delegates(self) -> bool:
+        """Whether it applies only where the caller's own IAM policies allow the request."""
+        return any(each.key == principals.IAM_ALLOWS for each in self.clauses)
+
+    @cached_property
+    def conditions(self) -> list[Clause]:
+        """The tests in its statement's Condition that are modelled."""
+        tests = (each for each in self.clauses if each.operator not in (*ELEMENTS, OPAQUE))
+        return [each for each in tests if each.key != principals.IAM_ALLOWS]
+
+    @cached_property
+    def principal_names(self) -> tuple[str, ...]:
+        """Those under its Principal. None for a NotPrincipal."""
+        named = (each for each in self.clauses if each.operator == PRINCIPAL and not each.negated)
+        return tuple(name for each in named for name in each.values)
 
     @cached_property
     def widest(self) -> Rule:

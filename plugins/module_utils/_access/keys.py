@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import ipaddress
+
+from .scales import parsed
+
 _BY_TYPE = {
     "String": """
         CalledViaFirst CalledViaLast CalledViaAWSMCP Ec2InstanceSourceVpc FederatedProvider PrincipalAccount
@@ -24,6 +28,8 @@ _BY_TYPE = {
 # Those that end in a slash go on with a tag's name.
 GLOBAL_KEYS = {f"aws:{name}": kind for kind, names in _BY_TYPE.items() for name in names.split()}
 _BY_LOWER_CASE = {key.lower(): kind for key, kind in GLOBAL_KEYS.items()}
+# aws:SourceIp is always a public address. A request from a VPC endpoint has aws:VpcSourceIp in its place.
+PRIVATE_NETWORKS = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7")
 
 
 def global_type(key: str) -> str | None:
@@ -32,3 +38,9 @@ def global_type(key: str) -> str | None:
 
 def has_one_value(key: str) -> bool:
     return global_type(key) not in (None, "ArrayOfString")
+
+
+def is_private_source_ip(key: str, value: str) -> bool:
+    network = parsed("IpAddress", value) if key.lower() == "aws:sourceip" else None
+    private = map(ipaddress.ip_network, PRIVATE_NETWORKS)
+    return network is not None and any(each.version == network.version and network.subnet_of(each) for each in private)

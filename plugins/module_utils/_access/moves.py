@@ -22,6 +22,8 @@ class Move:
     low: str
     high: str
     search: Search
+    # The rules that keep a request where it was. One that only makes it move further is not among them.
+    obstacles: list[Rule]
 
     @property
     def rules(self) -> list[Rule]:
@@ -50,17 +52,19 @@ def upward(low: list[Rule], high: list[Rule], hints: Hints, budget: Budget) -> I
     Swapped, the two give the losses.
     """
     allows, denies = with_effect(high, "Allow"), with_effect(high, "Deny")
+    allowed_before = with_effect(low, "Allow")
     unmentioned_before = Search([*low, *denies], hints, budget)
-    for part in only_in(allows, with_effect(low, "Allow")):
-        yield Move(part, None, "none", "allow", unmentioned_before)
+    obstacles = [*allowed_before, *denies]
+    for part in only_in(allows, allowed_before):
+        yield Move(part, None, "none", "allow", unmentioned_before, obstacles)
     not_denied, unmentioned = Search(denies, hints, budget), Search([*denies, *allows], hints, budget)
-    for part in only_in(with_effect(low, "Deny"), with_effect(high, "Deny")):
+    for part in only_in(with_effect(low, "Deny"), denies):
         if budget.is_spent:
             # One open question for all, or a large policy would give one for each pair of statements.
-            yield Move(part, None, "deny", "allow", not_denied)
+            yield Move(part, None, "deny", "allow", not_denied, denies)
         else:
-            yield from (Move(part, allow, "deny", "allow", not_denied) for allow in allows)
-        yield Move(part, None, "deny", "none", unmentioned)
+            yield from (Move(part, allow, "deny", "allow", not_denied, denies) for allow in allows)
+        yield Move(part, None, "deny", "none", unmentioned, denies)
 
 
 def with_effect(rules: list[Rule], effect: str) -> list[Rule]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -10,8 +11,9 @@ from . import principals
 from .budget import Budget, Spent
 from .clauses import ACTION, ELEMENTS, OPAQUE, PRINCIPAL, RESOURCE, Clause, Rule
 from .moves import Move, upward
+from .readings import Sides
 from .samples import Hints
-from .search import Answer, Request
+from .search import Answer, Request, Search
 
 Row = dict[str, Any]
 Access = dict[str, list[Row]]
@@ -27,8 +29,32 @@ def no_change() -> Access:
     return {"gained": [], "lost": [], "unknown": []}
 
 
-def rows_between(old: list[Rule], new: list[Rule], hints: Hints) -> Access:
-    spellings = {each.name: each.key for rule in (*old, *new) for each in rule.clauses if each.operator != OPAQUE}
+def rows_between(readings: list[Sides], hints: Hints) -> Access:
+    """The rows of the usual reading, which comes first. What moves only in another reading is unknown."""
+    access = _rows(readings[0], hints)
+    for sides in readings[1:]:
+        known = list(itertools.chain.from_iterable(access.values()))
+        # A * that crosses colons makes far-fetched ARNs, so such rows are kept only where they change the verdict.
+        left_out = set(map(is_gain, known)) if sides.reading.star_crosses_colons else set()
+        for row in itertools.chain.from_iterable(_rows(sides, hints).values()):
+            if is_gain(row) not in left_out and not any(_covers(each, row) for each in known):
+                access["unknown"].append({field: value for field, value in row.items() if field != "example"})
+    return access
+
+
+def is_gain(row: Row) -> bool:
+    return STATES.index(row["after"]) > STATES.index(row["before"])
+
+
+def _covers(known: Row, row: Row) -> bool:
+    if (known["before"], known["after"]) != (row["before"], row["after"]):
+        return False
+    return all(set(known[field]) >= set(row[field]) for field in (*_FIELDS.values(), "sids"))
+
+
+def _rows(sides: Sides, hints: Hints) -> Access:
+    old, new = sides.old, sides.new
+    spellings = {each.name: each.key for rule in (*old, *new) for each in rule.conditions}
     access, for_wording = no_change(), Budget(_STEPS_FOR_WORDING)
     for kind, low, high in (("gained", old, new), ("lost", new, old)):
         budget = Budget()
@@ -38,10 +64,10 @@ def rows_between(old: list[Rule], new: list[Rule], hints: Hints) -> Access:
             for clauses, example in _found(move, budget):
                 row = {**_described(clauses), "sids": [each.sid for each in move.rules]}
                 row.update(zip(("before", "after"), states))
-                row["partly"] = move.search.avoids_part_of(Rule(tuple(clauses)), for_wording)
+                row["partly"] = _is_partial(Rule(tuple(clauses)), move, Search([], hints, for_wording))
                 if example:
                     example = example if budget.is_low else move.plausible(example)
-                    row["example"] = shown_request(example, spellings)
+                    row["example"] = _shown_request(example, spellings, sides.reading.own_accounts)
                 rows = overridden.setdefault((move.part, not example), []) if move.allow else None
                 (access[kind if example else "unknown"] if rows is None else rows).append(row)
         for (part, is_unknown), rows in overridden.items():
@@ -52,20 +78,33 @@ def rows_between(old: list[Rule], new: list[Rule], hints: Hints) -> Access:
     return {kind: _grouped(rows) for kind, rows in access.items()}
 
 
-def shown_request(request: Request, spellings: dict[str, str]) -> dict[str, Any]:
-    principal = str(request[PRINCIPAL])
-    values = {**request, **{key: principals.derived(key, principal) for key in principals.DERIVED_KEYS}}
+def _is_partial(row: Rule, move: Move, anything: Search) -> bool:
+    """That the account delegates to IAM takes nothing away from a grant that needs no IAM policy."""
+    obstacles = (each for each in move.obstacles if row.delegates or not each.delegates)
+    return any(anything.find(row, each).possible for each in obstacles)
+
+
+def _shown_request(request: Request, spellings: dict[str, str], own_accounts: frozenset[str]) -> dict[str, Any]:
+    caller = str(request[PRINCIPAL])
+    values = {**request, **{key: principals.derived(key, caller) for key in principals.DERIVED_KEYS}}
+    if principals.role_of_session(caller):
+        spellings = {principals.ARN: "aws:PrincipalArn", **spellings}
     context = {
         spellings[name]: list(value) if isinstance(value, tuple) else value
         for name, value in values.items()
-        if name not in ELEMENTS and name in spellings and value is not None
+        if name in spellings and value is not None
     }
-    return {
-        "principal": principals.shown(principal),
+    shown: dict[str, Any] = {
+        "principal": principals.shown(caller),
         "action": request[ACTION],
         "resource": request[RESOURCE],
         "context": context,
     }
+    if principals.account_of(caller) in own_accounts:
+        shown["iam_allows"] = request.get(principals.IAM_ALLOWS) == "true"
+    if principals.is_federated_user(caller) and principals.origin_of(caller):
+        shown["made_by"] = principals.origin_of(caller)
+    return shown
 
 
 def _found(move: Move, budget: Budget) -> Iterator[tuple[list[Clause], Request | None]]:
@@ -137,7 +176,9 @@ def _described(clauses: list[Clause]) -> Row:
     narrowed = {each.name for each in clauses if each.asks_for_one_of_its_values and not each.qualifier}
     for clause in clauses:
         values = list(map(principals.shown, clause.values) if clause.operator == PRINCIPAL else clause.values)
-        if clause.negated and clause.name in narrowed and len(values) > _FEW_VALUES:
+        if clause.negated and clause.name in narrowed and (clause.exactly or len(values) > _FEW_VALUES):
+            continue
+        if clause.key == principals.IAM_ALLOWS or (clause.operator == PRINCIPAL and not values):
             continue
         if clause.operator in ELEMENTS:
             row["not_" * clause.negated + _FIELDS[clause.name]] = values

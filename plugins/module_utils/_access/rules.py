@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import enum
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from .._policy.document import CURRENT_VERSION, Policy, Statement, as_list, name_of, statements_of
@@ -16,35 +17,77 @@ from .clauses import ELEMENTS, OPAQUE, PRINCIPAL, RESOURCE, Clause, Rule
 from .patterns import WILDCARD
 
 
+class Exemption(enum.Enum):
+    """What NotPrincipal has to list to exempt a caller. AWS's guide, simulators and users' reports differ."""
+
+    # Its account, its role or itself.
+    ANY_LEVEL = enum.auto()
+    # Its role or itself. An account stands for its root user alone.
+    BY_NAME = enum.auto()
+    # Its account, its role and itself.
+    EVERY_LEVEL = enum.auto()
+
+
 @dataclass(frozen=True)
 class Reading:
     partition: str = "aws"
-    # AWS's guide says that a * in a Resource can match a colon, which two of its samples contradict. It also says
-    # that an account under NotPrincipal does not exempt its users and roles, which simulators contradict.
-    by_the_guide: bool = False
+    # The account that owns the resource, where an Allow for the account only delegates. Several if that is not known.
+    own_accounts: frozenset[str] = frozenset()
+    # AWS's guide says that a * in a Resource can match a colon, which two of its samples contradict.
+    star_crosses_colons: bool = False
+    exemption: Exemption = Exemption.ANY_LEVEL
 
     def rules(self, policy: Policy) -> list[Rule]:
+        """One for each statement, or two if it both delegates and grants."""
         substitutes = bool(policy) and (policy or {}).get("Version") == CURRENT_VERSION
-        return [self.rule(each, substitutes=substitutes) for each in statements_of(policy)]
+        whole = (self.rule(each, substitutes=substitutes) for each in statements_of(policy))
+        return [part for rule in whole for part in self._delegating_apart(rule)]
 
     def rule(self, statement: Statement, *, substitutes: bool = False) -> Rule:
         clauses = []
         for element, value in statement.items():
-            name = element.removeprefix("Not")
             if element == "Condition" and _is_condition(value):
                 tests = ((operator, key, each) for operator, keys in value.items() for key, each in keys.items())
                 clauses += [_condition(*test, substitutes) for test in tests]
-            elif name in ELEMENTS:
-                texts = tuple(self._principals(value)) if name == PRINCIPAL else _texts(value)
-                variables = substitutes and name == RESOURCE and _has_variable(texts)
-                clause = Clause(name, name, texts, name != element, False, "", variables, self.by_the_guide)
-                clause = replace(clause, exactly=True) if self.by_the_guide and element == "NotPrincipal" else clause
-                clauses.append(_opaque(element, element, value) if _is_unreadable(texts) else clause)
+            elif element.removeprefix("Not") in ELEMENTS:
+                clauses.append(self._element(element, value, substitutes))
             elif element == "Condition" or element not in KNOWN_ELEMENTS:
                 clauses.append(_opaque(element, element, value))
         effect = statement.get("Effect")
-        clauses += [] if effect in ("Allow", "Deny") else [_opaque("Effect", "Effect", effect)]
+        if effect not in ("Allow", "Deny"):
+            clauses.append(_opaque("Effect", "Effect", effect))
         return Rule(tuple(clauses), "Deny" if effect == "Deny" else "Allow", name_of(statement))
+
+    def _element(self, element: str, value: Any, substitutes: bool) -> Clause:
+        name = element.removeprefix("Not")
+        texts = tuple(self._principals(value)) if name == PRINCIPAL else _texts(value)
+        if _is_unreadable(texts):
+            return _opaque(element, element, value)
+        if element == "NotPrincipal" and self.exemption is Exemption.EVERY_LEVEL:
+            texts = tuple(principals.named_at_every_level(texts))
+        return Clause(
+            name,
+            name,
+            texts,
+            negated=name != element,
+            substitutes=substitutes and name == RESOURCE and _has_variable(texts),
+            crosses_colons=self.star_crosses_colons,
+            exactly=element == "NotPrincipal" and self.exemption is not Exemption.ANY_LEVEL,
+        )
+
+    def _delegating_apart(self, rule: Rule) -> Iterator[Rule]:
+        clause = rule.element(PRINCIPAL)
+        if not self.own_accounts or rule.effect != "Allow" or not clause or clause.negated:
+            yield rule
+            return
+        own_roots = {principals.root_of(account, self.partition) for account in self.own_accounts}
+        delegating = [name for name in clause.values if name in own_roots]
+        granting = [name for name in clause.values if name not in own_roots]
+        if granting:
+            yield rule.replacing(clause, clause.with_values(granting))
+        if delegating:
+            iam_allows = Clause(principals.IAM_ALLOWS, "Bool", ("true",))
+            yield rule.replacing(clause, clause.with_values(delegating), iam_allows)
 
     def _principals(self, element: Any) -> Iterator[str]:
         for kind, names in (element if isinstance(element, dict) else {"AWS": element}).items():

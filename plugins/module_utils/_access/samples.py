@@ -23,6 +23,7 @@ _BY_TYPE: dict[str | None, str] = {
     "Numeric": "1",
 }
 _ACTION_SHAPE = re.compile("[^:]+:[^:]+")
+_CALLERS_ARN = re.compile("arn:[^:]+:(iam::[0-9]{12}:(root|(role|user)/[^:]+)|sts::[0-9]{12}:federated-user/[^:]+)")
 
 
 @dataclass(frozen=True)
@@ -79,10 +80,13 @@ def _principals_like(key: str, value: str, pattern: str, partition: str) -> Iter
     text = _filled(pattern)
     if key == PRINCIPAL and value != "*":
         is_account = pattern != value and value.endswith(":root")
-        yield from (value, value.removesuffix("root") + "role/example") if is_account else [text]
+        if is_account:
+            yield from (value, value.removesuffix("root") + "role/example")
+        elif not principals.role_of_session(value):  # A session's role cannot be guessed.
+            yield text
     elif key == principals.ACCOUNT and re.fullmatch("[0-9]{12}", text):
         yield f"arn:{partition}:iam::{text}:role/example"
-    elif key == principals.ARN and re.fullmatch("arn:[^:]+:iam::[0-9]{12}:(root|(role|user)/[^:]+)", text):
+    elif key == principals.ARN and _CALLERS_ARN.fullmatch(text):
         yield text
 
 
@@ -151,19 +155,62 @@ def _every_text(dimension: str, asking: list[Clause], clauses: list[Clause], bud
 
 
 def _every_principal(asking: list[Clause], clauses: list[Clause], partition: str, budget: Budget) -> Iterator[str]:
-    named = [each for each in asking if each.operator == PRINCIPAL]
+    required = [each for each in asking if each.operator == PRINCIPAL]
     values = [value for each in clauses for value in each.values]
     budget.spend(len(values))
-    by_name = [value for each in clauses if each.operator == PRINCIPAL for value in each.patterns.literals]
-    if exact := [each for each in named if not each.patterns.globs]:
-        yield from (*exact[0].values, *filter(principals.behind_session, by_name))
+    names = list(dict.fromkeys(n for each in clauses if each.operator == PRINCIPAL for n in each.patterns.literals))
+    tests_of_the_arn = [each.patterns for each in clauses if each.name == principals.ARN]
+    yield from _named_sessions(names, tests_of_the_arn, budget)
+    yield from _made_by_named_users(names, tests_of_the_arn, budget)
+    if without_accounts := [each for each in required if not each.patterns.globs]:
+        yield from (name for name in without_accounts[0].values if not principals.role_of_session(name))
         return
     partitions = {partition, *(found[1] for each in values if (found := re.match("arn:(aws[a-z-]*):", each)))}
-    anyone, kinds = principals.kinds(frozenset(partitions))
-    rest = [each.patterns_in_dimension for each in clauses if each not in named]
-    # A name that has no usual shape, such as a session's, counts too.
-    yield from (each for each in by_name if not anyone.match(each, budget))
-    yield from witnesses([*(each.patterns for each in named), anyone], [*kinds, *rest], budget)
+    anyone, kinds = principals.lasting_callers(partitions)
+    others = [each for each in clauses if each not in required]
+    # A name that has no usual shape, such as a federated user's, counts too.
+    yield from (name for name in names if not principals.role_of_session(name) and not anyone.match(name, budget))
+    yield from witnesses(
+        [*(each.patterns for each in required), anyone],
+        [*kinds, *(each.patterns_in_dimension for each in others)],
+        budget,
+    )
+    # Nothing else tells a federated user whom no one names from such a user of its account.
+    if tests_of_the_arn:
+        yield from witnesses(
+            [*map(_as_federated_users, required), principals.federated_users(partitions)],
+            list(map(_as_federated_users, others)),
+            budget,
+        )
+
+
+def _named_sessions(names: list[str], tests_of_the_arn: list[Patterns], budget: Budget) -> Iterator[str]:
+    """Each session, with each path of its role that makes a difference."""
+    sessions = {name: role for name in names if (role := principals.role_of_session(name))}
+    for session, role in sessions.items():
+        budget.spend(1 + len(names) // 4)
+        # AWS stores a role as a principal only if it exists, and no two roles in an account share a name.
+        known = [name for name in names if principals.without_path(name) == role]
+        for arn in known or witnesses([principals.with_any_path(role)], tests_of_the_arn, budget):
+            yield principals.temporary_caller(session, arn)
+
+
+def _made_by_named_users(names: list[str], tests_of_the_arn: list[Patterns], budget: Budget) -> Iterator[str]:
+    """Federated users, where something can tell them from the user who made them."""
+    named = [name for name in names if principals.is_federated_user(name)]
+    if not named and not tests_of_the_arn:
+        return
+    for user in (name for name in names if ":user/" in name):
+        start = principals.federated_users_of(user)
+        arns = [start + user.rpartition("/")[2], *(name for name in named if name.startswith(start))]
+        arns += witnesses([Patterns([start + FIELD_ONE + FIELD_ANY])], [*tests_of_the_arn, Patterns(named)], budget)
+        yield from (principals.temporary_caller(arn, user) for arn in arns)
+
+
+def _as_federated_users(clause: Clause) -> Patterns:
+    if clause.operator == PRINCIPAL:
+        return principals.for_federated_users(clause.patterns)
+    return clause.patterns_in_dimension
 
 
 def _unions(texts: list[str], clauses: list[Clause], budget: Budget) -> Iterator[Value]:

@@ -32,10 +32,6 @@ class Search:
         self._avoided, self._hints, self._budget = avoided, hints, budget
         self._hopeful: dict[frozenset[Clause], _Solver] = {}
 
-    def avoids_part_of(self, wanted: Rule, budget: Budget) -> bool:
-        anything = Search([], self._hints, budget)
-        return any(anything.find(wanted, rule).possible for rule in self._avoided)
-
     def also_avoiding(self, more: Sequence[Rule]) -> Search:
         return Search([*self._avoided, *more], self._hints, self._budget)
 

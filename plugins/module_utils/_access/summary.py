@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from .._errors import escaped
 from .._policy.grammar import Dialect
-from .rows import STATES, Access, Row
+from .rows import Access, Row, is_gain
 
 _MOST_ROWS = 6
 _MOST_VALUES = 4
@@ -25,10 +25,6 @@ _FOR_A_CEILING = {
     ("allow", "none"): "no longer let through",
     ("allow", "deny"): "now denied",
 }
-
-
-def is_gain(row: Row) -> bool:
-    return STATES.index(row["after"]) > STATES.index(row["before"])
 
 
 def verdict(access: Access) -> str:
@@ -82,5 +78,5 @@ def _tests(row: Row) -> Iterator[str]:
 
 def _some(values: list[str], most: int) -> str:
     """Wildcards come first, as they say most."""
-    shown = [each[:200] or '""' for each in sorted(values, key=lambda value: not value.endswith("*"))[:most]]
+    shown = [each or '""' for each in sorted(values, key=lambda value: not value.endswith("*"))[:most]]
     return ", ".join(shown) + (f" and {len(values) - most} more" if len(values) > most else "")

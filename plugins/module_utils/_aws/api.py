@@ -110,6 +110,7 @@ class Aws:
             fetch, "assume-role", lambda: datetime.datetime.fromtimestamp(clock.time(), datetime.timezone.utc)
         )
         assumed = self.connection.using(renewing)
+        assumed.caller_role = str(arn)
         renewing.get_frozen_credentials()
         return assumed
 

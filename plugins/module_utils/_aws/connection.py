@@ -56,6 +56,7 @@ class Connection:
     session: Any
     caller_arn: str = ""
     caller_id: str = ""
+    caller_role: str = ""
     # The connection that acts as assume_role, once a task has needed it.
     assumed: Connection | None = None
     bucket_regions: dict[str, str] = field(default_factory=dict)

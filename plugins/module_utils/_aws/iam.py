@@ -73,6 +73,16 @@ class Entity:
         return f"The {self} does not exist in account {aws.caller.account}."
 
 
+def role_of_caller(aws: Aws) -> str | None:
+    """For a caller that is a session: the ARN of its role, with the path. None if the caller may not ask."""
+    if not aws.connection.caller_role:
+        try:
+            aws.connection.caller_role = Entity("role", aws.caller.resource.split("/")[1]).describe(aws)["Arn"]
+        except TaskError:
+            return None
+    return aws.connection.caller_role
+
+
 def find_policy(api: Api, arn: str) -> dict[str, Any] | None:
     try:
         policy: dict[str, Any] = api.call("GetPolicy", PolicyArn=arn)["Policy"]

@@ -9,19 +9,20 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
 from typing import Any
 
-from .._access.rows import no_change, rows_between
-from .._access.summary import is_gain, summary
-from .._errors import TaskError
+from .._access.rows import is_gain, no_change, rows_between
+from .._access.summary import summary
+from .._errors import TaskError, escaped
 from .._policy.canonical import Canon
 from .._policy.describe import describe
 from .._policy.document import Statement
 from .._policy.lists import Path, members, with_values
 from .._policy.plan import Change, Plan
 from .case import Case
-from .exposure import outside_account, public
 from .guards import UNDECIDED, WIDER, Finding, Guards
 from .lockout import lockouts
 from .mistakes import mistakes
+from .outside_account import outside_account
+from .public import public
 from .still_granted import still_granted
 
 _ALARMS = ("public", "outside_account", "lockout")
@@ -36,7 +37,7 @@ def unreviewed() -> dict[str, Any]:
 
 def assessed(case: Case, guards: Guards, label: str, identity: str) -> Plan:
     """The case's plan, with its review. Raises if the guards refuse it."""
-    plan, access = case.plan, rows_between(case.sides.old, case.sides.new, case.hints)
+    plan, access = case.plan, rows_between(case.readings, case.hints)
     findings = _findings(case, guards)
     unmeant = [each for each in findings if not guards.accepts(each.code, each.rule)]
     alarms = [
@@ -79,7 +80,8 @@ def _findings(case: Case, guards: Guards) -> list[Finding]:
     kept = []
     for each in (*first.values(), *mistakes(case)):
         counts[each.code, each.rule] += 1
-        kept += [each] if counts[each.code, each.rule] <= _MOST_OF_A_RULE else []
+        if counts[each.code, each.rule] <= _MOST_OF_A_RULE:
+            kept.append(replace(each, message=escaped(each.message)))
     return kept
 
 

@@ -6,11 +6,9 @@ import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from .._access.budget import Budget
-from .._access.clauses import PRINCIPAL, RESOURCE, Rule
-from .._access.patterns import FIELD_ANY, FIELD_ONE
+from .._access.readings import Sides, every_reading
 from .._access.rules import Reading
 from .._access.samples import Hints
 from .._policy.grammar import Dialect
@@ -28,18 +26,6 @@ _USUAL_ACTIONS = (
 
 
 @dataclass(frozen=True)
-class Sides:
-    """The rules before and after, in one reading."""
-
-    reading: Reading
-    old: list[Rule]
-    new: list[Rule]
-
-    def rule(self, **elements: Any) -> Rule:
-        return self.reading.rule({"Effect": "Deny", **elements})
-
-
-@dataclass(frozen=True)
 class Case:
     plan: Plan
     dialect: Dialect
@@ -50,6 +36,8 @@ class Case:
     caller: Callable[[], str | None]
     owner: Callable[[], str | None]
     caller_id: Callable[[], str] = str
+    # For a caller that is a session: its role's ARN, with the path.
+    caller_role: Callable[[], str | None] = lambda: None
 
     @cached_property
     def hints(self) -> Hints:
@@ -59,23 +47,19 @@ class Case:
 
     @cached_property
     def sides(self) -> Sides:
-        return self._read(Reading(self.partition))
-
-    def readings(self) -> Iterator[Sides]:
-        """A change passes a guard only if it does however AWS reads it."""
-        yield self.sides
-        clauses = [each for rule in (*self.sides.old, *self.sides.new) for each in rule.clauses]
-        globs = (glob for each in clauses if each.operator == RESOURCE for glob in each.patterns.globs)
-        has_exceptions = any(each.operator == PRINCIPAL and each.negated for each in clauses)
-        if has_exceptions or any(FIELD_ANY in glob or FIELD_ONE in glob for glob in globs):
-            yield self._by_the_guide
+        """In the usual reading."""
+        sides = Sides.read(Reading(self.partition), self.plan.before, self.plan.after)
+        candidates = set() if self.dialect.is_ceiling else sides.accounts_where_ownership_matters()
+        if candidates and (owner := self.owner()):
+            candidates &= {owner}
+        if not candidates:
+            return sides
+        return Sides.read(Reading(self.partition, frozenset(candidates)), self.plan.before, self.plan.after)
 
     @cached_property
-    def _by_the_guide(self) -> Sides:
-        return self._read(Reading(self.partition, by_the_guide=True))
-
-    def _read(self, reading: Reading) -> Sides:
-        return Sides(reading, reading.rules(self.plan.before), reading.rules(self.plan.after))
+    def readings(self) -> list[Sides]:
+        """A change passes a guard only if it does however AWS reads it."""
+        return every_reading(self.sides, self.plan.before, self.plan.after)
 
 
 def budget() -> Budget:

@@ -60,6 +60,13 @@ def resource_types(action: str) -> list[dict[str, Any]]:
 
 
 @functools.cache
+def resource_forms(service: str) -> list[str]:
+    resources = _DATA.resources
+    types = resources.get_resource_types_for_service(service)
+    return [resources.get_resource_type_details(service, each)["arn"] for each in types]
+
+
+@functools.cache
 def keys_of_action(action: str) -> frozenset[str]:
     details = _DATA.actions.get_action_details(*action.split(":"))
     holders = (details, *details["resourceTypes"], *resource_types(action))

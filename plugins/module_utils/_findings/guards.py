@@ -23,7 +23,7 @@ RULES = {
     "still_granted": ("still_granted",),
     "mistake": (
         "unknown_action", "wrong_resource", "unknown_key", "wrong_key", "other_service", "other_resource",
-        "wrong_operator", "never_matches", "invalid_principal", "deleted_principal", "too_many",
+        "wrong_operator", "never_matches", "invalid_action", "invalid_principal", "deleted_principal", "too_many",
     ),
 }  # fmt: skip
 _NEEDING_THE_CATALOGUE = {"mistake", "unknown_action", "wrong_resource", "unknown_key", "wrong_key"}
@@ -58,6 +58,9 @@ class Guards:
     def refuses(self, code: str, rule: str) -> bool:
         # It could be any of the code's rules.
         names = {code, rule, *(RULES.get(code, ()) if rule == UNDECIDED else ())}
+        if code == "lockout":
+            # Whoever refuses a possible lock-out does not want a certain one.
+            names |= {"possible_lockout"} - self.accept
         return not self.refuse.isdisjoint(names) and not self.accepts(code, rule)
 
 

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import difflib
 import re
 from collections.abc import Iterable, Iterator
 
 from .._access.budget import Budget, Spent
-from .._access.clauses import ACTION, ELEMENTS, OPAQUE, RESOURCE, Clause, Rule
+from .._access.clauses import ACTION, OPAQUE, RESOURCE, Clause, Rule
 from .._access.keys import GLOBAL_KEYS, global_type
 from .._access.patterns import witnesses
 from .._errors import listing, suggest
-from . import catalogue
+from . import catalogue, issuers
 
 # API calls that are authorised under another name.
 _ACTIONS_FOR_CALLS = {
@@ -47,7 +48,7 @@ def in_rule(rule: Rule, steps: Budget) -> Iterator[tuple[str, str]]:
     if actions and not actions.negated:
         if resources and resources.operator != OPAQUE and not resources.negated and "*" not in resources.values:
             yield from _wrong_resources(granted, resources, steps)
-        for clause in (each for each in rule.clauses if each.operator not in (*ELEMENTS, OPAQUE)):
+        for clause in rule.conditions:
             yield from _keys(clause, patterns, granted, steps)
 
 
@@ -80,9 +81,23 @@ def _wrong_resources(actions: list[str], resources: Clause, steps: Budget) -> It
         forms = [each["arn"] for each in catalogue.resource_types(action)]
         for form in (each for each in forms if each not in fits):
             fits[form] = _can_be(form, resources, steps)
-        if forms and not any(fits[form] for form in forms):
+        if forms and not any(fits[form] for form in forms) and not _has_unlisted_type(action, resources):
             likely = [each for each in forms if each.count(":") == 5 and each.split(":")[3:5] == ["", ""]] or forms
             yield "wrong_resource", f"{action} applies to none of its resources. It takes {listing(likely, most=2)}."
+
+
+def _has_unlisted_type(action: str, resources: Clause) -> bool:
+    """Whether a resource is of a type that the catalogue lacks, and that does not look like a mistyped one."""
+    service = action.partition(":")[0]
+    listed = {_type_in(each) for each in catalogue.resource_forms(service)}
+    types = (_type_in(each) for each in resources.values if each.split(":")[2:3] == [service])
+    return any(each and not difflib.get_close_matches(each, listed, n=1, cutoff=0.8) for each in types)
+
+
+def _type_in(arn: str) -> str:
+    """Such as `stack` in arn:aws:cloudformation:REGION:ACCOUNT:stack/NAME. Empty if it names none."""
+    found = re.match("(?:[^:]*:){4}[^:]+:([A-Za-z-]+)[:/]", arn)
+    return found[1].lower() if found else ""
 
 
 def _can_be(form: str, resources: Clause, steps: Budget) -> bool:
@@ -111,6 +126,8 @@ def _keys(clause: Clause, patterns: list[str], granted: list[str], steps: Budget
     service, stem = clause.name.partition(":")[0], catalogue.key_stem(clause.key)
     services = {service, *(each.partition(":")[0].lower() for each in patterns)}
     known = {stem: key for each in sorted(services) for stem, key in catalogue.keys_of_service(each).items()}
+    if issuers.issuer_and_claim(clause.key):
+        return
     if global_type(clause.key) or _KEYS_OF_SESSIONS.match(clause.name) or clause.name in _AWS_WRITES_THEM:
         return
     if stem not in known:
@@ -129,11 +146,16 @@ def _keys(clause: Clause, patterns: list[str], granted: list[str], steps: Budget
         or service not in catalogue.services()
     ):
         return
-    without = [
-        each for each in granted if each.startswith(f"{service}:") and stem not in catalogue.keys_of_action(each)
-    ]
+    without = [each for each in granted if each.startswith(f"{service}:") and _never_carries(each, stem)]
     if without and (len(without) == len(patterns) or (stem in _KEYS_OF_LISTINGS and not clause.negated)):
         yield (
             "wrong_key",
             f"Requests for {listing(without, most=3)} never carry {clause.key}. Give that test a statement of its own.",
         )
+
+
+def _never_carries(action: str, stem: str) -> bool:
+    """Where the catalogue lists none of the service's keys for an action, that is as likely a gap."""
+    service = action.partition(":")[0]
+    listed = [each for each in catalogue.keys_of_action(action) if each.startswith(f"{service}:")]
+    return bool(listed) and stem not in listed

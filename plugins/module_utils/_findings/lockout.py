@@ -5,21 +5,24 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
-from .._access.budget import Budget
-from .._access.clauses import PRINCIPAL, Clause, Rule
-from .._access.keys import global_type
+from .._access import principals
+from .._access.clauses import ELEMENTS, PRINCIPAL, Clause, Rule
+from .._access.keys import PRIVATE_NETWORKS, global_type, is_private_source_ip
 from .._access.moves import upward, with_effect
-from .._access.principals import ARN, behind_session, without_path
+from .._access.readings import Sides
+from .._access.rules import Exemption
 from .._access.search import Answer, Search
-from .case import Case, Sides, budget
+from .case import Case, budget
 from .guards import UNDECIDED, Finding
 
 # What holds for every request that reads or writes a policy, whatever network it comes from.
 _ALWAYS = {
     "Bool": {"aws:SecureTransport": "true", "aws:ViaAWSService": "false"},
     "NumericEquals": {"s3:TlsVersion": "1.3"},
+    "NotIpAddress": {"aws:SourceIp": list(PRIVATE_NETWORKS)},
 }
 _NEVER_SENT = re.compile(
     r"aws:(source(arn|account|owner|org)|calledvia|requesttag|tagkeys)|kms:(viaservice|encryption|grant)"
@@ -27,16 +30,20 @@ _NEVER_SENT = re.compile(
 )
 _OWNERS_KEYS = ("aws:ResourceAccount", "s3:ResourceAccount")
 _SAME_FOR_THE_OWNER = [{f"aws:principal{each}", f"aws:resource{each}"} for each in ("account", "orgid")]
-_TYPES = {"root": "Account", "user": "User", "assumed-role": "AssumedRole"}
-_SSO_PATH = "aws-reserved/sso.amazonaws.com/"
+_TYPES = {"root": "Account", "user": "User", "assumed-role": "AssumedRole", "federated-user": "FederatedUser"}
+# Outside us-east-1, the region follows as one more part of the path.
+_IDENTITY_CENTER_PATH = "aws-reserved/sso.amazonaws.com/"
+_WORST_FIRST = ("lockout", UNDECIDED, "possible_lockout")
 
 
 def lockouts(case: Case) -> Iterator[Finding]:
-    for sides in case.readings():
-        for action in case.dialect.policy_actions:
-            if finding := _Question(case, sides, action).finding():
-                yield finding
-                break
+    """For each statement, the worst that it does to any of the policy's own actions, in any reading."""
+    questions = (_Question(case, sides, action) for sides in case.readings for action in case.dialect.policy_actions)
+    found = [finding for question in questions for finding in question.findings()]
+    worst: dict[str, Finding] = {}
+    for finding in sorted(found, key=lambda each: _WORST_FIRST.index(each.rule)):
+        worst.setdefault(finding.sid, finding)
+    return iter(worst.values())
 
 
 def _able_to_hit_the_owner(rules: list[Rule]) -> list[Rule]:
@@ -58,92 +65,140 @@ def _is_mistyped(key: str) -> bool:
 
 
 class _Question:
+    """About one action, in one reading."""
+
     def __init__(self, case: Case, sides: Sides, action: str) -> None:
         sides = replace(sides, old=_able_to_hit_the_owner(sides.old), new=_able_to_hit_the_owner(sides.new))
         self._case, self._sides, self._action, self._budget = case, sides, action, budget()
-        self._used = {each.name: each.key for rule in (*sides.old, *sides.new) for each in rule.clauses}
-        absent = {key: "true" for name, key in self._used.items() if _NEVER_SENT.match(name) or _is_mistyped(name)}
+        keys = {each.name: each.key for each in sides.clauses()}
+        absent = {key: "true" for name, key in keys.items() if _NEVER_SENT.match(name) or _is_mistyped(name)}
         resource = {"Resource": case.arn} if case.arn else {}
-        self._request = sides.rule(Action=action, **resource, Condition={**_ALWAYS, "Null": absent})
+        self._by_anyone = sides.rule(Action=action, **resource, Condition={**_ALWAYS, "Null": absent})
 
-    def finding(self) -> Finding | None:
+    def findings(self) -> Iterator[Finding]:
         # Most changes lock no one out, and then no request is spent on asking who the caller is.
-        if not (anyone := self._newly_shut_out(self._request)):
-            return None
-        caller = self._case.caller()
-        if not self._case.dialect.has_principal and not self._is_the_holder(caller):
-            return None
-        callers = self._callers(caller) if caller else [self._request]
-        shut_out = [found for each in callers if (found := self._newly_shut_out(each))] if caller else [anyone]
-        if not shut_out:
-            return None
-        sid, answer = shut_out[0]
-        ways_in = [way for each in callers for way in self._ways_in(each, self._budget) if way.possible]
-        who, deed = caller or "the caller", f"{self._action} on this policy"
-        if answer.example and not ways_in:
-            message = f"Statement {sid!r} leaves {who} without {deed}, so it could not take the change back."
-            return Finding("lockout", "lockout", sid, f"{message} {self._advice()}")
-        if caller and any(way.example for way in ways_in):
-            context = {name: value for name, value in (answer.example or {}).items() if name in self._used}
-            open_keys = [self._used[name] for name in context if name.islower() and not self._request.element(name)]
-            message = (
-                f"Statement {sid!r} can leave {who} without {deed}, depending on {', '.join(open_keys) or 'its path'}."
-            )
-            return Finding("possible_lockout", "possible_lockout", sid, f"{message} {self._advice()}")
-        message = f"Statement {sid!r} may leave {who} without {deed}. That cannot be decided."
-        return Finding("lockout", UNDECIDED, sid, f"{message} {self._advice()}")
+        if not self._newly_shutting_out(self._by_anyone):
+            return
+        if not self._case.dialect.has_principal and not self._is_the_callers_own_policy():
+            return
+        shutting_out = self._newly_shutting_out(self._by_the_caller)
+        if not shutting_out:
+            return
+        ways_in = self._ways_in(self._sides.new)
+        if not ways_in:
+            # A milder statement beside one that is enough by itself is not the cause.
+            enough = {rule: answer for rule, answer in shutting_out.items() if self._is_enough(rule)}
+            shutting_out = enough or shutting_out
+        for rule, answer in shutting_out.items():
+            yield self._finding(rule, answer, ways_in)
 
-    def _advice(self) -> str:
+    def _finding(self, rule: Rule, answer: Answer, ways_in: list[Answer]) -> Finding:
+        caller = self._case.caller()
+        name, left = f"Statement {rule.sid!r}", f"{caller or 'the caller'} without {self._action} on this policy"
+        if self._sides.reading.exemption is Exemption.EVERY_LEVEL and _has_not_principal(rule):
+            code = kind = "possible_lockout"
+            what = f"{name} can leave {left}: AWS may want the account, the role and the session under NotPrincipal."
+        elif answer.example and not ways_in:
+            code = kind = "lockout"
+            what = f"{name} leaves {left}, so it could not take the change back."
+        elif caller and any(way.example for way in ways_in):
+            code = kind = "possible_lockout"
+            what = f"{name} can leave {left}, depending on {self._open_points(rule)}."
+        else:
+            code, kind = "lockout", UNDECIDED
+            what = f"{name} may leave {left}. That cannot be decided."
+        return Finding(code, kind, rule.sid, f"{what} {self._advice(rule)}")
+
+    def _open_points(self, rule: Rule) -> str:
+        """What we cannot know of the caller's requests."""
+        known = {each.name for each in self._by_the_caller.clauses if not each.negated}
+        if rule.effect == "Allow":
+            # It has gone, so what counts is what the remaining grants ask for.
+            remaining = with_effect(self._sides.new, "Allow")
+            clauses = [each for allow in remaining if self._is_a_way_in(allow) for each in allow.clauses]
+        else:
+            clauses = list(rule.clauses)
+        words = {principals.IAM_ALLOWS: "its own IAM policies", principals.ARN: "its role's path"}
+        open_ = (each for each in clauses if each.name not in (*ELEMENTS, *known))
+        return ", ".join(dict.fromkeys(words.get(each.name, each.key) for each in open_)) or "its role's path"
+
+    def _advice(self, rule: Rule) -> str:
+        if rule.effect == "Allow":
+            return "Keep a statement that allows it."
+        if any(is_private_source_ip(each.key, value) for each in rule.conditions for value in each.values):
+            return "aws:SourceIp never holds a private address. For callers in a VPC, test aws:VpcSourceIp."
         if not self._case.dialect.has_principal:
             return "Leave that action or resource out of the Deny."
-        if not with_effect(self._sides.new, "Deny"):
-            return "Keep a statement that allows it."
+        if self._role and self._role != principals.without_path(self._role):
+            return f"Exempt {self._role}, with its path, by ArnNotLike on aws:PrincipalArn, or leave that action out."
         return "Exempt it from the Deny with ArnNotLike on aws:PrincipalArn, or leave that action out."
 
-    def _newly_shut_out(self, request: Rule) -> tuple[str, Answer] | None:
-        undecided = None
+    def _newly_shutting_out(self, request: Rule) -> dict[Rule, Answer]:
+        """The new Denies, and the Allows that go, which take such a request away."""
+        found: dict[Rule, Answer] = {}
         for move in upward(self._sides.new, self._sides.old, self._case.hints, self._budget):
             matters = move.high == "allow" if self._case.dialect.needs_own_grant else move.low == "deny"
-            if matters and (answer := move.find(request)).possible:
-                if answer.example:
-                    return move.part.sid, answer
-                undecided = undecided or (move.part.sid, answer)
-        return undecided
+            is_proven = move.part in found and found[move.part].example
+            if matters and not is_proven and (answer := move.find(request)).possible:
+                found[move.part] = answer
+        return found
 
-    def _ways_in(self, request: Rule, budget: Budget) -> list[Answer]:
-        search = Search(with_effect(self._sides.new, "Deny"), self._case.hints, budget)
+    def _ways_in(self, rules: list[Rule]) -> list[Answer]:
+        search = Search(with_effect(rules, "Deny"), self._case.hints, self._budget)
         if self._case.dialect.needs_own_grant:
-            return [search.find(request, allow) for allow in with_effect(self._sides.new, "Allow")]
-        return [search.find(request)]
+            answers = [search.find(self._by_the_caller, allow) for allow in with_effect(rules, "Allow")]
+        else:
+            answers = [search.find(self._by_the_caller)]
+        return [each for each in answers if each.possible]
 
-    def _is_the_holder(self, caller: str | None) -> bool:
-        return bool(caller) and without_path(behind_session(str(caller)) or str(caller)) == without_path(self._case.arn)
+    def _is_a_way_in(self, allow: Rule) -> bool:
+        return bool(self._ways_in([allow, *with_effect(self._sides.new, "Deny")]))
 
-    def _callers(self, caller: str) -> list[Rule]:
-        """The request, for each ARN that the caller may have. A session does not tell its role's path."""
-        role = behind_session(caller)
-        arns = self._with_paths(role) if role else [caller]
-        account, owner = caller.split(":")[4], self._case.owner()
-        known: dict[str, Any] = {"kms:CallerAccount": account, **(dict.fromkeys(_OWNERS_KEYS, owner) if owner else {})}
+    def _is_enough(self, rule: Rule) -> bool:
+        """Whether it leaves no way in, even if the change adds no other Deny."""
+        if rule.effect == "Allow":
+            return not self._ways_in(with_effect(self._sides.new, "Allow"))
+        return not self._ways_in([*self._sides.old, rule])
+
+    def _is_the_callers_own_policy(self) -> bool:
+        if not (caller := self._case.caller()):
+            return False
+        identity = principals.role_of_session(caller) or caller
+        return principals.without_path(identity) == principals.without_path(self._case.arn)
+
+    @cached_property
+    def _role(self) -> str | None:
+        """The caller's role with its path. It is looked up only if a statement could depend on that."""
+        caller = self._case.caller()
+        names_arns = any(
+            each.name == principals.ARN or (each.name == PRINCIPAL and any(":role/" in name for name in each.values))
+            for each in self._sides.clauses()
+        )
+        return self._case.caller_role() if caller and names_arns and principals.role_of_session(caller) else None
+
+    @cached_property
+    def _by_the_caller(self) -> Rule:
+        if not (caller := self._case.caller()):
+            return self._by_anyone
         kind = caller.split(":")[5].partition("/")[0]
-        known["aws:PrincipalType"] = _TYPES.get(kind, "FederatedUser")
-        known.update({"aws:userid": user_id} if (user_id := self._case.caller_id()) else {})
-        known.update({"aws:username": caller.rpartition("/")[2]} if kind == "user" else {})
-        absent = {} if kind == "user" else {"aws:username": "true"}
-        facts = self._sides.rule(Condition={"StringEquals": known, "Null": absent}).clauses
-        return [
-            Rule((*self._request.clauses, *facts, Clause(PRINCIPAL, PRINCIPAL, (arn,), exactly=True))) for arn in arns
-        ]
+        known: dict[str, Any] = {"kms:CallerAccount": principals.account_of(caller), "aws:PrincipalType": _TYPES[kind]}
+        if owner := self._case.owner():
+            known.update(dict.fromkeys(_OWNERS_KEYS, owner))
+        if user_id := self._case.caller_id():
+            known["aws:userid"] = user_id
+        condition = {"StringEquals": known}
+        if kind == "user":
+            known["aws:username"] = caller.rpartition("/")[2]
+        else:
+            condition["Null"] = {"aws:username": "true"}
+        if self._role:
+            known["aws:PrincipalArn"] = self._role
+        elif ":role/AWSReservedSSO_" in (role := principals.role_of_session(caller) or ""):
+            paths = [_IDENTITY_CENTER_PATH, f"{_IDENTITY_CENTER_PATH}*/"]
+            condition["ArnLike"] = {"aws:PrincipalArn": [role.replace(":role/", f":role/{path}") for path in paths]}
+        facts = self._sides.rule(Condition=condition).clauses
+        return Rule((*self._by_anyone.clauses, *facts, Clause(PRINCIPAL, PRINCIPAL, (caller,), exactly=True)))
 
-    def _with_paths(self, role: str) -> list[str]:
-        clauses = [each for rule in (*self._sides.old, *self._sides.new) for each in rule.clauses]
-        named = [value for each in clauses if each.name in (PRINCIPAL, ARN) for value in each.values]
-        if exact := [each for each in named if without_path(each) == role and "*" not in each]:
-            return exact[:1]
-        start, _slash, name = role.partition("/")
-        paths = [found[1].replace("*", "x") for each in named if (found := re.search(":role/(.*/)", each))]
-        if name.startswith("AWSReservedSSO_"):
-            return [
-                f"{start}/{path}{name}" for path in [e for e in paths if e.startswith(_SSO_PATH)][:1] or [_SSO_PATH]
-            ]
-        return [f"{start}/{path}{name}" for path in dict.fromkeys(["", *paths[:10]])]
+
+def _has_not_principal(rule: Rule) -> bool:
+    return any(each.operator == PRINCIPAL and each.negated for each in rule.clauses)

@@ -6,20 +6,26 @@ import re
 from collections.abc import Iterator
 
 from .._access.budget import Budget, Spent
-from .._access.clauses import ACTION, ELEMENTS, OPAQUE, PRINCIPAL, RESOURCE, Clause, Rule
-from .._access.keys import global_type
+from .._access.clauses import ACTION, PRINCIPAL, RESOURCE, Clause, Rule
+from .._access.keys import global_type, is_private_source_ip
 from .._access.patterns import ANY, Patterns, witnesses
-from .._access.principals import ARN, behind_session
+from .._access.principals import ARN, shown
 from .._access.scales import parsed
 from .._errors import listing
 from .._policy.document import UNIQUE_ID, Policy, as_list, deleted_principals, statements_of
 from .._policy.lists import all_paths, values_at
-from . import known_names
+from . import issuers, known_names
+from .caller_mistakes import keys_that_are_never_sent, wrong_way_to_assume
 from .case import Case, budget
 from .guards import Finding
 
 _OPERATORS = {"IPAddress": "IpAddress", "Date": "Date", "Numeric": "Numeric"}
 _EXAMPLES = {"IpAddress": "203.0.113.0/24", "Date": "2030-01-31T00:00:00Z", "Numeric": "10"}
+_PRINCIPALS_ARN = re.compile(
+    "arn:[^:]+:(iam::([0-9]{12}|cloudfront):(root|(role|user)/(.*/)?[^/]+)"
+    "|sts::[0-9]{12}:(assumed-role/[^/]+|federated-user)/[^/]+)"
+)
+_PROVIDERS_ARN = re.compile("arn:[^:]+:iam::[0-9]{12}:(saml-provider/.+|oidc-provider/(?!https?://).+)")
 _ID_STARTS = {
     "aws:principalorgid": "o-",
     "aws:sourceorgid": "o-",
@@ -30,13 +36,13 @@ _ID_STARTS = {
 
 
 def mistakes(case: Case) -> Iterator[Finding]:
-    old, new = ({rule.signature: rule for rule in side} for side in (case.sides.old, case.sides.new))
+    old, new = case.sides.old, case.sides.new
     steps = budget()
-    if found := {each: rule.sid for key, rule in new.items() if key not in old for each in in_rule(case, rule, steps)}:
-        inherited = {each for key, rule in old.items() if key not in new for each in in_rule(case, rule, steps)}
-        for (rule_name, text), sid in found.items():
-            if (rule_name, text) not in inherited:
-                yield Finding("mistake", rule_name, sid, f"Statement {sid!r}: {text}")
+    if found := _in_rules(case, new, except_for=old, steps=steps):
+        # An edit does not answer for what its statement already had.
+        inherited = set(_in_rules(case, old, except_for=new, steps=steps))
+        for sid, rule_name, text in (each for each in found if each not in inherited):
+            yield Finding("mistake", rule_name, sid, f"Statement {sid!r}: {text}")
     for sid, ids in deleted_principals(case.plan.after).items():
         message = (
             f"Statement {sid!r} names {listing(ids)}, a deleted role or user, so AWS will "
@@ -50,17 +56,28 @@ def mistakes(case: Case) -> Iterator[Finding]:
             yield Finding("mistake", "too_many", case.plan.sids[0], message)
 
 
-def in_rule(case: Case, rule: Rule, steps: Budget) -> Iterator[tuple[str, str]]:
-    for clause in (each for each in rule.clauses if each.operator != OPAQUE):
+def _in_rules(case: Case, rules: list[Rule], except_for: list[Rule], steps: Budget) -> list[tuple[str, str, str]]:
+    """The Sid, the rule of the finding, and its text."""
+    skipped = {each.signature for each in except_for}
+    changed = (rule for rule in rules if rule.signature not in skipped)
+    return list(dict.fromkeys((rule.sid, *mistake) for rule in changed for mistake in _in_rule(case, rule, steps)))
+
+
+def _in_rule(case: Case, rule: Rule, steps: Budget) -> Iterator[tuple[str, str]]:
+    for clause in rule.clauses:
         if clause.operator == PRINCIPAL:
             yield from (("invalid_principal", text) for name in clause.values if (text := _bad_principal(name)))
         elif clause.operator == ACTION:
             yield from _other_services(case, clause)
+            yield from _refused_actions(case, clause)
         elif clause.operator == RESOURCE:
             yield from _other_resources(case, clause, steps)
-        elif clause.operator not in ELEMENTS:
-            yield from (("wrong_operator", text) for text in _wrong_operator(clause))
-            yield from (("never_matches", text) for value in clause.values if (text := _never_matches(clause, value)))
+    for clause in rule.conditions:
+        yield from (("wrong_operator", text) for text in _wrong_operator(clause))
+        yield from (("never_matches", text) for value in clause.values if (text := _never_matches(clause, value)))
+    if case.dialect.action_service == "sts":
+        yield from (("never_matches", text) for text in wrong_way_to_assume(rule, steps))
+    yield from (("never_matches", text) for text in keys_that_are_never_sent(rule))
     yield from known_names.in_rule(rule, steps)
 
 
@@ -70,12 +87,26 @@ def _bad_principal(name: str) -> str | None:
         return f"A principal takes no wildcard, as {name!r} has. Use ArnLike on aws:PrincipalArn."
     if re.match("arn:[^:]+:iam::[0-9]+:(group|instance-profile|policy)/", name):
         return f"{name} cannot be a principal. Name a role or user."
+    if re.match("arn:[^:]+:(iam|sts):::", shown(name)):
+        return f"{shown(name)} has no account id, so AWS will refuse it. Check the variable that it comes from."
+    if kind == "arn" and not _PRINCIPALS_ARN.fullmatch(name):
+        return f"{name} is not the ARN of an account, role, user or session, so AWS will refuse it. Check each part."
     if kind == "Service" and "." not in rest:
         return f"{rest!r} is not a service's name. Did you mean '{rest}.amazonaws.com'?"
+    if kind == "Federated" and rest not in issuers.BUILT_IN and not _PROVIDERS_ARN.fullmatch(rest):
+        return f"{rest!r} is no identity provider. Give its ARN, as in arn:aws:iam::ACCOUNT:oidc-provider/HOST."
     if name != "*" and not rest and not UNIQUE_ID.fullmatch(name):
         fix = "Put it under Service." if ".amazonaws.com" in name else "Give the role's or user's ARN."
         return f"The AWS principal {name!r} is neither an account id nor an ARN. {fix}"
     return None
+
+
+def _refused_actions(case: Case, clause: Clause) -> Iterator[tuple[str, str]]:
+    taken = {each.lower() for each in case.dialect.only_actions}
+    for action in clause.values if taken else ():
+        if action.lower().startswith(f"{case.dialect.action_service}:") and action.lower() not in taken:
+            text = f"AWS refuses {action} in {case.dialect.noun}. Choose from {listing(case.dialect.only_actions)}."
+            yield "invalid_action", text
 
 
 def _other_services(case: Case, clause: Clause) -> Iterator[tuple[str, str]]:
@@ -131,7 +162,12 @@ def _never_matches(clause: Clause, value: str) -> str | None:
         return (
             None if value.lower() in ("true", "false") else f"{value!r} under {clause.key} is neither true nor false."
         )
-    if clause.name == ARN and (role := behind_session(value)) and ":assumed-role/" in value:
+    if clause.scale and is_private_source_ip(clause.key, value):
+        return f"{clause.key} never holds a private address such as {value}. For a VPC, test aws:VpcSourceIp."
+    if clause.name == ARN and re.match("arn:[^:]+:(iam|sts):::", value):
+        return f"{value} has no account id, so it can never match. Check the variable that it comes from."
+    if clause.name == ARN and ":assumed-role/" in value:
+        role = re.sub(":sts::([^:]*):assumed-role/([^/]*).*", r":iam::\1:role/\2", value)
         return f"aws:PrincipalArn never holds a session's ARN such as {value}. Did you mean {role!r}, with its path?"
     start = (
         "arn:"

@@ -15,7 +15,7 @@ from .guards import UNDECIDED, Finding
 def still_granted(case: Case) -> Iterator[Finding]:
     if case.dialect.is_ceiling:
         return
-    for sides in case.readings():
+    for sides in case.readings:
         old, new = with_effect(sides.old, "Allow"), with_effect(sides.new, "Allow")
         earlier, steps = {(each.sid, each.signature) for each in old}, budget()
         untouched = [each for each in new if (each.sid, each.signature) in earlier]
@@ -24,7 +24,7 @@ def still_granted(case: Case) -> Iterator[Finding]:
         # What the task's own statements still give has not been removed.
         search = Search([*with_effect(sides.new, "Deny"), *ours], case.hints, steps)
         for part in only_in([each for each in old if (each.sid, each.signature) not in now], ours):
-            for other in (each for each in untouched if not _only_delegates(case, each, part)):
+            for other in untouched:
                 answer = search.find(part, other, _without_further_keys(part, other))
                 if example := answer.example:
                     who = f"{shown(str(example[PRINCIPAL]))} " * case.dialect.has_principal
@@ -42,14 +42,10 @@ def still_granted(case: Case) -> Iterator[Finding]:
                     break
 
 
-def _only_delegates(case: Case, other: Rule, part: Rule) -> bool:
-    """Every key policy names its own account. That lets IAM policies grant, and gives no role anything by itself."""
-    root = f"arn:{case.partition}:iam::{[*case.arn.split(':'), *[''] * 4][4]}:root"
-    theirs, ours = other.element(PRINCIPAL), part.element(PRINCIPAL)
-    return bool(theirs and ours and theirs.values == (root,) and not theirs.negated and root not in ours.values)
-
-
 def _without_further_keys(part: Rule, other: Rule) -> Rule:
-    """A grant to an organisation or a network may or may not include the same callers, so it does not count."""
+    """A grant to an organisation or a network may or may not include the same callers, so it does not count.
+
+    Nor does the statement in which every key policy delegates to IAM.
+    """
     known = {*ELEMENTS, "aws:securetransport", *(each.dimension for each in part.clauses)}
     return Rule(tuple(Clause(each.key, "Null", ("true",)) for each in other.clauses if each.dimension not in known))

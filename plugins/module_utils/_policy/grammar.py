@@ -70,6 +70,8 @@ class Dialect:
 
     # The service whose actions it governs, if that is not its own. Empty for any.
     governs: str | None = None
+    # Where AWS refuses the service's other actions, and wildcards for them: the actions that it takes.
+    only_actions: tuple[str, ...] = ()
     # Whether each Resource is the holder, or lies below it.
     is_about_its_holder: bool = True
     # The start of the resources in the holder's account and region that it governs as well.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from dataclasses import replace
 
+from .._aws.iam import role_of_caller
 from .._errors import TaskError, listing
 from .._findings.assess import assessed, change_id, not_approved, plan_id
 from .._findings.case import Case
@@ -41,7 +42,16 @@ def reviewed(job: Job, plan: Plan) -> Plan:
         merged = [path for side in sides for each in change.lists for path in each.paths(side)]
         return merged or [path for side in sides for path in job.edit.member_lists(side)]
 
-    case = Case(plan, job.target.dialect, place.partition, place.arn, caller, owner, lambda: aws.connection.caller_id)
+    case = Case(
+        plan,
+        job.target.dialect,
+        place.partition,
+        place.arn,
+        caller,
+        owner,
+        caller_id=lambda: aws.connection.caller_id,
+        caller_role=functools.cache(lambda: role_of_caller(aws)),
+    )
     return assessed(case, reviewer.guards, job.label, plan_id(plan, place.key or place.label, job.canon, shared_paths))
 
 

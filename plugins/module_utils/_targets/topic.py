@@ -17,6 +17,12 @@ from .target import (
 )
 
 _MISSING = {"NotFound"}
+_ACTIONS_ON_A_TOPIC = (
+    "sns:AddPermission", "sns:DeleteTopic", "sns:GetDataProtectionPolicy", "sns:GetTopicAttributes",
+    "sns:ListSubscriptionsByTopic", "sns:ListTagsForResource", "sns:Publish", "sns:PutDataProtectionPolicy",
+    "sns:Receive", "sns:RemovePermission", "sns:SetTopicAttributes", "sns:Subscribe", "sns:TagResource",
+    "sns:UntagResource",
+)  # fmt: skip
 
 
 class TopicPolicy(ResourceTarget):
@@ -27,6 +33,7 @@ class TopicPolicy(ResourceTarget):
         "sns",
         "a topic policy",
         can_be_empty=False,
+        only_actions=_ACTIONS_ON_A_TOPIC,
         policy_actions=("sns:SetTopicAttributes", "sns:GetTopicAttributes"),
         most=(("statements", 100), ("principals", 200)),
     )

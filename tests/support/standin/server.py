@@ -39,6 +39,8 @@ class Caller:
     account: str
     allowed: tuple
     expires: float
+    # What GetCallerIdentity answers, if that is not the user tester.
+    arn: str = ""
 
 
 @dataclass
@@ -113,9 +115,9 @@ class StandIn:
             return 0
         return self.staleness if self.always_stale else self.rng.uniform(0, self.staleness)
 
-    def add_caller(self, account=ACCOUNT, allowed=("*",), lifetime=float("inf"), name=None):
+    def add_caller(self, account=ACCOUNT, allowed=("*",), lifetime=float("inf"), name=None, arn=""):
         access_key = f"DUMMY{account}{name or len(self.callers)}"
-        self.callers[access_key] = Caller(account, tuple(allowed), self.now() + lifetime)
+        self.callers[access_key] = Caller(account, tuple(allowed), self.now() + lifetime, arn)
         return {"access_key": access_key, "secret_key": f"dummy-secret-of-{access_key}"}
 
     def allows(self, request, permission):

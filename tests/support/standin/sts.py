@@ -13,7 +13,7 @@ from .wire import Refused
 def answer(standin, request):
     caller = standin.callers[request.access_key]
     if request.operation == "GetCallerIdentity":
-        arn = f"arn:{request.partition}:iam::{caller.account}:user/tester"
+        arn = caller.arn or f"arn:{request.partition}:iam::{caller.account}:user/tester"
         return request.success(f"<Account>{caller.account}</Account><Arn>{arn}</Arn><UserId>tester</UserId>")
     arn = request.params["RoleArn"]
     account = arn.split(":")[4]

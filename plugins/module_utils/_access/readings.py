@@ -1,0 +1,62 @@
+"""A change as rules before and after, once for each way in which AWS may read it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from .._policy.document import Policy
+from . import principals
+from .clauses import PRINCIPAL, RESOURCE, Clause, Rule
+from .patterns import FIELD_ANY, FIELD_ONE
+from .rules import Exemption, Reading
+
+
+@dataclass(frozen=True)
+class Sides:
+    """The rules before and after, in one reading."""
+
+    reading: Reading
+    old: list[Rule]
+    new: list[Rule]
+
+    @classmethod
+    def read(cls, reading: Reading, before: Policy, after: Policy) -> Sides:
+        return cls(reading, reading.rules(before), reading.rules(after))
+
+    def rule(self, **elements: Any) -> Rule:
+        """A set of requests, written like a statement."""
+        return self.reading.rule({"Effect": "Deny", **elements})
+
+    def clauses(self) -> Iterator[Clause]:
+        return (clause for rule in (*self.old, *self.new) for clause in rule.clauses)
+
+    def accounts_where_ownership_matters(self) -> set[str]:
+        """The accounts that one Allow names as a whole, while another could grant to their callers directly."""
+        whole: set[str] = set()
+        directly: set[str] = set()
+        anyone = False
+        allows = (rule for rule in (*self.old, *self.new) if rule.effect == "Allow")
+        for clause in (each for rule in allows for each in rule.clauses if each.operator == PRINCIPAL):
+            anyone = anyone or clause.negated or "*" in clause.values
+            for name in clause.values:
+                if account := principals.account_of(name):
+                    (whole if principals.is_root(name) else directly).add(account)
+        return whole if anyone else whole & directly
+
+
+def every_reading(usual: Sides, before: Policy, after: Policy) -> list[Sides]:
+    """The usual one first, and then those in which these policies could mean something else."""
+    colon_choices, exemptions = [False], [Exemption.ANY_LEVEL]
+    globs = (glob for each in usual.clauses() if each.operator == RESOURCE for glob in each.patterns.globs)
+    if any(FIELD_ANY in glob or FIELD_ONE in glob for glob in globs):
+        colon_choices.append(True)
+    if any(each.operator == PRINCIPAL and each.negated for each in usual.clauses()):
+        exemptions = list(Exemption)
+    readings = [
+        replace(usual.reading, star_crosses_colons=crosses, exemption=exemption)
+        for exemption in exemptions
+        for crosses in colon_choices
+    ]
+    return [usual, *(Sides.read(reading, before, after) for reading in readings[1:])]

@@ -1,0 +1,70 @@
+"""Statements whose callers can never make the request that the rest of the statement describes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from .._access.budget import Budget, Spent
+from .._access.clauses import ACTION, Clause, Rule
+from .._access.principals import shown
+from . import issuers
+
+_ASSUME, _WITH_SAML, _WITH_TOKEN = _WAYS_TO_ASSUME = (
+    "sts:AssumeRole",
+    "sts:AssumeRoleWithSAML",
+    "sts:AssumeRoleWithWebIdentity",
+)
+# Only a user or a role has an account and an organisation.
+_KEYS_OF_ACCOUNTS = ("aws:principalorgid", "aws:principalorgpaths", "aws:principalaccount", "aws:principalarn")
+
+
+def keys_that_are_never_sent(rule: Rule) -> Iterator[str]:
+    for clause in rule.conditions:
+        yield from _claims(rule, clause)
+    names = rule.principal_names
+    if rule.effect != "Allow" or not names or "*" in names:
+        return
+    for clause in (each for each in rule.conditions if _needs_its_key(each)):
+        if clause.name in _KEYS_OF_ACCOUNTS and all(name.startswith("Service:") for name in names):
+            yield f"A service's requests never carry your {clause.key}. Test aws:SourceAccount or aws:SourceOrgID."
+        elif clause.name in (*_KEYS_OF_ACCOUNTS, "sts:externalid") and all(n.startswith("Federated:") for n in names):
+            yield f"A federated sign-in never carries {clause.key}. Test a claim of the provider, such as its sub."
+
+
+def _needs_its_key(clause: Clause) -> bool:
+    return clause.asks_for_one_of_its_values and not clause.if_exists and clause.qualifier != "ForAllValues"
+
+
+def _claims(rule: Rule, clause: Clause) -> Iterator[str]:
+    if not (found := issuers.issuer_and_claim(clause.key)):
+        return
+    issuer, claim = found
+    trusted = [each for name in rule.principal_names if (each := issuers.issuer_of(name))]
+    is_trusted = issuer.lower().rstrip("/") in [each.lower().rstrip("/") for each in trusted]
+    if trusted and not is_trusted:
+        yield f"No token of {trusted[0]} carries {clause.key}. Did you mean '{trusted[0]}:{claim}'?"
+    elif clause.key != f"{issuer}:{claim}":
+        yield f"No token carries {clause.key}: the key starts with the issuer's host. Did you mean '{issuer}:{claim}'?"
+    elif (issuer.lower(), claim.lower()) == (issuers.GITHUB, "sub"):
+        for value in (each for each in clause.values if re.match("[^:*?$]+/", each)):
+            yield f"{value!r} can never match GitHub's subject. Did you mean 'repo:{value}'?"
+
+
+def wrong_way_to_assume(rule: Rule, steps: Budget) -> Iterator[str]:
+    if rule.effect != "Allow" or "*" in rule.principal_names:
+        return
+    actions = rule.element(ACTION)
+    try:
+        allowed = [each for each in _WAYS_TO_ASSUME if actions and actions.holds(each, steps)]
+    except Spent:
+        return
+    for name in rule.principal_names if allowed else ():
+        if issuers.issuer_of(name):
+            needed = _WITH_TOKEN
+        elif name.startswith("Federated:"):
+            needed = _WITH_SAML
+        else:
+            needed = _ASSUME
+        if needed not in allowed:
+            yield f"{shown(name)} assumes a role with {needed}, which the statement does not allow. Add that action."
