@@ -64,6 +64,48 @@ def test_what_awss_guides_ask_for_is_no_mistake(aws, run, name, changes):
     assert run(holder, statement=statement("Ours", **changes), check=True)["findings"] == []
 
 
+def test_an_endpoint_that_is_left_with_only_a_deny(aws, run):
+    endpoint, statement = made(aws, "vpc_endpoint", statement=vpc_endpoint.DEFAULT)
+    task = {"statement": statement("Ours", Effect="Deny", Principal="*"), "check": True}
+    assert warned(run(endpoint, replaces=[vpc_endpoint.DEFAULT], **task), "nothing gets through")
+    assert not warned(run(endpoint, **task), "nothing gets through")
+
+
+def test_a_gateway_endpoint_needs_everyone_as_its_principal(aws, run):
+    endpoint, statement = made(aws, "vpc_endpoint", statement=vpc_endpoint.DEFAULT, endpoint_type="Gateway")
+    right = run(endpoint, statement=statement("Right", Principal="*"))
+    assert warned(right, "take that out")
+    assert not warned(right, "root user")
+    named = run(endpoint, statement=statement("Named"))
+    assert warned(named, "Named names a principal", "root user")
+    assert not warned(named, "take that out")
+    assert warned(run(endpoint, replaces=[vpc_endpoint.DEFAULT], state="absent"), "Named names a principal")
+    assert warned(run(endpoint, statement=statement("Later")), "Later names a principal")
+
+
+@pytest.mark.parametrize(
+    ("name", "changes", "phrase"),
+    [
+        ("logs_destination", {"Condition": {"Bool": {"aws:SecureTransport": True}}}, "on aws:SecureTransport"),
+        ("logs_destination", {"Principal": "*", "Condition": None}, "without a condition"),
+        ("logs_destination", {"Principal": {"AWS": "*"}, "Condition": None}, "without a condition"),
+        ("event_bus", {"Action": None, "NotAction": "events:PutRule"}, "NotAction"),
+        ("event_bus", {"Resource": None, "NotResource": "*"}, "NotResource"),
+        ("event_bus", {"Effect": "Deny", "Principal": None, "NotPrincipal": {"AWS": ACCOUNT}}, "NotPrincipal"),
+    ],
+)
+def test_what_aws_is_reported_to_refuse_warns_and_is_still_sent(aws, run, name, changes, phrase):
+    holder, statement = made(aws, name)
+    ours = statement("Ours", **changes)
+    assert warned(run(holder, statement=ours, check=True), "is reported to refuse", phrase)
+    assert f"{KINDS[name].write} failed" in run.fails(holder, statement=ours)
+
+
+def test_an_rcp_takes_the_other_spelling_of_everyone_with_a_warning(aws, run):
+    rcp, statement = made(aws, "rcp")
+    assert warned(run(rcp, statement=statement("Ours", Principal={"AWS": "*"})), "documents only")
+
+
 def test_a_destination_is_measured_with_the_ids_that_are_sent(aws, run):
     destination, statement = made(aws, "logs_destination")
     accounts = [str(100000000000 + number) for number in range(250)]
@@ -82,8 +124,8 @@ def test_logs_gets_a_neighbours_account_back_as_an_id(aws, run, name):
 
 
 def test_what_logs_refuses(aws, run):
-    destination, statement = made(aws, "logs_destination")
-    run(destination, statement=statement("Ours"))
+    destination, statement = made(aws, "logs_destination", by_organization=False)
+    run(destination, statement=statement("Ours", Condition=None))
     whole = statement("Ours", Principal="*", Condition={"StringEquals": {"aws:PrincipalOrgID": "o-a1b2c3d4e5"}})
     assert "never forces that" in run.fails(destination, statement=whole)
     for number in range(10):

@@ -250,6 +250,17 @@ def test_delivery_that_cannot_work(aws, role, organisation):
     assert role(account_id=ONE, topic=topic)["warnings"] == []
 
 
+@pytest.mark.parametrize(
+    ("source", "advice"), [("config", "Give it a topic that is not encrypted"), ("cloudtrail", "kms:GenerateDataKey*")]
+)
+def test_the_advice_on_an_encrypted_topic_fits_the_source(aws, role, source, advice):
+    topic = world.topic(aws, "encrypted").arn
+    aws.client("sns").set_topic_attributes(TopicArn=topic, AttributeName="KmsMasterKeyId", AttributeValue="alias/ours")
+    warnings = role(account_id=ONE, topic=topic, log_sources=source)["warnings"]
+    [warning] = [each for each in warnings if "is encrypted with" in each]
+    assert advice in warning
+
+
 def test_as_many_accounts_fit_as_the_guide_says(aws, role, organisation):
     aws.client("s3").delete_bucket_policy(Bucket=world.BUCKET)
     aws.client("iam").delete_role_policy(RoleName="central-auditor", PolicyName="shared-access")

@@ -32,10 +32,10 @@ def test_a_new_account_is_waited_for_and_then_explained(aws, run, bucket, code, 
     [
         ({"Action": [f"sqs:A{number}" for number in range(8)]}, "7 actions in a statement. Split Ours"),
         ({"Principal": {"AWS": [f"{number:012}" for number in range(51)]}}, "would have 51. Use aws:PrincipalOrgID"),
+        ({"Condition": {"Null": {f"key{number}": "true" for number in range(11)}}}, "10 conditions in a statement"),
     ],
 )
 def test_sqs_advice_fits_the_limit_that_was_hit(aws, run, changes, advice):
-    aws.inject(SET, "OverLimit", 403)
     message = run.fails(world.queue(aws), statement=grant("Ours", **changes))
     assert (advice in message, "merge" in message) == (True, False)
 

@@ -1,6 +1,7 @@
 """What is particular to one service. test_targets.py holds what they share."""
 
 import pytest
+from botocore.exceptions import ClientError
 
 from tests.support import world
 from tests.support.standin import ACCOUNT
@@ -68,6 +69,28 @@ def test_sqs_and_kms_can_lag_by_a_minute(aws, run, create):
 def test_too_many_statements_for_sqs(aws, run):
     many = [ours("sqs:SendMessage", Sid=f"Team{number}") for number in range(21)]
     assert "20 statements" in run.fails(world.queue(aws), statements=many)
+
+
+def test_a_queue_takes_twenty_statements_with_a_condition_each(aws, run):
+    condition = {"ArnEquals": {"aws:SourceArn": f"arn:aws:sns:us-east-1:{ACCOUNT}:events"}}
+    many = [ours("sqs:SendMessage", Sid=f"Team{number}", Condition=condition) for number in range(20)]
+    assert run(world.queue(aws), statements=many, refuse="too_many")["findings"] == []
+
+
+@pytest.mark.parametrize("action", ["sns:*", "sns:CreateTopic", "kms:Decrypt"])
+def test_an_action_outside_a_topics_scope_is_explained(aws, run, action):
+    assert "only actions on the topic itself" in run.fails(world.topic(aws), statement=ours(action))
+
+
+def test_the_stand_in_refuses_a_principal_without_an_account(bucket):
+    with pytest.raises(ClientError, match="Invalid principal"):
+        bucket.put(world.grant("Ours", Principal={"AWS": "arn:aws:iam:::root"}))
+
+
+def test_a_secret_that_is_pending_deletion_is_not_taken_for_missing(aws, run):
+    secret = world.secret(aws).put(ours("secretsmanager:GetSecretValue"))
+    aws.client("secretsmanager").delete_secret(SecretId=secret.arn)
+    assert "is pending deletion" in run.fails(secret, sid="Ours", state="absent")
 
 
 def test_a_topic_keeps_its_default_statement_and_version(aws, run):

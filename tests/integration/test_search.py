@@ -78,8 +78,10 @@ def test_mentions_as_people_type_them(run, bucket, typed):
     assert [each["sid"] for each in found["matches"]] == ["Id", "Role"]
 
 
-def test_a_secret_that_can_still_be_restored_is_searched(aws, run):
+def test_a_secret_that_can_still_be_restored_is_unreadable(aws, run):
     secret = world.secret(aws).put(KINDS["secret"].statement("Ours"))
     aws.client("secretsmanager").delete_secret(SecretId=secret.arn)
     found = run("policy_search_info", mentions=ONE, kinds=["secret"], region="us-east-1")
-    assert [each["arn"] for each in found["matches"] + found["unreadable"]] == [secret.arn]
+    assert found["matches"] == []
+    assert [each["arn"] for each in found["unreadable"]] == [secret.arn]
+    assert "restore-secret" in found["unreadable"][0]["reason"]

@@ -59,6 +59,8 @@ def test_replace_keeps_the_position(run, holder, statement):
 def test_remove_keeps_the_neighbours(run, kind, holder, statement):
     original = holder.policy() or world.document()
     nameless = world.nameless(statement("", "100% a%20b é ☃"))
+    if kind.needs_sids:
+        nameless["Sid"] = "Neighbour"
     for each in (nameless, theirs := statement("Theirs")):
         each.update({"Principal": {"AWS": each["Principal"]["AWS"][0]}} if "AWS" in each.get("Principal", "") else {})
     holder.put(*original["Statement"], nameless, theirs, Id="kept")
@@ -157,13 +159,13 @@ def test_a_lost_reply_is_settled_by_reading(aws, run, kind, holder, statement, l
 
 
 @pytest.mark.live
-def test_merge(run, holder, statement):
-    merge = ["aws:PrincipalTag/team"]
+def test_merge(run, kind, holder, statement):
+    merge, green = [kind.team_key], kind.team_value("green")
     for team in ("blue", "green"):
         assert run(holder, statement=statement("Shared", team), merge=merge)["changed"]
     assert not run(holder, statement=statement("Shared", "blue"), merge=merge)["changed"]
     assert run(holder, statement=statement("Shared", "blue"), merge=merge, state="absent")["updated"] == ["Shared"]
-    assert stored(holder, "Shared")["Condition"]["StringEquals"]["aws:PrincipalTag/team"] in ("green", ["green"])
+    assert stored(holder, "Shared")["Condition"]["StringEquals"][kind.team_key] in (green, [green])
 
 
 def test_a_deleted_principal_of_a_neighbour_is_named_and_left(aws, run, kind, holder, statement):

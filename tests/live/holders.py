@@ -190,7 +190,8 @@ def logs_destination(aws):
     read = lambda: logs.describe_destinations(DestinationNamePrefix=name)["destinations"][0].get("accessPolicy")
     write = lambda text: logs.put_destination_policy(destinationName=name, accessPolicy=with_ids(aws, text))
     first = {"Sid": "Seed", "Effect": "Allow", "Action": "logs:PutSubscriptionFilter", **own(aws, arn)}
-    first["Condition"] = {"StringEquals": {"aws:PrincipalTag/team": "first"}}
+    # Logs does not let a policy that has no such condition gain one, unless that is forced.
+    first["Condition"] = {"StringEquals": {"aws:PrincipalOrgID": "o-a1b2c3d4e5"}}
     return by_arn(arn, read, write).put(first), own(aws, arn)
 
 

@@ -61,7 +61,8 @@ def respelling(aws, kind, holder):
     sent = kind.statement("Spelled")
     # moto refuses a number in a managed policy, whose text IAM is recorded to keep.
     age = "100" if kind.name == "managed" else 100
-    sent["Condition"] = {**sent["Condition"], "NumericLessThan": {"aws:MultiFactorAuthAge": age}}
+    if not kind.only_organization_keys:
+        sent["Condition"] = {**sent["Condition"], "NumericLessThan": {"aws:MultiFactorAuthAge": age}}
     holder.write(json.dumps(beside_the_others(holder, sent)))
     stored = next((each for each in holder.policy()["Statement"] if each.get("Sid") == "Spelled"), {})
     respelled = [name for name in sent if sent[name] != stored.get(name)]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -57,6 +57,8 @@ class Dialect:
     sids: SidRule | None = None
     # Raises TaskError for a statement that this kind refuses, beyond the above.
     check: Callable[[dict[str, Any]], None] = lambda _statement: None
+    # Warnings about a statement that AWS is only reported to refuse. It is still sent.
+    cautions: Callable[[dict[str, Any]], Iterable[str]] = lambda _statement: ()
 
     # The text that goes to AWS for a policy's text.
     as_sent: Callable[[str], str] = str

@@ -28,10 +28,15 @@ _MISSING = "PolicyNotFoundException"
 def _check_rcp(statement: Statement) -> None:
     if statement["Effect"] != "Deny":
         raise TaskError("An RCP of your own holds only Deny statements. Deny what is not to be allowed.")
-    if statement.get("Principal") != "*":
+    if statement.get("Principal") not in ("*", {"AWS": "*"}, {"AWS": ["*"]}):
         raise TaskError('An RCP takes only Principal: "*". Narrow it with a Condition on aws:PrincipalArn.')
     if "*" in as_list(statement.get("Action", "*")):
         raise TaskError('An RCP takes neither NotAction nor Action: "*". Name the services, as in s3:*.')
+
+
+def _rcp_cautions(statement: Statement) -> Iterator[str]:
+    if statement.get("Principal") != "*":
+        yield 'AWS documents only Principal: "*" for an RCP. If it refuses {AWS: "*"}, write that instead.'
 
 
 class _ControlPolicy(ResourceTarget):
@@ -98,5 +103,7 @@ class ResourceControlPolicy(_ControlPolicy):
     arn_pattern = ("organizations", r"policy/(o-\w+/)?resource_control_policy/[\w-]+")
     arn_form = "arn:aws:organizations::ACCOUNT:policy/ORG/resource_control_policy/ID"
     oldest_botocore = (1, 35, 60)
-    dialect = replace(ServiceControlPolicy.dialect, noun="an RCP", has_principal=True, check=_check_rcp)
+    dialect = replace(
+        ServiceControlPolicy.dialect, noun="an RCP", has_principal=True, check=_check_rcp, cautions=_rcp_cautions
+    )
     size_limit = 5120

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from .._aws.api import Aws
 from .._aws.arn import Arn
+from .._policy.document import Statement
 from .._policy.grammar import Dialect, SidRule
 from .._policy.size import Usage
 from .target import (
@@ -20,6 +21,12 @@ from .target import (
 _MISSING = {"ResourceNotFoundException"}
 
 
+def _cautions(statement: Statement) -> Iterator[str]:
+    for element in ("NotPrincipal", "NotAction", "NotResource"):
+        if element in statement:
+            yield f"EventBridge is reported to refuse {element}. Use {element.removeprefix('Not')}."
+
+
 class EventBusPolicy(ResourceTarget):
     kind = "event_bus"
     arn_pattern = ("events", r"event-bus/[\w./-]+")
@@ -29,6 +36,7 @@ class EventBusPolicy(ResourceTarget):
         "an event bus's policy",
         can_be_empty=True,
         sids=SidRule("[A-Za-z0-9_-]{0,64}", "up to 64 letters, digits, - and _, with its owner"),
+        cautions=_cautions,
         limit_is_fixed=False,
         also_about=("rule/",),
         policy_actions=("events:DescribeEventBus",),

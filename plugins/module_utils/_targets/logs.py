@@ -24,6 +24,7 @@ from .target import (
 )
 
 _DELIVERY_POLICY = "AWSLogDeliveryWrite20150319"
+_ORGANIZATION_KEYS = {"aws:principalorgid", "aws:principalorgpaths"}
 
 
 def _with_account_ids(text: str) -> str:
@@ -42,6 +43,22 @@ def _check_destination(statement: Statement) -> None:
     ]:
         raise TaskError(
             f"A destination's policy names accounts, and no role or user such as {named[0]}. Give its account."
+        )
+
+
+def _destination_cautions(statement: Statement) -> Iterator[str]:
+    keys = [key for tests in statement.get("Condition", {}).values() for key in tests]
+    other_keys = [key for key in keys if key.lower() not in _ORGANIZATION_KEYS]
+    if other_keys:
+        yield (
+            f"Logs is reported to refuse a condition on {listing(other_keys)} in a destination's policy. "
+            "Use only aws:PrincipalOrgID and aws:PrincipalOrgPaths."
+        )
+    is_for_everyone = statement.get("Principal") == "*" or "*" in principals(statement, "AWS")
+    if is_for_everyone and not keys:
+        yield (
+            'Logs is reported to refuse the principal "*" without a condition. Name the accounts, or add a condition '
+            "on aws:PrincipalOrgID."
         )
 
 
@@ -103,7 +120,12 @@ class DestinationPolicy(ResourceTarget):
     arn_pattern = ("logs", r"destination:[^:*]+")
     arn_form = "arn:aws:logs:REGION:ACCOUNT:destination:NAME"
     dialect = Dialect(
-        "logs", "a destination's policy", can_be_empty=False, check=_check_destination, as_sent=_with_account_ids
+        "logs",
+        "a destination's policy",
+        can_be_empty=False,
+        check=_check_destination,
+        cautions=_destination_cautions,
+        as_sent=_with_account_ids,
     )
     size_limit = 5120
 

@@ -40,7 +40,8 @@ class QueuePolicy(ResourceTarget):
         stores_without_resource=True,
         stores_any_resource=True,
         policy_actions=("sqs:SetQueueAttributes", "sqs:GetQueueAttributes"),
-        most=(("statements", 20), ("principals", 50), ("conditions", 10), ("actions in a statement", 7)),
+        # SQS's quota of 10 conditions does not apply to the policy as a whole.
+        most=(("statements", 20), ("principals", 50), ("actions in a statement", 7)),
     )
     settle = 60
     size_limit = 8192
@@ -66,12 +67,13 @@ class QueuePolicy(ResourceTarget):
         return reply.get("Attributes", {}).get("Policy") or None
 
     def write(self, text: str | None, timeout: float) -> None:
-        with writing(read_again=_MISSING, unexplained=_NO_REASON, hints={"OverLimit": _over_limit(text or "{}")}):
+        # The code OverLimit is also for size. Only a count is worded as in "21 statements were found".
+        hints = {"were found": _advice_on_counts(text or "{}")}
+        with writing(read_again=_MISSING, unexplained=_NO_REASON, hints=hints):
             self._api.send("SetQueueAttributes", timeout, QueueUrl=self._url, Attributes={"Policy": text or ""})
 
 
-def _over_limit(text: str) -> str:
-    """SQS has one code for four limits."""
+def _advice_on_counts(text: str) -> str:
     statements = statements_of(json.loads(text))
     advice = []
     if len(statements) > 20:
@@ -80,4 +82,4 @@ def _over_limit(text: str) -> str:
         advice.append(f"SQS allows 50 principals, and this policy would have {count}. Use aws:PrincipalOrgID.")
     if wide := [name_of(each) for each in statements if len(as_list(each.get("Action"))) > 7]:
         advice.append(f"SQS allows 7 actions in a statement. Split {listing(wide)}, or use a wildcard.")
-    return " ".join(advice) or "SQS allows 20 statements, 50 principals, 10 conditions, and 7 actions in a statement."
+    return " ".join(advice) or "SQS allows 10 conditions in a statement. Use fewer."

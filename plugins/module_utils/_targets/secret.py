@@ -7,7 +7,8 @@ from typing import Any
 
 from .._aws.api import Aws
 from .._aws.arn import Arn, parse_arn
-from .._errors import WriteFailed
+from .._aws.errors import AwsError
+from .._errors import TaskError, WriteFailed
 from .._policy.grammar import Dialect
 from .target import (
     Listed,
@@ -40,7 +41,7 @@ class SecretPolicy(ResourceTarget):
 
     @classmethod
     def listed(cls, aws: Aws, region: str) -> Iterator[Listed]:
-        # One that is pending deletion can be restored, with its policy.
+        # One that is pending deletion can be restored with its policy, so the search reports it as unreadable.
         api = aws.api("secretsmanager", "the secrets", region)
         secrets = api.pages("ListSecrets", "SecretList", IncludePlannedDeletion=True, MaxResults=100)
         return (cls.at(aws, each["ARN"]) for each in secrets)
@@ -62,4 +63,12 @@ class SecretPolicy(ResourceTarget):
 
     def _get(self, arn: str) -> dict[str, Any]:
         with reading(self._holder, _MISSING):
-            return self._api.call("GetResourcePolicy", SecretId=arn)
+            try:
+                return self._api.call("GetResourcePolicy", SecretId=arn)
+            except AwsError as error:
+                if error.code == "InvalidRequestException" and "deletion" in error.detail:
+                    raise TaskError(
+                        f"The {self._holder} is pending deletion, so AWS does not show its policy. Restoring the "
+                        "secret brings the policy back. To read or edit it, run aws secretsmanager restore-secret."
+                    ) from None
+                raise

@@ -81,9 +81,12 @@ class Target(Protocol):
         """How much of its limit a policy of this size takes."""
         return Usage(size, self.size_limit)
 
-    def cautions(self, plan: Plan) -> Iterator[str]:  # noqa: ARG002
+    def cautions(self, plan: Plan) -> Iterator[str]:
         """Warnings about a change that only this kind needs."""
-        return iter(())
+        for change in plan.changes:
+            if change.after:
+                for warning in self.dialect.cautions(change.after):
+                    yield f"Statement {change.sid!r}: {warning}"
 
     def put_into_effect(self, timeout: float | None) -> None:  # noqa: ARG002
         """For a kind on which a write alone changes nothing, or not at once."""

@@ -23,6 +23,11 @@ _ACTIONS_ON_A_TOPIC = (
     "sns:Receive", "sns:RemovePermission", "sns:SetTopicAttributes", "sns:Subscribe", "sns:TagResource",
     "sns:UntagResource",
 )  # fmt: skip
+_OUT_OF_SCOPE = {
+    "out of service scope": (
+        "A topic policy takes only actions on the topic itself, and not sns:*. Name each one, as in sns:Publish."
+    )
+}
 
 
 class TopicPolicy(ResourceTarget):
@@ -60,7 +65,7 @@ class TopicPolicy(ResourceTarget):
         return str(text)
 
     def write(self, text: str | None, timeout: float) -> None:
-        with writing(read_again=_MISSING):
+        with writing(read_again=_MISSING, hints=_OUT_OF_SCOPE):
             self._api.send(
                 "SetTopicAttributes", timeout, TopicArn=self.place.arn, AttributeName="Policy", AttributeValue=text
             )

@@ -8,7 +8,7 @@ from typing import Any
 from .._aws.api import Aws
 from .._aws.arn import Arn
 from .._errors import TargetMissing, TaskError, listing
-from .._policy.document import Statement, name_of, statements_of
+from .._policy.document import Statement, name_of, principals, statements_of
 from .._policy.grammar import Dialect
 from .._policy.plan import Plan
 from .._policy.text import minify
@@ -28,6 +28,10 @@ _MISSING = {"InvalidVpcEndpointId.NotFound", "InvalidVpcEndpoint.NotFound"}
 _OPEN = {"Effect": "Allow", "Principal": "*", "Action": "*", "Resource": "*"}
 
 
+def _is_for_everyone(statement: Statement) -> bool:
+    return statement.get("Principal") == "*" or "*" in principals(statement, "AWS")
+
+
 class EndpointPolicy(ResourceTarget):
     kind = "vpc_endpoint"
     arn_pattern = ("ec2", r"vpc-endpoint/[\w-]+")
@@ -43,6 +47,8 @@ class EndpointPolicy(ResourceTarget):
     )
     settle = 60
     size_limit = 20480
+    # As of the last read.
+    _is_gateway = False
 
     def __init__(self, aws: Aws, arn: Arn) -> None:
         require_owner(aws, arn)
@@ -58,27 +64,43 @@ class EndpointPolicy(ResourceTarget):
             yield known(str(arn), each.get("PolicyDocument"))
 
     def read(self) -> str:
-        return self._describe().get("PolicyDocument") or minify({"Version": "2008-10-17", "Statement": [_OPEN]})
+        endpoint = self._describe()
+        self._is_gateway = endpoint.get("VpcEndpointType") == "Gateway"
+        return endpoint.get("PolicyDocument") or minify({"Version": "2008-10-17", "Statement": [_OPEN]})
 
     def write(self, text: str | None, timeout: float) -> None:
         with writing(read_again={*_MISSING, "InvalidState", "IncorrectState"}):
             self._api.send("ModifyVpcEndpoint", timeout, VpcEndpointId=self._id, PolicyDocument=text)
 
     def cautions(self, plan: Plan) -> Iterator[str]:
-        def is_open(statement: Statement) -> bool:
-            everyone = {"Principal": "*"} if statement.get("Principal") == {"AWS": "*"} else {}
-            return self.canon.same({**statement, **everyone, "Sid": ""}, _OPEN)
+        after = statements_of(plan.after)
+        if not any(each.get("Effect") == "Allow" for each in after):
+            yield (
+                "The policy is left with no Allow, so nothing gets through the endpoint. Add an Allow for what "
+                "should pass, or keep the default statement beside the Deny."
+            )
 
-        allows = [
-            each.sid
-            for each in plan.changes
-            if each.after and each.after["Effect"] == "Allow" and not is_open(each.after)
-        ]
-        if allows and (default := next(filter(is_open, statements_of(plan.after)), None)):
+        written = [change.after for change in plan.changes if change.after]
+        # The default statement hides the same mistake in the other statements, until someone removes it.
+        was_open = any(map(self._is_open, statements_of(plan.before)))
+        naming = [name_of(each) for each in (after if was_open else written) if not _is_for_everyone(each)]
+        if self._is_gateway and naming:
+            yield (
+                f'{listing(naming)} names a principal, but a gateway endpoint needs Principal: "*". There an account '
+                "id means only its root user, so its roles are cut off once the default statement is gone. Use "
+                'Principal: "*" with a condition on aws:PrincipalAccount or aws:PrincipalArn.'
+            )
+            return
+
+        allows = [name_of(each) for each in written if each["Effect"] == "Allow" and not self._is_open(each)]
+        if allows and (default := next(filter(self._is_open, after), None)):
             yield (
                 f"{listing(allows)} has no effect while statement {name_of(default)!r} lets everything through. Once "
                 f"every user of the endpoint has a statement, take that out with replaces: [{minify(default)}]."
             )
+
+    def _is_open(self, statement: Statement) -> bool:
+        return _is_for_everyone(statement) and self.canon.same({**statement, "Principal": "*", "Sid": ""}, _OPEN)
 
     def put_into_effect(self, timeout: float | None) -> None:
         def available() -> Done[None] | Retry:

@@ -1,5 +1,8 @@
+import json
+
 from tests.support.standin import ACCOUNT
-from tests.support.standin.rules import RULES, Rules
+from tests.support.standin.rules import RULES, Rules, listed
+from tests.support.standin.wire import Refused
 
 from .kind import REGION, Kind, all_in, deleting, found, keep, page, reply
 
@@ -28,16 +31,35 @@ def buses(layer, request):
     return page(request, "EventBuses", [{"Arn": arn(name, request.region)} for name in all_in(layer, request, "bus")])
 
 
+def put_permission(layer, request):
+    text = request.params["Policy"]
+    for statement in listed(json.loads(text)["Statement"]):
+        if not statement.get("Sid"):
+            raise Refused("ValidationException", "Missing required field Sid")
+        for element in statement.keys() & {"NotPrincipal", "NotAction", "NotResource"}:
+            raise Refused("ValidationException", f"Has prohibited field {element}")
+    return bus(layer, request).store(layer, request, text)
+
+
 HANDLERS = {
     "events:CreateEventBus": lambda layer, request: reply(
         EventBusArn=create(layer.standin, request.params["Name"]).arn
     ),
     "events:DeleteEventBus": deleting("bus", lambda params: params["Name"]),
     "events:DescribeEventBus": lambda layer, request: reply(Policy=bus(layer, request).shown(layer, request)),
-    "events:PutPermission": lambda layer, request: bus(layer, request).store(layer, request, request.params["Policy"]),
+    "events:PutPermission": put_permission,
     "events:RemovePermission": lambda layer, request: bus(layer, request).store(layer, request, None),
     "events:ListEventBuses": buses,
 }
 KINDS = [
-    Kind("event_bus", "Event bus", create, "events:PutEvents", "events:DescribeEventBus", "events:PutPermission", 10240)
+    Kind(
+        "event_bus",
+        "Event bus",
+        create,
+        "events:PutEvents",
+        "events:DescribeEventBus",
+        "events:PutPermission",
+        10240,
+        needs_sids=True,
+    )
 ]

@@ -28,15 +28,30 @@ class Kind:
     names_roles: bool = True
     # What the product calls it.
     searched_as: str = ""
+    # Whether it stores a statement that has no Sid.
+    needs_sids: bool = False
+    # Whether its conditions can only name an organisation.
+    only_organization_keys: bool = False
+
+    @property
+    def team_key(self):
+        """The condition key by which the tests' statements differ."""
+        return "aws:PrincipalOrgID" if self.only_organization_keys else "aws:PrincipalTag/team"
+
+    def team_value(self, team):
+        return f"o-{team}" if self.only_organization_keys else team
 
     def statement(self, sid, team="blue", **changes):
+        condition = {"StringEquals": {self.team_key: [self.team_value(team)]}}
+        if not self.only_organization_keys:
+            condition = {"Bool": {"aws:SecureTransport": True}, **condition}
         usual = {
             "Sid": sid,
             "Effect": "Allow",
             "Principal": {"AWS": ["111122223333", "012345678901", "444455556666"]},
             "Action": [self.action],
             "Resource": ["*"],
-            "Condition": {"Bool": {"aws:SecureTransport": True}, "StringEquals": {"aws:PrincipalTag/team": [team]}},
+            "Condition": condition,
         }
         return {name: value for name, value in {**usual, **self.elements, **changes}.items() if value is not None}
 

@@ -20,9 +20,11 @@ def create_policy(aws, name="shared-delivery"):
     return keep(aws, "logs", name).holder(None, logs_policy=name, region=REGION)
 
 
-def create_destination(aws, name="central"):
+def create_destination(aws, name="central", by_organization=True):
     keep(aws, "destination", f"{name}-with-a-longer-name")
     first = {"Sid": "", "Effect": "Allow", "Principal": {"AWS": ACCOUNT}, "Action": "logs:*", "Resource": arn(name)}
+    if by_organization:
+        first["Condition"] = {"StringEquals": {"aws:PrincipalOrgID": "o-a1b2c3d4e5"}}
     return keep(aws, "destination", name, compact(document(first))).holder(arn(name))
 
 
@@ -63,9 +65,19 @@ def describe_destinations(layer, request):
     return page(request, "destinations", destinations, "nextToken")
 
 
+def check_conditions(statement):
+    keys = {key for tests in statement.get("Condition", {}).values() for key in tests}
+    if keys - {"aws:PrincipalOrgID", "aws:PrincipalOrgPaths"}:
+        raise Refused(INVALID, "Only aws:PrincipalOrgID and aws:PrincipalOrgPaths condition keys are allowed")
+    if not keys and (statement.get("Principal") == "*" or "*" in aws_principals(statement)):
+        raise Refused(INVALID, "Principal section of policy contains * instead of account ID")
+
+
 def put_destination_policy(layer, request):
     destination = found(all_in(layer, request, "destination"), request.params["destinationName"], INVALID)
     text = only_with_ids(request.params["accessPolicy"])
+    for statement in listed(json.loads(text)["Statement"]):
+        check_conditions(statement)
     if (
         destination.policy
         and "PrincipalOrg" in text
@@ -109,6 +121,7 @@ KINDS = [
         "logs:PutDestinationPolicy",
         5120,
         can_be_empty=False,
+        only_organization_keys=True,
         names_roles=False,
     ),
 ]

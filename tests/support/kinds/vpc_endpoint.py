@@ -14,17 +14,24 @@ DEFAULT = {"Action": "*", "Effect": "Allow", "Principal": "*", "Resource": "*"}
 NARROWED = {**BASELINE, "Principal": {"AWS": ACCOUNT}}
 
 
-def create(aws, name="vpce-0123456789abcdef0", statement=NARROWED):
+def create(aws, name="vpce-0123456789abcdef0", statement=NARROWED, endpoint_type="Interface"):
     version = {} if statement == DEFAULT else {"Version": "2012-10-17"}
     endpoint = keep(
-        aws, "endpoint", name, statement and compact({**version, "Statement": [statement]}), pending_until=0
+        aws,
+        "endpoint",
+        name,
+        statement and compact({**version, "Statement": [statement]}),
+        pending_until=0,
+        endpoint_type=endpoint_type,
     )
     return endpoint.holder(f"arn:aws:ec2:{REGION}:{ACCOUNT}:vpc-endpoint/{name}")
 
 
 def create_endpoint(layer, request):
     name = request.params["VpcId"].replace("vpc", "vpce")
-    create(layer.standin, name).write(request.params["PolicyDocument"])
+    create(layer.standin, name, endpoint_type=request.params.get("VpcEndpointType", "Gateway")).write(
+        request.params["PolicyDocument"]
+    )
     return Reply(200, f"<Response><vpcEndpoint><vpcEndpointId>{name}</vpcEndpointId></vpcEndpoint></Response>".encode())
 
 
@@ -36,6 +43,7 @@ def describe(layer, request):
     name = request.params.get("VpcEndpointId.1")
     items = "".join(
         f"<item><vpcEndpointId>{each.name}</vpcEndpointId>"
+        f"<vpcEndpointType>{each.endpoint_type}</vpcEndpointType>"
         f"<state>{'pending' if layer.standin.now() < each.pending_until else 'available'}</state>"
         f"<policyDocument>{escape(each.shown(layer, request) or '')}</policyDocument></item>"
         for each in ([endpoint(layer, request, name)] if name else all_in(layer, request, "endpoint").values())

@@ -110,6 +110,8 @@ class Layer:
         )
 
     def _principal_exists(self, principal):
+        if re.match(r"arn:[\w-]+:(iam|sts):::", principal):
+            return False
         named = re.fullmatch(r"arn:([\w-]+):iam::(\d{12}):(role|user)/.+", principal)
         if not named:
             return bool(re.fullmatch(r"\*|\d{12}|arn:.+", principal))
@@ -211,6 +213,10 @@ class Layer:
 
     def _prepare_secretsmanager(self, request):
         request.account = _account_in(request.params.get("SecretId")) or request.account
+        slot = slots.find_slot(request)
+        if slot and slot.holder.is_deleted():
+            message = "You can't perform this operation on the secret because it was marked for deletion."
+            raise Refused("InvalidRequestException", message)
 
     def _prepare_ecr(self, request):
         request.account = request.params.get("registryId", request.account)

@@ -19,6 +19,11 @@ class Rules:
 
 
 NOT_JSON = "Policies must be valid JSON and the first byte must be '{'"
+TOPIC_ACTIONS = {
+    "addpermission", "deletetopic", "getdataprotectionpolicy", "gettopicattributes", "listsubscriptionsbytopic",
+    "listtagsforresource", "publish", "putdataprotectionpolicy", "receive", "removepermission", "settopicattributes",
+    "subscribe", "tagresource", "untagresource",
+}  # fmt: skip
 IAM = {"malformed": "MalformedPolicyDocument", "unique_sids": True, "iam": True}
 IDENTITY = {**IAM, "rebuilds": False}
 RULES = {
@@ -35,7 +40,7 @@ RULES = {
     "sqs": Rules(
         8192,
         "InvalidAttributeValue",
-        ("InvalidAttributeValue", "Submitted policy is over max allowed size of {}."),
+        ("OverLimit", "Submitted policy is over max allowed size.", 403),
         "Invalid value for the parameter Policy.",
     ),
     "sns": Rules(
@@ -111,10 +116,33 @@ def _check_grammar(kind, text, statements):
         raise Refused(rules.malformed, "AssumeRole policy may only specify STS AssumeRole actions.")
     if kind in ("trust", "ecr") and any("Resource" in statement for statement in statements):
         raise Refused(rules.malformed, "Has prohibited field Resource")
-    if kind == "sqs" and len(statements) > 20:
-        raise Refused("OverLimit", "Too many statements", 403)
+    if kind == "sqs":
+        _check_queue_counts(statements)
+    if kind == "sns" and not all(map(_is_for_a_topic, actions)):
+        raise Refused(rules.malformed, "Invalid parameter: Policy statement action out of service scope!")
     if kind == "kms" and not _keeps_key_manageable(statements):
         raise Refused(rules.malformed, "The new key policy will not allow you to update the key policy in the future.")
+
+
+def _check_queue_counts(statements):
+    if len(statements) > 20:
+        message = f"{len(statements)} statements were found in the submitted policy, max allowed is 20"
+        raise Refused("OverLimit", message, 403)
+    for statement in statements:
+        conditions = [key for keys in statement.get("Condition", {}).values() for key in keys]
+        for what, found, most in (
+            ("actions", listed(statement.get("Action", [])), 7),
+            ("conditions", conditions, 10),
+            ("principals", aws_principals(statement), 50),
+        ):
+            if len(found) > most:
+                message = f"{len(found)} {what} were found in a statement, max allowed is {most}"
+                raise Refused("OverLimit", message, 403)
+
+
+def _is_for_a_topic(action):
+    service, _colon, name = action.lower().partition(":")
+    return action == "*" or (service == "sns" and name in TOPIC_ACTIONS)
 
 
 def _keeps_key_manageable(statements):

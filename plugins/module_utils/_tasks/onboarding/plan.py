@@ -127,7 +127,18 @@ def _check_delivery(run: Run, jobs: dict[str, Job], changing: set[str]) -> None:
                 "in its own region, so run the role with a topic for each region that records."
             )
         if topic.encrypted_with:
-            run.runtime.warn(
-                f"The topic {topic.place.arn} is encrypted with {topic.encrypted_with}. The services can publish only "
-                "if that key's policy allows them kms:GenerateDataKey* and kms:Decrypt, which AWS's own key cannot."
-            )
+            _warn_of_encryption(run, topic)
+
+
+def _warn_of_encryption(run: Run, topic: TopicPolicy) -> None:
+    encrypted = f"The topic {topic.place.arn} is encrypted with {topic.encrypted_with}."
+    if "config" in run.answers.sources:
+        run.runtime.warn(
+            f"{encrypted} AWS Config does not support encrypted topics, whatever the key's policy allows. "
+            "Give it a topic that is not encrypted."
+        )
+    if "cloudtrail" in run.answers.sources:
+        run.runtime.warn(
+            f"{encrypted} CloudTrail can publish only if that key's policy allows it kms:GenerateDataKey* and "
+            "kms:Decrypt, which AWS's own key cannot."
+        )
