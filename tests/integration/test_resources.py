@@ -4,6 +4,7 @@ import pytest
 from botocore.exceptions import ClientError
 
 from tests.support import world
+from tests.support.kinds import KINDS
 from tests.support.standin import ACCOUNT
 from tests.support.tasks import warned
 
@@ -183,3 +184,32 @@ def test_a_resource_that_aws_stores_is_sent_with_a_warning(aws, run, create, res
     assert warned(run(holder, statement=statement("111122223333")), "may grant nothing")
     assert not run(holder, statement=statement("111122223333"), on_conflict="fail")["changed"]
     assert run(holder, statement=statement("444455556666"), merge=["Principal"])["updated"] == ["Ours"]
+
+
+def test_a_preview_for_a_new_alias_says_that_its_id_will_not_hold(run):
+    alias = f"arn:aws:kms:us-east-1:{ACCOUNT}:alias/new"
+    preview = run(MODULE, arn=alias, statement=ours("kms:Decrypt"), check=True, assume_created=True)
+    assert warned(preview, "another change_id")
+
+
+@pytest.mark.parametrize(
+    ("name", "module", "target", "change_id"),
+    [
+        ("bucket", "s3_policy_statement", {"bucket": "s3://example-logs/"}, "chg-3319578209dd466eff0b"),
+        ("trust", "iam_policy_statement", {"role": "team/Deployer", "trust": True}, "chg-de3db567784ee71eb1cb"),
+        (
+            "role-inline",
+            "iam_policy_statement",
+            {"role": "Deployer", "inline_policy": " Shared-Access"},
+            "chg-8d766f7b75649922c32e",
+        ),
+        ("managed", "iam_policy_statement", {"managed_policy": "Platform-Baseline "}, "chg-9cd69eae507b05c85e31"),
+    ],
+)
+def test_an_approval_from_before_creation_holds_however_the_name_is_spelled(aws, run, name, module, target, change_id):
+    """The ids are those of release 1.1.0 for the existing resource."""
+    kind = KINDS[name]
+    task = {**target, "statement": kind.statement("Ours")}
+    assert run(module, check=True, assume_created=True, **task)["change_id"] == change_id
+    kind.create(aws)
+    assert run(module, approved=change_id, **task)["changed"]

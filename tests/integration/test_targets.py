@@ -234,6 +234,23 @@ def test_assume_created(aws, run, kind, holder, statement):
     assert aws.writes() == []
 
 
+def test_a_change_id_from_before_the_resource_exists_holds(aws, run, kind, holder, statement):
+    if not kind.has_holder:
+        pytest.skip("it has no holder that could be missing")
+    real = run(holder, statement=statement("Ours"), check=True)["change_id"]
+    aws.reset()
+    if kind.name == "permission_set":
+        # Its Identity Center instance has to exist.
+        kind.create(aws, "ps-other")
+    preview = run(holder, statement=statement("Ours"), check=True, assume_created=True)
+    assert warned(preview, "an earlier task")
+    if kind.name == "secret":
+        assert warned(preview, "another change_id")
+    else:
+        assert preview["change_id"] == real
+        assert not warned(preview, "another change_id")
+
+
 def test_another_accounts_arn_never_means_the_callers_namesake(aws, run, holder, statement):
     """Most services take only the name, so they would answer for the caller's own."""
     if ACCOUNT not in (holder.arn or "") or holder.options.get("arn") != holder.arn:

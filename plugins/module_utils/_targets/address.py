@@ -13,7 +13,7 @@ from .._aws.connection import require_botocore
 from .._aws.iam import ENTITY_KINDS, is_aws_managed
 from .._errors import TaskError
 from .._policy.grammar import Dialect
-from .bucket import BucketPolicy
+from .bucket import BucketPolicy, bucket_arn, bucket_name
 from .inline import INLINE_LIMITS, InlinePolicy
 from .kinds import RESOURCES
 from .managed import ManagedPolicy
@@ -32,6 +32,8 @@ class Address:
     # The holder, as the task names it.
     name: str
     open: Callable[[Aws], Target]
+    # The lock key, of which change ids are made, without a look at the resource. Empty if that cannot tell it.
+    key_before_creation: Callable[[Aws], str]
 
     @property
     def arn(self) -> Arn | None:
@@ -39,12 +41,18 @@ class Address:
 
     def unborn(self, aws: Aws) -> Target:
         label = f"{self.dialect.noun} of the new {self.name.strip()}"
-        return UnbornPolicy(self.dialect, self.size_limit, label, aws.caller.partition)
+        return UnbornPolicy(self.dialect, self.size_limit, label, self.key_before_creation(aws), aws.caller.partition)
 
 
 def bucket_address(params: Mapping[str, Any]) -> Address:
     bucket = params["bucket"]
-    return Address(BucketPolicy.dialect, BucketPolicy.size_limit, bucket, lambda aws: BucketPolicy(aws, bucket))
+    return Address(
+        BucketPolicy.dialect,
+        BucketPolicy.size_limit,
+        bucket,
+        lambda aws: BucketPolicy(aws, bucket),
+        lambda aws: bucket_arn(aws.caller.partition, bucket_name(bucket, "bucket")),
+    )
 
 
 def iam_address(params: Mapping[str, Any]) -> Address:
@@ -133,11 +141,27 @@ def _iam_kind(arn: Arn) -> str | None:
 def _iam(kind: str, name: str, inline_policy: str | None) -> Address:
     if inline_policy:
         return Address(
-            InlinePolicy.dialect, INLINE_LIMITS[kind], name, lambda aws: InlinePolicy(aws, kind, name, inline_policy)
+            InlinePolicy.dialect,
+            INLINE_LIMITS[kind],
+            name,
+            lambda aws: InlinePolicy(aws, kind, name, inline_policy),
+            lambda aws: InlinePolicy.lock_key(aws, kind, name, inline_policy),
         )
     if kind == "role":
-        return Address(TrustPolicy.dialect, TrustPolicy.size_limit, name, lambda aws: TrustPolicy(aws, name))
-    return Address(ManagedPolicy.dialect, ManagedPolicy.size_limit, name, lambda aws: ManagedPolicy(aws, name))
+        return Address(
+            TrustPolicy.dialect,
+            TrustPolicy.size_limit,
+            name,
+            lambda aws: TrustPolicy(aws, name),
+            lambda aws: TrustPolicy.lock_key(aws, name),
+        )
+    return Address(
+        ManagedPolicy.dialect,
+        ManagedPolicy.size_limit,
+        name,
+        lambda aws: ManagedPolicy(aws, name),
+        lambda aws: ManagedPolicy.lock_key(aws, name),
+    )
 
 
 def _resource(kind: type[ResourceTarget], name: Arn | str) -> Address:
@@ -149,4 +173,5 @@ def _resource(kind: type[ResourceTarget], name: Arn | str) -> Address:
             require_partition(name, aws.caller.partition)
         return kind(aws, name)
 
-    return Address(kind.dialect, kind.size_limit, str(name), open_it)
+    key = kind.key_before_creation(name) if isinstance(name, Arn) else ""
+    return Address(kind.dialect, kind.size_limit, str(name), open_it, lambda _aws: key)

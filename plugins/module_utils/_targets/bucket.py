@@ -29,6 +29,10 @@ def bucket_name(given: str, option: str) -> str:
     return name
 
 
+def bucket_arn(partition: str, name: str) -> str:
+    return f"arn:{partition}:s3:::{name}"
+
+
 class BucketPolicy(Target):
     kind = "bucket"
     is_regional = False
@@ -48,7 +52,7 @@ class BucketPolicy(Target):
             require_partition(parse_arn(bucket, "bucket"), partition)
         region = self._find_region(aws, name)
         self._api = aws.api("s3", self._holder, region)
-        arn = f"arn:{partition}:s3:::{name}"
+        arn = bucket_arn(partition, name)
         self.place = Place(f"the policy of {self._holder}", arn, arn, partition, region, owner=None)
 
     @classmethod
@@ -59,7 +63,7 @@ class BucketPolicy(Target):
         for bucket in api.pages("ListBuckets", "Buckets", token="ContinuationToken", **size):
             name = bucket["Name"]
             aws.connection.bucket_regions.setdefault(name, bucket.get("BucketRegion", ""))
-            yield Listed(f"arn:{aws.caller.partition}:s3:::{name}", partial(cls._text, aws, name))
+            yield Listed(bucket_arn(aws.caller.partition, name), partial(cls._text, aws, name))
 
     @classmethod
     def _text(cls, aws: Aws, name: str) -> str | None:

@@ -11,7 +11,7 @@ from .._aws.errors import AwsError
 from .._aws.iam import Entity, checked_name, iam_name
 from .._policy.grammar import identity_dialect
 from .._policy.size import Usage
-from .target import Listed, Target, iam_place, known, writing
+from .target import Listed, Target, iam_key, iam_place, known, writing
 from .trust import SERVICE_LINKED
 
 _POLICY_ACTIONS = ("iam:Put{}Policy", "iam:Get{}Policy")
@@ -35,7 +35,11 @@ class InlinePolicy(Target):
         self._just_found = True
         self.dialect = replace(self.dialect, policy_actions=tuple(map(self._entity.operation, _POLICY_ACTIONS)))
         label = f"the inline policy {self._name} of {self._entity}"
-        self.place = iam_place(aws, label, arn, f"{kind}/{self._entity.name}#inline/{self._name}")
+        self.place = iam_place(aws, label, arn, self.lock_key(aws, kind, entity, name))
+
+    @staticmethod
+    def lock_key(aws: Aws, kind: str, entity: str, name: str) -> str:
+        return iam_key(aws, f"{kind}/{iam_name(aws, kind, entity)}#inline/{name.strip()}")
 
     @classmethod
     def listed(cls, aws: Aws, region: str) -> Iterator[Listed]:

@@ -56,6 +56,10 @@ class KeyPolicy(ResourceTarget):
         keys = aws.api("kms", "the keys", region).pages("ListKeys", "Keys", Limit=1000)
         return (cls.at(aws, each["KeyArn"]) for each in keys)
 
+    @classmethod
+    def key_before_creation(cls, arn: Arn) -> str:
+        return "" if arn.resource.startswith("alias/") else str(arn)
+
     def read(self) -> str:
         with reading(self._holder, _MISSING):
             return str(self._api.call("GetKeyPolicy", **self._params)["Policy"])

@@ -12,7 +12,7 @@ from .._aws.iam import find_policy, iam_name, is_aws_managed, list_policies
 from .._errors import Refusal, TargetMissing, WriteFailed
 from .._policy.grammar import identity_dialect
 from .._retry import Done, Retry, retry
-from .target import Listed, Target, iam_place, reading, writing
+from .target import Listed, Target, iam_key, iam_place, reading, writing
 
 _MOST_VERSIONS = 5
 
@@ -28,8 +28,12 @@ class ManagedPolicy(Target):
         self._api = aws.api("iam", f"managed policy {policy}")
         self._arn = policy if is_aws_managed(policy) else self._find(aws, policy)
         name = self._arn.rpartition("/")[2]
-        key = f"{'aws-' if is_aws_managed(policy) else ''}policy/{name}"
-        self.place = iam_place(aws, f"the managed policy {name}", self._arn, key)
+        self.place = iam_place(aws, f"the managed policy {name}", self._arn, self.lock_key(aws, self._arn))
+
+    @staticmethod
+    def lock_key(aws: Aws, policy: str) -> str:
+        kind = "aws-policy" if is_aws_managed(policy) else "policy"
+        return iam_key(aws, f"{kind}/{policy.strip().rpartition('/')[2]}")
 
     @classmethod
     def listed(cls, aws: Aws, region: str) -> Iterator[Listed]:

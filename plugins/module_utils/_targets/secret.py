@@ -46,6 +46,10 @@ class SecretPolicy(ResourceTarget):
         secrets = api.pages("ListSecrets", "SecretList", IncludePlannedDeletion=True, MaxResults=100)
         return (cls.at(aws, each["ARN"]) for each in secrets)
 
+    @classmethod
+    def key_before_creation(cls, arn: Arn) -> str:  # noqa: ARG003
+        return ""
+
     def read(self) -> str | None:
         return self._get(self.place.arn).get("ResourcePolicy") or None
 

@@ -124,6 +124,11 @@ class ResourceTarget(Target, Protocol):
         return
 
     @classmethod
+    def key_before_creation(cls, arn: Arn) -> str:
+        """The lock key that the resource will have. Empty if only AWS can tell, once it exists."""
+        return str(arn)
+
+    @classmethod
     def at(cls, aws: Aws, arn: str) -> Listed:
         return Listed(arn, lambda: cls(aws, parse_arn(arn, "AWS's list")).read())
 
@@ -146,10 +151,13 @@ def regional_place(noun: str, arn: Arn) -> Place:
     return Place(f"the policy of {noun} {arn}", str(arn), str(arn), arn.partition, arn.region, arn.account)
 
 
-def iam_place(aws: Aws, label: str, arn: str, name: str) -> Place:
+def iam_key(aws: Aws, name: str) -> str:
     """IAM names are unique in an account whatever their path and letter case, so the key has neither."""
+    return f"arn:{aws.caller.partition}:iam::{aws.caller.account}:{name.lower()}"
+
+
+def iam_place(aws: Aws, label: str, arn: str, key: str) -> Place:
     partition, account = aws.caller.partition, aws.caller.account
-    key = f"arn:{partition}:iam::{account}:{name.lower()}"
     return Place(f"{label} in {account}", arn, key, partition, HOME_REGIONS.get(partition), account)
 
 

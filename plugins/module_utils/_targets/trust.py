@@ -13,7 +13,7 @@ from .._errors import TaskError
 from .._policy.document import Statement
 from .._policy.grammar import PLAIN_SIDS, Dialect
 from .._policy.size import Usage
-from .target import Listed, Target, iam_place, known, writing
+from .target import Listed, Target, iam_key, iam_place, known, writing
 
 SERVICE_LINKED = {"UnmodifiableEntity": "Only its service can change a service-linked role. Use another role."}
 
@@ -46,7 +46,11 @@ class TrustPolicy(Target):
         self._aws = aws
         self._api = aws.api("iam", str(self._role))
         arn = self._role.describe(self._aws)["Arn"]
-        self.place = iam_place(aws, f"the trust policy of {self._role}", arn, f"role/{self._role.name}#trust")
+        self.place = iam_place(aws, f"the trust policy of {self._role}", arn, self.lock_key(aws, role))
+
+    @staticmethod
+    def lock_key(aws: Aws, role: str) -> str:
+        return iam_key(aws, f"role/{iam_name(aws, 'role', role)}#trust")
 
     @classmethod
     def listed(cls, aws: Aws, region: str) -> Iterator[Listed]:

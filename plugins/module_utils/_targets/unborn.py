@@ -14,10 +14,10 @@ from .target import Listed, Place, Target
 class UnbornPolicy(Target):
     kind = "unborn"
 
-    def __init__(self, dialect: Dialect, size_limit: int, label: str, partition: str) -> None:
+    def __init__(self, dialect: Dialect, size_limit: int, label: str, key: str, partition: str) -> None:
         self.dialect = dialect
         self.size_limit = size_limit
-        self.place = Place(label, "", "", partition, region=None, owner=None)
+        self.place = Place(label, "", key, partition, region=None, owner=None)
 
     @classmethod
     def listed(cls, aws: Aws, region: str) -> Iterator[Listed]:  # noqa: ARG003

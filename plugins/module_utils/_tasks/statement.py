@@ -57,8 +57,14 @@ def _perform(address_of: Callable[[Params], Address], params: Params, runtime: R
                 f"{error} Check the name and the account, or create it first.{if_created(runtime)}"
             ) from None
         runtime.warn(f"{error} This preview assumes that an earlier task creates it, and shows only this task's part.")
+        unborn = address.unborn(aws)
+        if not unborn.place.key:
+            runtime.warn(
+                f"AWS chooses the full ARN of {address.name}, so the real run will have another change_id. "
+                "For approved, preview again once it exists."
+            )
         no_lock = Lock(MemoryStore(runtime.clock), "", Timing(), runtime)
-        return _carry_out(Job(edit, address.unborn(aws), no_lock, runtime, reviewer), params)
+        return _carry_out(Job(edit, unborn, no_lock, runtime, reviewer), params)
 
 
 def _carry_out(job: Job, params: Params) -> Result:
