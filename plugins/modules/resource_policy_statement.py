@@ -16,6 +16,7 @@ description:
     are created with their first statement and deleted with their last.
   - Statements in a repository's policy have no C(Resource). The lock-out checks of KMS and ECR are never bypassed.
   - A permission set is provisioned to its accounts after a write, and whenever one of them is behind.
+    That also rolls out earlier changes, so O(approved) and O(refuse) then apply to the whole policy.
   - Safe to run from many hosts, playbooks and jobs at once.
 options:
   arn:

@@ -202,6 +202,31 @@ def test_each_write_is_planned_from_the_read_that_is_trusted(aws, role, organisa
     assert "6 accounts would leave" in late
 
 
+def test_a_stale_read_does_not_hide_a_refusal_until_after_the_first_write(aws, role):
+    role(accounts=many(3))
+    aws.time_skipped += 400
+    exclusive = {"accounts": many(2), "exclusive": True}
+    approved = role(check=True, **exclusive)["change_ids"]
+    aws.staleness, aws.always_stale = 20, True
+    only_the_last_policy = {part: "" for part in PARTS if part != "central_role"}
+    role(account_id=ONE, options={"wait": False}, **only_the_last_policy)
+    aws.requests.clear()
+    assert "is not in approved" in role.fails(approved=approved, **exclusive)
+    assert aws.writes() == []
+
+
+def test_planning_ahead_needs_the_lock_store_only_for_a_change(aws, role):
+    role(account_id=ONE)
+    aws.inject("dynamodb:GetItem", "AccessDeniedException", times=100)
+    assert role(account_id=ONE)["changed"] == []
+    assert role.attempt(account_id=TWO)["steps"]["plan"]["failed"]
+
+
+def test_planning_ahead_waits_out_a_short_outage_of_the_lock_store(aws, role):
+    aws.inject("dynamodb:GetItem", "InternalServerError", 500, times=12)
+    assert role(account_id=ONE)["changed"]
+
+
 def test_a_stale_read_is_no_reason_to_refuse(aws, role):
     role(accounts=many(10), kms_key="")
     aws.time_skipped += 400

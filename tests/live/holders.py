@@ -10,7 +10,7 @@ from tests.support import world
 from tests.support.kinds import control_policies
 from tests.support.world import Holder, by_arn
 
-from .account import Unsupported, unless_gone
+from .account import DENIED, Unsupported, is_among, unless_gone
 
 # They affect a whole account or organisation, leave something behind or cost more, so they run only when named.
 ONLY_WHEN_NAMED = {
@@ -199,7 +199,15 @@ def permission_set(aws):
     sso = aws.client("sso-admin")
     if not (instances := sso.list_instances()["Instances"]):
         raise Unsupported(f"There is no Identity Center in {aws.region}.")
+    if (primary := instances[0].get("PrimaryRegion", aws.region)) != aws.region:
+        raise Unsupported(f"Identity Center is only a replica in {aws.region}. Its primary region is {primary}.")
     instance = {"InstanceArn": instances[0]["InstanceArn"]}
+    try:
+        sso.list_permission_sets(**instance)
+    except ClientError as error:
+        if is_among(error, DENIED) and instances[0].get("OwnerAccountId", aws.account) != aws.account:
+            raise Unsupported("Identity Center belongs to another account, which has not delegated it here.") from None
+        raise
     arn = made_under_an_id(
         aws,
         "permission set",

@@ -47,6 +47,12 @@ def active_accounts(aws: Aws, units: list[str]) -> list[Account]:
     return [found[each] for each in sorted(found)]
 
 
+def closed_accounts(aws: Aws) -> set[str]:
+    """The ids of those that are closed or suspended."""
+    listed = aws.api("organizations", "the organisation").pages("ListAccounts", "Accounts", MaxResults=20)
+    return {account["Id"] for account in listed if _state(account) in ("SUSPENDED", "CLOSED")}
+
+
 def organization_of(accounts: list[Account]) -> str | None:
     return next((found[0] for each in accounts if (found := ORGANIZATION_ID.search(each["Arn"]))), None)
 

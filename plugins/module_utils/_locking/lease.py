@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from .._errors import StoreError, escaped
 from .._policy.canonical import Fingerprint
 from .._runtime import Runtime
-from .record import HISTORY, Attempt, Record, decode, encode, timestamp, within_bounds
+from .record import HISTORY, Attempt, Record, UnprovisionedWrite, decode, encode, timestamp, within_bounds
 from .store import Store
 from .timing import Timing
 
@@ -82,7 +82,14 @@ class Lock:
         with suppress(StoreError):
             self.swap(view, confirmed)
 
-    def acquire(self, view: View, base: Fingerprint, result: Fingerprint, sids: list[str]) -> Lease | None:
+    def acquire(
+        self,
+        view: View,
+        base: Fingerprint,
+        result: Fingerprint,
+        sids: list[str],
+        unprovisioned: UnprovisionedWrite | None = None,
+    ) -> Lease | None:
         """The right to replace `base` with `result`, or None if someone else was first."""
         record = view.record
         # Counted from the read, so that a writer who stalls after reading cannot write from an old copy.
@@ -94,6 +101,7 @@ class Lock:
             holder=_this_process(),
             held_until=held_until,
             statements=base.statements,
+            unprovisioned=unprovisioned,
             unconfirmed=[*within_bounds([each.overtaken_by(sids, base) for each in open_attempts]), attempt],
         )
         held = self.swap(view, leased, attempt.token)

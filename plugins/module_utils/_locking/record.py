@@ -54,6 +54,16 @@ class Attempt:
 
 
 @dataclass(frozen=True)
+class UnprovisionedWrite:
+    """A write to a permission set that has passed its review, and has not been provisioned yet."""
+
+    digest: str
+    change_id: str
+    # Whether its task had `refuse: wider`.
+    passed_wider: bool
+
+
+@dataclass(frozen=True)
 class Record:
     token: str = ""
     past_tokens: list[str] = field(default_factory=list)
@@ -71,6 +81,7 @@ class Record:
     # When the last unconfirmed write was given up, and its writer's lease.
     doubt_at: float = 0
     doubt_lease: float = 0
+    unprovisioned: UnprovisionedWrite | None = None
 
     def can_compare(self, seen: Fingerprint) -> bool:
         rules = seen.digest.partition(":")[0] + ":"
@@ -126,8 +137,7 @@ def _first_that_fit(items: list[T], room: int) -> list[T]:
 
 
 def encode(record: Record) -> str:
-    fields = {**vars(record), "unconfirmed": [asdict(attempt) for attempt in record.unconfirmed]}
-    return json.dumps({"format": FORMAT, **fields}, separators=(",", ":"))
+    return json.dumps({"format": FORMAT, **vars(record)}, separators=(",", ":"), default=asdict)
 
 
 def decode(text: str | None, location: str) -> Record:
@@ -167,6 +177,7 @@ def decode(text: str | None, location: str) -> Record:
             protected_until=_time(data.get("protected_until", data["trust_after"])),
             doubt_at=_time(data.get("doubt_at", 0)),
             doubt_lease=_time(data.get("doubt_lease", 0)),
+            unprovisioned=_unprovisioned(data.get("unprovisioned")),
         )
     except (ValueError, KeyError, TypeError, AttributeError, OverflowError, OSError, RecursionError):
         raise StoreError(
@@ -177,6 +188,14 @@ def decode(text: str | None, location: str) -> Record:
 
 def timestamp(seconds: float) -> str:
     return datetime.datetime.fromtimestamp(seconds, datetime.timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def _unprovisioned(data: Any) -> UnprovisionedWrite | None:
+    if data is None:
+        return None
+    return UnprovisionedWrite(
+        _typed(data["digest"], str), _typed(data["change_id"], str), _typed(data["passed_wider"], bool)
+    )
 
 
 def _typed(value: Any, kind: type) -> Any:

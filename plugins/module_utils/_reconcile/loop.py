@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import replace
 
 from .._errors import StoreError, TaskError, WriteFailed
@@ -11,7 +10,7 @@ from .._policy.canonical import Fingerprint
 from .._policy.document import Policy
 from .._policy.plan import Plan
 from .._retry import Done, Retry, retry
-from . import notices
+from . import notices, provisioning
 from .failures import FailedWrites
 from .job import Job
 from .patience import Patience
@@ -32,21 +31,36 @@ def reconcile(job: Job, wait_timeout: float | None) -> Plan:
 
 def foresee(job: Job) -> Plan:
     """What `reconcile` would do, to find a refusal before another policy is written. It writes nothing."""
-    with suppress(TaskError):
-        return reviewed(job, job.plan(job.target.policy()))
-    # A stale read is no reason to refuse.
     if job.runtime.check_mode:
-        return _preview(job)
+        # Nothing will be written, and each policy's own preview warns of a stale read.
+        return reviewed(job, job.plan(job.target.policy()))
+    return reviewed(job, job.plan(_trusted_read(job)))
+
+
+def _trusted_read(job: Job) -> Policy:
+    """Steps 1 and 2. A stale read could hide a reason to refuse, or show one that is gone."""
     patience = Patience(job)
 
-    def trusted_read() -> Done[Policy] | Retry:
+    def read() -> Done[Policy] | Retry:
         job.runtime.stop_if_abandoned()
-        patience.observe(view := job.lock.look())
+        try:
+            view = job.lock.look()
+        except StoreError as error:
+            if error.passing:
+                return Retry(error)
+            if not error.denied or patience.has_seen_the_record:
+                raise
+            # As in the loop, a caller who has nothing to change does not need the store.
+            policy = job.target.policy()
+            if job.plan(policy).changes:
+                raise
+            return Done(policy)
+        patience.observe(view)
         policy = job.target.policy()
         reason = job.lock.distrust(view, job.canon.fingerprint(policy))
         return Retry(reason) if reason else Done(policy)
 
-    return reviewed(job, job.plan(retry(job.runtime, trusted_read, before_pause=patience.before_pause)))
+    return retry(job.runtime, read, before_pause=patience.before_pause)
 
 
 def _preview(job: Job) -> Plan:
@@ -115,6 +129,8 @@ class _Loop:
         notices.mismatch(job, view, seen, plan, self.failed.writes)
         if plan.changes:
             self.failed.raise_if_final()
+            if reason := provisioning.reason_to_wait(job, view):
+                return Retry(reason)
             return self._write(view, seen, reviewed(job, plan))
         if landed and seen.digest != view.record.digest:
             lock.note_landed(view, seen)
@@ -125,7 +141,8 @@ class _Loop:
         try:
             with job.runtime.defer_signals() as signalled:
                 job.runtime.stop_if_abandoned()
-                lease = job.lock.acquire(view, seen, job.canon.fingerprint(plan.after), plan.sids)
+                note = provisioning.note_for_a_rerun(job, plan)
+                lease = job.lock.acquire(view, seen, job.canon.fingerprint(plan.after), plan.sids, note)
                 if lease is None:
                     return Retry("other runs took the lease first")
                 write_under_lease(job, lease, plan, lambda: signalled() or job.runtime.abandoned())

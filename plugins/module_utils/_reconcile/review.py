@@ -6,14 +6,14 @@ import functools
 from dataclasses import replace
 
 from .._aws.iam import role_of_caller
-from .._errors import TaskError, listing
-from .._findings.assess import assessed, change_id, not_approved, plan_id
+from .._errors import TaskError
+from .._findings.assess import assessed, plan_id
 from .._findings.case import Case
-from .._findings.guards import WIDER, Guards
 from .._policy.lists import Path
 from .._policy.plan import Change, Plan
 from .._policy.size import most_aws_could_save, nearly_full_warning, too_large
 from .job import Job
+from .provisioning import reviewed_earlier_changes
 
 
 def reviewed(job: Job, plan: Plan) -> Plan:
@@ -52,24 +52,12 @@ def reviewed(job: Job, plan: Plan) -> Plan:
         caller_id=lambda: aws.connection.caller_id,
         caller_role=functools.cache(lambda: role_of_caller(aws)),
     )
-    return assessed(case, reviewer.guards, job.label, plan_id(plan, place.key or place.label, job.canon, shared_paths))
-
-
-def reviewed_catch_up(job: Job, plan: Plan) -> dict[str, object]:
-    """The result's fields if a policy that needs no write has yet to take effect. That changes access too."""
-    if not (behind := job.target.not_reached()):
-        return {}
-    guards = job.reviewer.guards if job.reviewer else Guards()
-    identity = change_id(job.target.place.key, job.canon.fingerprint(plan.after).digest)
-    state = f"The policy is as asked, but has not reached {listing(behind, most=5)}"
-    if guards.refuses(WIDER, WIDER):
-        raise TaskError(
-            f"{state}. Provisioning it may widen access. [refuse: {WIDER}] If that is meant, name it in accept."
-        )
-    if guards.approved is not None and identity not in guards.approved:
-        raise TaskError(f"{state}. {not_approved(identity)}", change_id=identity)
-    job.runtime.warn(f"{state}, so it is provisioned. What those accounts have now cannot be compared.")
-    return {"changed": True, "change_id": identity}
+    identity = plan_id(plan, place.key or place.label, job.canon, shared_paths)
+    identity, warning = reviewed_earlier_changes(job, plan, identity)
+    plan = assessed(case, reviewer.guards, job.label, identity)
+    if warning:
+        plan = replace(plan, warnings=[*plan.warnings, warning], summary=f"{warning}\n{plan.summary}")
+    return plan
 
 
 def _check_size(job: Job, plan: Plan) -> list[str]:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from .._aws.api import Api, Aws
 from .._aws.arn import Arn
 from .._aws.errors import AwsError
-from .._errors import TaskError
+from .._aws.organizations import closed_accounts
+from .._errors import TaskError, listing
 from .._policy.grammar import identity_dialect
 from .._retry import Done, Retry, retry
 from .target import (
@@ -22,6 +23,14 @@ from .target import (
 
 _MISSING = {"ResourceNotFoundException"}
 _LEAST_SECONDS_FOR_A_TURN = 120
+_WHO_HAS_ACCESS = (
+    "Every account and replica region sees the instance, but only the management account and a delegated "
+    "administrator can use its permission sets, in its primary region."
+)
+_WHY_PROVISIONING_FAILS = (
+    "If an account is closed, remove its assignment, or allow organizations:ListAccounts so that the task can skip it. "
+    "For the management account, the caller also needs IAM rights on Identity Center's roles there."
+)
 
 
 class PermissionSetPolicy(ResourceTarget):
@@ -29,10 +38,12 @@ class PermissionSetPolicy(ResourceTarget):
     arn_pattern = ("sso", r"permissionSet/[\w.-]+/[\w./-]+")
     arn_form = "arn:aws:sso:::permissionSet/INSTANCE/ID"
     dialect = identity_dialect("sso", "a permission set's policy", can_be_empty=True)
+    needs_provisioning = True
     size_limit = 10240
 
     def __init__(self, aws: Aws, arn: Arn) -> None:
         region, self._holder = aws.named_region("Identity Center"), f"permission set {arn}"
+        self._aws = aws
         self._api = aws.api("sso-admin", self._holder, region)
         instance = f"arn:{arn.partition}:sso:::instance/{arn.resource.split('/')[1]}"
         self._params = {"InstanceArn": instance, "PermissionSetArn": str(arn)}
@@ -46,9 +57,17 @@ class PermissionSetPolicy(ResourceTarget):
     @classmethod
     def listed(cls, aws: Aws, region: str) -> Iterator[Listed]:
         api = aws.api("sso-admin", "the permission sets", region)
-        for instance in (each["InstanceArn"] for each in api.pages("ListInstances", "Instances")):
-            for arn in api.pages("ListPermissionSets", "PermissionSets", InstanceArn=instance):
-                yield Listed(arn, partial(cls._text, api, {"InstanceArn": instance, "PermissionSetArn": arn}))
+        for instance in api.pages("ListInstances", "Instances"):
+            which = {"InstanceArn": instance["InstanceArn"]}
+            try:
+                for arn in api.pages("ListPermissionSets", "PermissionSets", **which):
+                    yield Listed(arn, partial(cls._text, api, {**which, "PermissionSetArn": arn}))
+            except AwsError as error:
+                if not error.denied:
+                    raise
+                # A replica's permission sets belong to the primary region, and are searched there.
+                if instance.get("PrimaryRegion", region) == region:
+                    raise TaskError(f"{error} {_WHO_HAS_ACCESS}") from None
 
     @staticmethod
     def _text(api: Api, params: dict[str, str]) -> str | None:
@@ -56,7 +75,12 @@ class PermissionSetPolicy(ResourceTarget):
             return api.call("GetInlinePolicyForPermissionSet", **params).get("InlinePolicy") or None
 
     def read(self) -> str | None:
-        return self._text(self._api, self._params)
+        try:
+            return self._text(self._api, self._params)
+        except AwsError as error:
+            if error.denied:
+                raise TaskError(f"{error} {_WHO_HAS_ACCESS}") from None
+            raise
 
     def write(self, text: str | None, timeout: float) -> None:
         with writing(read_again={*_MISSING, "ConflictException"}):
@@ -66,6 +90,26 @@ class PermissionSetPolicy(ResourceTarget):
                 self._api.send("PutInlinePolicyToPermissionSet", timeout, InlinePolicy=text, **self._params)
 
     def not_reached(self) -> list[str]:
+        """Without closed accounts, which stay listed and can never catch up."""
+        behind = self._accounts_behind()
+        if closed := [account for account in behind if account in self._closed_accounts]:
+            self._api.runtime.warn(
+                f"These accounts are closed, and cannot be provisioned: {listing(closed, most=5)}. They keep an "
+                "older policy in case they are reopened. Remove their assignments."
+            )
+        return [account for account in behind if account not in closed]
+
+    @cached_property
+    def _closed_accounts(self) -> set[str]:
+        """For a caller who may not ask, every account counts as open."""
+        try:
+            return closed_accounts(self._aws)
+        except AwsError as error:
+            if not error.denied:
+                raise
+            return set()
+
+    def _accounts_behind(self) -> list[str]:
         status = {"ProvisioningStatus": "LATEST_PERMISSION_SET_NOT_PROVISIONED", **self._params}
         return list(self._api.pages("ListAccountsForProvisionedPermissionSet", "AccountIds", **status))
 
@@ -97,6 +141,10 @@ class PermissionSetPolicy(ResourceTarget):
         which = {"InstanceArn": self._params["InstanceArn"], "ProvisionPermissionSetRequestId": request["RequestId"]}
         status = self._api.call("DescribePermissionSetProvisioningStatus", **which)["PermissionSetProvisioningStatus"]
         if status["Status"] == "FAILED":
-            raise TaskError(f"Provisioning failed: {status.get('FailureReason', 'no reason given').rstrip('.')}.")
+            only_closed_accounts_failed = self._accounts_behind() and not self.not_reached()
+            if only_closed_accounts_failed:
+                return Done(None)
+            reason = status.get("FailureReason", "no reason given").rstrip(".")
+            raise TaskError(f"Provisioning failed: {reason}. {_WHY_PROVISIONING_FAILS}")
         slow = Retry(f"Provisioning has not ended after {timeout:g} s.", seconds=timeout)
         return Done(None) if status["Status"] == "SUCCEEDED" else slow

@@ -64,6 +64,8 @@ class Target(Protocol):
     settle: ClassVar[float] = 30
     # Seconds for which a read can still show a document that has been replaced, where that is longer than `settle`.
     longest_lag: ClassVar[float] = 0
+    # Whether a write takes effect only through `put_into_effect`.
+    needs_provisioning: ClassVar[bool] = False
     size_limit: int
     place: Place
 

@@ -21,7 +21,7 @@ from .._policy.text import plain_data
 from .._policy.undo import undo_items
 from .._reconcile.job import Job, Reviewer
 from .._reconcile.loop import reconcile
-from .._reconcile.review import reviewed_catch_up
+from .._reconcile.provisioning import forget_the_note, reviewed_catch_up
 from .._retry import once_visible
 from .._runtime import Runtime
 from .._targets.address import Address
@@ -74,6 +74,7 @@ def _carry_out(job: Job, params: Params) -> Result:
     catching_up = {} if plan.changes else reviewed_catch_up(job, plan)
     if (plan.changes or catching_up) and not job.runtime.check_mode:
         job.target.put_into_effect(timeout)
+        forget_the_note(job, plan)
     usage = job.usage(plan.after)
     result = {
         **_changes(plan, job.canon),

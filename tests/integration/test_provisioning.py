@@ -1,0 +1,126 @@
+"""Provisioning a permission set rolls out all that is stored, so the guards have to cover that too."""
+
+import pytest
+
+from tests.support.kinds import KINDS
+from tests.support.kinds.kind import kept
+from tests.support.kinds.permission_set import REPLICA_REGION
+from tests.support.tasks import warned
+
+statement = KINDS["permission_set"].statement
+EVERYTHING = statement("Console", Action="*", Condition=None)
+REMOVAL = {"sid": "Old", "state": "absent"}
+CLOSED = "777788889999"
+
+
+@pytest.fixture
+def holder(aws, run):
+    holder = KINDS["permission_set"].create(aws)
+    run(holder, statements=[statement("Old"), statement("Stays", "green")])
+    aws.time_skipped += 400
+    return holder
+
+
+@pytest.fixture
+def its(aws, holder):
+    return kept(aws, "sso")[holder.arn]
+
+
+def store_without_provisioning(holder, extra):
+    holder.put(*holder.policy()["Statement"], extra)
+
+
+def write_and_fail_to_provision(aws, run, holder, **task):
+    aws.inject("sso:ProvisionPermissionSet", "AccessDeniedException")
+    assert "stored, but not in effect" in run.fails(holder, **task)
+
+
+@pytest.mark.parametrize(("guard", "phrase"), [("approved", "not in approved"), ("refuse", "[refuse: wider]")])
+def test_someone_elses_pending_change_is_refused_before_the_write(aws, run, holder, guard, phrase):
+    guards = {"approved": run(holder, check=True, **REMOVAL)["change_id"], "refuse": "wider"}
+    store_without_provisioning(holder, EVERYTHING)
+    aws.requests.clear()
+    message = run.fails(holder, **REMOVAL, **{guard: guards[guard]})
+    assert "An earlier change has not reached 111122223333" in message
+    assert phrase in message
+    assert aws.writes() == []
+
+
+def test_a_preview_tells_of_a_pending_change_and_its_id_covers_only_that(run, holder, its):
+    store_without_provisioning(holder, statement("Console", "red"))
+    preview = run(holder, check=True, **REMOVAL)
+    assert warned(preview, "access may widen")
+    assert preview["diff"]["prepared"].startswith("An earlier change has not reached")
+    previewed = its.policy
+    store_without_provisioning(holder, {**EVERYTHING, "Sid": "Later"})
+    assert "not in approved" in run.fails(holder, approved=preview["change_id"], **REMOVAL)
+    holder.write(previewed)
+    run(holder, approved=preview["change_id"], **REMOVAL)
+    assert "Console" in its.in_effect
+
+
+def test_a_rerun_finishes_an_approved_write(aws, run, holder, its):
+    task = {**REMOVAL, "refuse": "wider", "approved": run(holder, check=True, **REMOVAL)["change_id"]}
+    write_and_fail_to_provision(aws, run, holder, **task)
+    assert "not in approved" in run.fails(holder, **{**task, "approved": "chg-" + "0" * 20})
+    assert run(holder, **task)["change_id"] == task["approved"]
+    assert "Old" not in its.in_effect
+
+
+def test_a_rerun_does_not_finish_what_was_added_since(aws, run, holder, its):
+    task = {**REMOVAL, "approved": run(holder, check=True, **REMOVAL)["change_id"]}
+    write_and_fail_to_provision(aws, run, holder, **task)
+    store_without_provisioning(holder, EVERYTHING)
+    assert "not in approved" in run.fails(holder, **task)
+    assert "Console" not in its.in_effect
+
+
+def test_a_rerun_does_not_take_an_unguarded_write_for_a_narrow_one(aws, run, holder):
+    write_and_fail_to_provision(aws, run, holder, statement=EVERYTHING)
+    assert "[refuse: wider]" in run.fails(holder, statement=EVERYTHING, refuse="wider")
+
+
+def test_an_approval_is_used_up_once_the_write_is_provisioned(run, holder, its):
+    task = {**REMOVAL, "approved": run(holder, check=True, **REMOVAL)["change_id"]}
+    run(holder, **task)
+    its.in_effect = "without a managed policy that has been attached since"
+    assert "not in approved" in run.fails(holder, **task)
+
+
+def test_provisioning_that_is_under_way_is_waited_for(run, holder):
+    run(holder, statement=statement("New", "red"), wait=False)
+    assert run(holder, refuse="wider", **REMOVAL)["removed"] == ["Old"]
+
+
+def test_a_closed_account_fails_no_task(aws, run, holder, its):
+    its.closed = [CLOSED]
+    aws.organization = {"r-root": ["111122223333", CLOSED]}
+    aws.account_states[CLOSED] = {"State": "CLOSED", "Status": "SUSPENDED"}
+    assert warned(run(holder, refuse="wider", **REMOVAL), "are closed", CLOSED)
+    assert not run(holder, refuse="wider", **REMOVAL)["changed"]
+    its.failure = "The role is in use."
+    assert "The role is in use" in run.fails(holder, statement=statement("New"))
+
+
+def test_a_caller_who_cannot_tell_a_closed_account_is_told_what_to_do(aws, run, holder, its):
+    its.closed = [CLOSED]
+    caller = aws.add_caller(allowed=["sso:*", "dynamodb:*"])
+    assert "allow organizations:ListAccounts" in run.fails(holder, **REMOVAL, **caller)
+
+
+def test_a_failure_counts_although_no_account_is_listed_as_behind(aws, run, holder, its):
+    its.failure = "The role is in use."
+    aws.inject("sso:ProvisionPermissionSet", before=lambda: setattr(its, "in_effect", its.policy))
+    assert "The role is in use" in run.fails(holder, **REMOVAL)
+
+
+def test_a_replica_region_is_explained_and_left_out_of_a_search(run, holder):
+    assert "in its primary region" in run.fails(holder, region=REPLICA_REGION, **REMOVAL)
+    found = run("policy_search_info", mentions="green", kinds="permission_set", regions=["us-east-1", REPLICA_REGION])
+    assert [each["sid"] for each in found["matches"]] == ["Stays"]
+    assert found["unreadable"] == []
+
+
+def test_a_member_account_is_told_why_it_cannot_search(aws, run, holder):
+    found = run("policy_search_info", mentions="green", kinds="permission_set", **aws.add_caller("444455556666"))
+    assert "only the management account" in found["unreadable"][0]["reason"]
