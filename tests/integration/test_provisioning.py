@@ -1,5 +1,7 @@
 """Provisioning a permission set rolls out all that is stored, so the guards have to cover that too."""
 
+import json
+
 import pytest
 
 from tests.support.kinds import KINDS
@@ -92,6 +94,14 @@ def test_provisioning_that_is_under_way_is_waited_for(run, holder):
     assert run(holder, refuse="wider", **REMOVAL)["removed"] == ["Old"]
 
 
+def test_a_preview_from_during_provisioning_still_holds_afterwards(aws, run, holder):
+    run(holder, statement=statement("New", "red"), wait=False)
+    preview = run(holder, check=True, **REMOVAL)
+    assert warned(preview, "An earlier change")
+    aws.time_skipped += 400
+    assert run(holder, approved=preview["change_id"], **REMOVAL)["removed"] == ["Old"]
+
+
 def test_a_closed_account_fails_no_task(aws, run, holder, its):
     its.closed = [CLOSED]
     aws.organization = {"r-root": ["111122223333", CLOSED]}
@@ -124,3 +134,32 @@ def test_a_replica_region_is_explained_and_left_out_of_a_search(run, holder):
 def test_a_member_account_is_told_why_it_cannot_search(aws, run, holder):
     found = run("policy_search_info", mentions="green", kinds="permission_set", **aws.add_caller("444455556666"))
     assert "only the management account" in found["unreadable"][0]["reason"]
+
+
+def test_finishing_leaves_the_note_of_a_later_write(aws, run, holder, its):
+    later = {"statement": statement("Later", "red")}
+
+    def write_meanwhile():
+        later["approved"] = run(holder, check=True, **later)["change_id"]
+        write_and_fail_to_provision(aws, run, holder, **later)
+
+    aws.inject("sso:DescribePermissionSetProvisioningStatus", before=write_meanwhile)
+    run(holder, **REMOVAL)
+    assert "Later" not in its.in_effect
+    assert run(holder, **later)["changed"]
+    assert "Later" in its.in_effect
+
+
+def test_finishing_does_not_disturb_another_runs_lease(aws, run, holder):
+    """That run repeats the same write, as after a lost reply, so only its lease tells the two apart."""
+    table = aws.client("dynamodb")
+    which = {"TableName": "sharedpolicy-locks", "Key": {"id": {"S": holder.arn}}}
+
+    def take_the_lease():
+        item = table.get_item(**which)["Item"]
+        record = {**json.loads(item["record"]["S"]), "held_until": aws.now() + 60, "token": "theirs"}
+        table.put_item(TableName=which["TableName"], Item={**item, "record": {"S": json.dumps(record)}})
+
+    aws.inject("sso:ProvisionPermissionSet", before=take_the_lease)
+    run(holder, **REMOVAL)
+    assert json.loads(table.get_item(**which)["Item"]["record"]["S"])["token"] == "theirs"

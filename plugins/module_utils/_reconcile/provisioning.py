@@ -22,12 +22,17 @@ _USUAL_PROVISIONING_SECONDS = 120
 
 def reviewed_earlier_changes(job: Job, plan: Plan, identity: str) -> tuple[str, str | None]:
     """Before a write: the id that it needs, and a warning if it rolls out more than its own change."""
-    if not (behind := job.target.not_reached()):
+    if not job.target.needs_provisioning:
         return identity, None
-    identity = change_id(identity, _digest(job, plan))
+    guards, whole_policy_id = _guards(job), change_id(identity, _digest(job, plan))
+    if not (behind := job.target.not_reached()):
+        # The accounts may have caught up since the preview. Its id then covers more than is needed.
+        if guards.approved and whole_policy_id in guards.approved:
+            return whole_policy_id, None
+        return identity, None
     state = f"An earlier change has not reached {listing(behind, most=5)}, and this task would provision it too"
-    _enforce(_guards(job), f"Refused to change {job.label}. {state}", identity)
-    return identity, f"{state}. What those accounts have now cannot be compared, so access may widen."
+    _enforce(guards, f"Refused to change {job.label}. {state}", whole_policy_id)
+    return whole_policy_id, f"{state}. What those accounts have now cannot be compared, so access may widen."
 
 
 def reviewed_catch_up(job: Job, plan: Plan) -> dict[str, object]:
