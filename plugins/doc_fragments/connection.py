@@ -78,7 +78,9 @@ requirements:
 notes:
   - C(module_defaults) for C(group/aws) do not reach this module. Use C(group/sharedpolicy.aws.aws), which covers
     amazon.aws and community.aws too.
-  - Under C(no_log), warnings are returned as C(hidden_warnings) and not shown.
+  - Under C(no_log), warnings are returned as C(hidden_warnings) and a failure's message as C(hidden_msg).
+    Neither is shown.
+  - The secret key, the session token and external ids are masked in results, also in registered ones.
   - An empty connection option or environment variable counts as not set.
   - On a local connection the task runs inside the controller's worker, which is much faster.
     Set the variable C(sharedpolicy_in_worker) to V(false) to run it as an ordinary module.

@@ -32,7 +32,7 @@ options:
     elements: str
     default: []
   external_id:
-    description: The external id for entering the accounts.
+    description: The external id for entering the accounts. The steps for the central policies only mask it.
     type: str
   wait:
     description: Return only once a read shows the change.
@@ -69,9 +69,9 @@ EXAMPLES = r"""
 
 RETURN = r"""
 outcome:
-  description: What later steps need to know, encoded.
+  description: What later steps need to know.
   returned: except by the step V(report)
-  type: str
+  type: dict
 has_work:
   description: For each step between V(plan) and V(report), whether it has to run.
   returned: by the step V(plan)
@@ -92,6 +92,7 @@ summary:
   type: dict
 """
 
+from ..module_utils._onboarding.report import IDS_AND_NAMES
 from ..module_utils._tasks.onboarding.steps import STEPS, perform_step
 from ..module_utils._tasks.options import CONNECTION, GUARDS, LOCK, WAIT
 from ..module_utils._tasks.task import Task
@@ -109,6 +110,7 @@ TASK = Task(
         **CONNECTION,
     },
     perform_step,
+    handed_on=IDS_AND_NAMES,
 )
 
 

@@ -19,7 +19,6 @@ from typing import Any
 
 from ansible import constants
 from ansible.module_utils.common import json as ansible_json
-from ansible.module_utils.common import parameters
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.release import __version__ as ansible_version
@@ -82,11 +81,9 @@ class Shortcut:
             if validated.error_messages or validated._warnings:
                 return None
             # Tried out now, while the module can still take over.
-            _as_a_module_returns_it({"changed": False, "msg": "a trial"}, validated)
+            _as_a_module_returns_it({"changed": False, "msg": "a trial"})
             result = self._task.run(validated.validated_parameters, runtime, arguments)
-        return _as_a_module_returns_it(
-            {**result, **({"warnings": runtime.warnings} if runtime.warnings else {})}, validated
-        )
+        return _as_a_module_returns_it({**result, **({"warnings": runtime.warnings} if runtime.warnings else {})})
 
 
 def _is_local(action: Any, task_vars: dict[str, Any]) -> bool:
@@ -111,9 +108,7 @@ def _display(task_vars: Mapping[str, Any], message: str) -> None:
         Display().display(f"[{task_vars['inventory_hostname']}] {message}")
 
 
-def _as_a_module_returns_it(result: Result, validated: Any) -> Result:
-    if _CORE < (2, 22):  # From then on, ansible-core masks secrets by itself.
-        result = parameters.remove_values(result, validated._no_log_values)
+def _as_a_module_returns_it(result: Result) -> Result:
     if _CORE < (2, 19):  # Until then, text from AWS would be run as a template unless it is marked.
         from ansible.utils.unsafe_proxy import wrap_var
 

@@ -1,5 +1,7 @@
 """What a task says when AWS refuses, and what can get into its output."""
 
+import json
+
 import pytest
 
 from tests.support import world
@@ -8,6 +10,7 @@ from tests.support.tasks import warned
 from tests.support.world import BASELINE, grant
 
 SET = "sqs:SetQueueAttributes"
+FORGED = "k\n[WARNING]: forged"
 
 
 def test_a_denied_lock_region_names_the_way_out(aws, run):
@@ -119,3 +122,44 @@ def test_a_long_secret_is_masked_before_it_is_cut(aws, run, bucket):
     token = "Secret" * 200
     aws.inject("s3:GetBucketPolicy", "InvalidToken", message=f"Bad token {token}")
     assert "SecretSecret" not in run.fails(bucket, statement=grant("Ours"), session_token=token)
+
+
+LONG = "".join(f"hush{number:03}" for number in range(100))
+
+
+@pytest.mark.parametrize("secret", ["Hush-Hush", 'hush"\\hush', "hush\u00e9,hush", "hush\thush", LONG, 86420975])
+@pytest.mark.parametrize("operator", ["StringEquals", "StringEqualsIgnoreCase"])
+@pytest.mark.parametrize("guards", [{}, {"refuse": "wider"}])
+def test_a_secret_in_a_policy_is_masked_however_it_is_spelled(aws, run, bucket, secret, operator, guards):
+    role = {"arn": world.assumable_role(aws, ACCOUNT).arn, "external_id": str(secret)}
+    ours = grant("Ours", Condition={operator: {"sts:ExternalId": secret}})
+    result = json.dumps(run.attempt(bucket, statement=ours, assume_role=role, **guards))
+    assert "********" in result
+    assert "hush" not in result.lower()
+    assert "86420975" not in result
+
+
+def test_a_secret_is_masked_in_a_warning(run, bucket):
+    result = run(bucket, statement=grant("Ours", Action="s3: hush"), session_token="hush")
+    assert warned(result, "s3: ********")
+
+
+def test_a_key_cannot_forge_a_line_in_a_warning(run, bucket):
+    result = run(bucket, statement=grant("Ours", Condition={"StringLike": {FORGED: 1}}))
+    assert warned(result, "k\\n[WARNING]: forged", "quote the value")
+    assert all(each.isprintable() for each in result["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("effect", "condition", "state"),
+    [
+        ("Allow", {"StringEquals": {FORGED: []}}, "present"),
+        ("Allow", {"Bool": {FORGED: "true"}}, "present"),
+        ("Deny", {"StringNotLike": {FORGED: "*"}}, "present"),
+        ("Deny", {"StringNotLike": {FORGED: "a"}}, "absent"),
+    ],
+)
+def test_a_key_cannot_forge_a_line_in_an_error(run, bucket, effect, condition, state):
+    bucket.put(grant("Shared", Effect="Deny", Condition={"StringNotLike": {FORGED: "a"}}))
+    ours = grant("Shared", Effect=effect, Condition=condition)
+    assert "k\\n[WARNING]: forged" in run.fails(bucket, statement=ours, merge=[FORGED], state=state)

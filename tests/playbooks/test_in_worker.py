@@ -255,3 +255,19 @@ def test_sts_is_regional_unless_the_user_says_otherwise(aws, setting, regional):
     environment.update({"AWS_STS_REGIONAL_ENDPOINTS": setting} if setting else {}, PYTHONPATH=str(ROOT / ".build"))
     url = subprocess.check_output([ANSIBLE_BIN / "python", "-c", script], env=environment, text=True)
     assert ("us-east-1" in url) == regional
+
+
+def test_no_log_hides_a_refused_statement(ansible, bucket):
+    ours = grant("Ours", Condition={"StringEquals": {"sts:ExternalId": "not-a-word"}})
+    (ansible.directory / "ours.json").write_text(json.dumps({"ours": ours}))
+    run = ansible.play(
+        """
+        - sharedpolicy.aws.s3_policy_statement: {bucket: example-logs, statement: "{{ ours }}", refuse: wider}
+          no_log: true
+          ignore_errors: true
+          register: r_refused
+        """,
+        *("-vvv", "--diff", "-e", f"@{ansible.directory}/ours.json"),
+    )
+    assert "not-a-word" not in run.output
+    assert "not-a-word" in run.results["refused"]["hidden_msg"]

@@ -235,3 +235,42 @@ def test_an_id_as_awx_writes_it(aws, in_worker, organisation):
     assert "In an AWX survey" in plain.output if plain.status else TWO in json.dumps(organisation.bucket.policy())
     survey("0123-4567-0123", fails=False)
     assert set(re.findall("AWSLogs/([0-9]+)", json.dumps(organisation.bucket.policy()))) == {TWO}
+
+
+def test_the_external_id_is_in_no_output_result_or_artifact(aws, ansible, organisation):
+    secret = "not-a-word"
+    asks_for_it = {"Condition": {"StringEquals": {"sts:ExternalId": secret}}}
+    trust = {"Effect": "Allow", "Principal": {"AWS": "999988887777"}, "Action": "sts:AssumeRole"}
+    organisation.roles[ONE].put(world.EC2_TRUST, {"Sid": "OnboardingTrustCentralauditor", **trust, **asks_for_it})
+    organisation.bucket.put(world.grant("OnboardingConfigWrite", **asks_for_it))
+    given = answers(organisation, "", accounts=[ONE], exclusive=True, external_id=secret, kms_key="", topic="")
+    (ansible.directory / "answers.json").write_text(json.dumps(given))
+    run = ansible.play(
+        """
+        - ansible.builtin.include_role: {name: sharedpolicy.aws.account_onboarding}
+        - ansible.builtin.set_fact:
+            r_all:
+              steps: ["{{ _account_onboarding_log_bucket }}", "{{ _account_onboarding_accounts }}"]
+              published: "{{ account_onboarding_result }}"
+        """,
+        *("-vvv", "--diff", "-e", f"@{ansible.directory}/answers.json"),
+        env={"ANSIBLE_SHOW_CUSTOM_STATS": "true"},
+    )
+    assert secret not in run.output
+    assert secret not in json.dumps(run.results)
+    access = run.results["all"]["published"]["summary"]["access"]
+    assert "sts:ExternalId StringEquals ********" in str(access["log_bucket"])
+    assert "********" in str(access["accounts"])
+
+
+def test_the_external_id_may_be_the_accounts_id(aws, ansible, organisation):
+    run = ansible.play(
+        """
+        - ansible.builtin.include_role: {name: sharedpolicy.aws.account_onboarding}
+        - ansible.builtin.set_fact: {r_summary: "{{ account_onboarding_result.summary }}"}
+        """,
+        variables=answers(organisation, TWO, external_id=TWO, kms_key="", topic=""),
+    )
+    assert may_deliver(organisation, TWO, TWO) == [True] * 3
+    assert organisation.inside(TWO)[1] == [AUDIT]
+    assert run.results["summary"]["changed_accounts"] == [TWO]

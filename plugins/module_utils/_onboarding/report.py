@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import base64
-import json
 import re
-import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from .._errors import TaskError, listing
+from .._policy.text import plain_data
 from .answers import Answers
 from .layouts import PARTS
 
@@ -41,18 +39,21 @@ class Outcome:
     findings: list[dict[str, str]] = field(default_factory=list)
 
     def as_result(self) -> dict[str, Any]:
-        """Ansible masks a secret wherever it stands in a result, and an external id is often an account's id.
-
-        So this is one text in which no secret can stand. It is also quick to template.
-        """
-        return {"outcome": "~".join(base64.b64encode(zlib.compress(json.dumps(vars(self)).encode())).decode())}
+        return {"outcome": plain_data(vars(self))}
 
     @classmethod
-    def read(cls, text: str) -> Outcome:
+    def read(cls, outcome: Any) -> Outcome:
         try:
-            return cls(**json.loads(zlib.decompress(base64.b64decode(text))))
-        except (ValueError, TypeError, zlib.error):
+            return cls(**outcome)
+        except TypeError:
             raise TaskError("An earlier step's outcome is damaged. Use this module through its role.") from None
+
+
+# The fields of an Outcome that hold only ids and names. The others quote policies, and so can hold a secret.
+IDS_AND_NAMES = (
+    "accounts", "role", "organization_id", "steps", "arn", "layout", "changes", "left", "roles", "left_roles",
+    "failed_accounts", "change_ids",
+)  # fmt: skip
 
 
 def publish(answers: Answers, earlier: Mapping[str, Outcome], *, check_mode: bool) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .._errors import escaped
 from .canonical import Canon
 from .diff import Sides, render, render_changed_values
 from .document import IMPLIED_VERSION
@@ -12,9 +13,8 @@ def describe(plan: Plan, canon: Canon, *, all_shared: bool = False) -> Sides:
     """`all_shared` shows every edited statement as one with `merge`."""
     parts = []
     if plan.before and plan.after and plan.before.get("Version") != plan.after.get("Version"):
-        parts.append(
-            Sides(*(f"Version: {side.get('Version', IMPLIED_VERSION)}\n" for side in (plan.before, plan.after)))
-        )
+        versions = (str(side.get("Version", IMPLIED_VERSION)) for side in (plan.before, plan.after))
+        parts.append(Sides(*(f"Version: {escaped(version)}\n" for version in versions)))
     # Edited statements come first, or the line diff would pair them with ones that only come or go.
     for change in sorted(plan.changes, key=lambda change: None in (change.before, change.after)):
         if (change.lists or all_shared) and change.before and change.after:

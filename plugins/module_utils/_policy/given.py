@@ -55,7 +55,7 @@ def any_policy(value: object, what: str) -> tuple[bool, Policy]:
 
 def mapping(item: object, where: str, keys: str) -> dict[str, Any]:
     if not isinstance(item, dict):
-        raise TaskError(f"{where} must be a mapping with {keys} and so on, not {scalar_text(item)[:80]!r}.")
+        raise TaskError(f"{where} must be a mapping with {keys} and so on, not {scalar_text(item)!r}.")
     return item
 
 

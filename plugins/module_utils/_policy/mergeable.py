@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
-from .._errors import TaskError, listing, suggest
+from .._errors import TaskError, escaped, listing, suggest
 from .canonical import Canon
 from .document import PRINCIPAL_ELEMENTS, Statement, as_list
 from .lists import Path, member, operator_of, values_at
@@ -66,7 +66,7 @@ def merged_lists(statement: Statement, names: Sequence[str]) -> list[MergedList]
         if len(lists) > 1 and any(each.is_allow_list for each in lists):
             raise TaskError("The negated list of a Deny can only be merged alone. Name only that list in merge.")
     except TaskError as error:
-        raise TaskError(f"Statement {statement['Sid']!r}: {error}") from None
+        raise TaskError(f"Statement {statement['Sid']!r}: {escaped(str(error))}") from None
     return lists
 
 
@@ -78,8 +78,8 @@ def check_additions(added: Values, canon: Canon) -> Iterator[str]:
             continue
         if each.is_allow_list:
             raise TaskError(
-                f"Statement {ours['Sid']!r}: {value!r} in {each.name} would exempt everyone, and so switch "
-                "the Deny off. Name who is exempt, or remove the statement in a task without merge."
+                f"Statement {ours['Sid']!r}: {value!r} in {escaped(each.name)} would exempt everyone, and so "
+                "switch the Deny off. Name who is exempt, or remove the statement in a task without merge."
             )
         if path[0] == "Condition":
             yield (

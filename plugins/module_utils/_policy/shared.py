@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._errors import TaskError, listing
+from .._errors import TaskError, escaped, listing
 from .canonical import Canon
 from .diff import both_versions
 from .document import PRINCIPAL_ELEMENTS, Statement, name_of
@@ -90,9 +90,9 @@ class Shared:
         emptied = [each for each in self.lists if not any(path[: len(each.path)] == each.path for path in filled)]
         if emptied and emptied[0].is_allow_list:
             raise TaskError(
-                f"{self._name}: that is the last exception in {emptied[0].name} of a Deny. Without it everyone is "
-                "denied, and without the statement no one is. Add another value first, or remove the statement in a "
-                "task without merge."
+                f"{self._name}: that is the last exception in {escaped(emptied[0].name)} of a Deny. Without it "
+                "everyone is denied, and without the statement no one is. Add another value first, or remove the "
+                "statement in a task without merge."
             )
         if 0 < len(emptied) < len(self.lists):
             raise TaskError(

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .._errors import TaskError, suggest
+from .._errors import TaskError, escaped, suggest
 from .accounts import account_id_or_other, check_embedded, is_account_key, is_unquoted, quote_it
 from .document import PRINCIPAL_ELEMENTS, Statement, as_list, name_of, sid_of
 from .grammar import ELEMENTS, OPERATORS, PRINCIPAL_TYPES, Dialect
@@ -53,7 +53,7 @@ def checked(statement: Statement, dialect: Dialect) -> Statement:
         }
         dialect.check(cleaned)
     except TaskError as error:
-        raise TaskError(f"Statement {name_of(statement)!r}: {error}") from None
+        raise TaskError(f"Statement {name_of(statement)!r}: {escaped(str(error))}") from None
     return cleaned
 
 
@@ -135,7 +135,7 @@ def _each(values: Any, where: str, clean: Callable[[Any, str], Any]) -> Any:
         if value is None:
             raise TaskError(f"{where} has no value. Give one; a literal null needs quotes.")
         if isinstance(value, (list, dict)):
-            raise TaskError(f"{where} takes a value or a flat list of values, not {minify(value)[:80]}.")
+            raise TaskError(f"{where} takes a value or a flat list of values, not {minify(value)}.")
         if _SEVERAL_ARNS.match(scalar_text(value)):
             raise _several(where, value)
     cleaned = [_trimmed(clean(value, where), value) for value in as_list(values)]

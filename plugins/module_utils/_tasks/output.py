@@ -1,9 +1,8 @@
-"""The last step of every message: no secrets, no control characters, and a length that can be read."""
+"""The last step of every message: no control characters, and a length that can be read."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
 
 from .._errors import escaped
 from .._runtime import Runtime
@@ -13,16 +12,18 @@ _LONGEST_LINE = 1800
 _MOST_LINES = 120
 
 
-def fit_to_show(message: str, secrets: Iterable[str]) -> str:
+def fit_to_show(message: str) -> str:
     """Cuts come out of the middle, since the cause is at the start and the next step at the end."""
-    # First, as ansible-core would not know a secret that has been cut short, and not every release masks a warning.
-    for secret in secrets:
-        message = message.replace(secret, "********")
     lines = message.split("\n")
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES // 2 : -_MOST_LINES // 2] = [f"({len(lines) - _MOST_LINES} more lines)"]
-    short_words = (re.sub(r"[^ ]+", lambda word: _cut(word[0], _LONGEST_WORD), line) for line in lines)
-    return "\n".join(_cut(escaped(line), _LONGEST_LINE) for line in short_words)
+    return "\n".join(map(as_one_line, lines))
+
+
+def as_one_line(text: str) -> str:
+    """A line break is escaped too, so that text from a policy cannot pass for a message of its own."""
+    short_words = re.sub(r"[^ ]+", lambda word: _cut(word[0], _LONGEST_WORD), text)
+    return _cut(escaped(short_words), _LONGEST_LINE)
 
 
 def naming(subject: str, warning: str) -> str:

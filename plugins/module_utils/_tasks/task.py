@@ -14,12 +14,15 @@ from .._errors import TaskError
 from .._policy.accounts import is_unquoted, quote_it
 from .._policy.document import as_list
 from .._runtime import Runtime
+from .masking import Secrets
 from .options import Spec
-from .output import fit_to_show, naming
+from .output import as_one_line, fit_to_show, naming
 
 # The validated options. "nulls" holds the names of those that the playbook set to null.
 Params = Mapping[str, Any]
 Result = dict[str, Any]
+
+HIDDEN_WARNINGS = "A task with no_log has warnings. Register it, and look at its hidden_warnings."
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,9 @@ class Task:
 
     options: Spec
     perform: Callable[[Params, Runtime], Result]
+    # The keys in the result's "outcome" that hold only ids and names, for a later task to work with. They are not
+    # masked: an external id is often an account's id, and the account is still meant.
+    handed_on: tuple[str, ...] = ()
 
     def argument_spec(self) -> Spec:
         return copy.deepcopy(self.options)
@@ -37,19 +43,22 @@ class Task:
 
         `given` is the options before validation, which hides a null and turns a number into text.
         """
-        external_ids = [each.get("external_id") for each in (params, params["assume_role"] or {})]
-        secrets = [str(secret) for secret in (params["secret_key"], params["session_token"], *external_ids) if secret]
-        for warning in _unquoted_numbers(self.options, given):
-            runtime.warn(warning)
+        secrets, report_progress = Secrets(params), runtime.progress
+        runtime.progress = lambda message: report_progress(as_one_line(secrets.masked(message)))
         try:
+            for warning in _unquoted_numbers(self.options, given):
+                runtime.warn(warning)
             result = self.perform({**params, "nulls": {name for name in given if given[name] is None}}, runtime)
         except TaskError as error:
-            result = {"changed": False, **error.fields, "failed": True, "msg": fit_to_show(str(error), secrets)}
-        runtime.warnings[:] = [fit_to_show(naming(runtime.subject, each), secrets) for each in runtime.warnings]
-        if runtime.no_log and runtime.warnings:
-            # Ansible shows warnings even under no_log.
-            result["hidden_warnings"] = list(runtime.warnings)
-            runtime.warnings[:] = ["A task with no_log has warnings. Register it, and look at its hidden_warnings."]
+            result = {"changed": False, **error.fields, "failed": True, "msg": str(error)}
+
+        # Masking comes first, while no secret has been cut short.
+        result = self._masked(result, secrets)
+        if "msg" in result:
+            result["msg"] = fit_to_show(result["msg"])
+        runtime.warnings[:] = [as_one_line(secrets.masked(naming(runtime.subject, each))) for each in runtime.warnings]
+        if runtime.no_log:
+            _hide_messages(result, runtime)
         if params["debug_botocore_endpoint_logs"]:
             result["resource_actions"] = sorted(runtime.actions)
         return result
@@ -62,9 +71,29 @@ class Task:
         result = self.run(module.params, runtime, basic._load_params())
         for warning in runtime.warnings:
             module.warn(warning)
+        if "outcome" in result:
+            # The result is masked, and Ansible would also mask what is handed on. It adds the options to the result.
+            module.params = Secrets(module.params).masked(module.params)
+            module.no_log_values.clear()
         if result.pop("failed", False):
             module.fail_json(**result)
         module.exit_json(**result)
+
+    def _masked(self, result: Result, secrets: Secrets) -> Result:
+        masked: Result = secrets.masked(result)
+        if "outcome" in result:
+            masked["outcome"].update({key: result["outcome"][key] for key in self.handed_on})
+        return masked
+
+
+def _hide_messages(result: Result, runtime: Runtime) -> None:
+    """Ansible shows warnings and errors even under no_log, and ours can quote a policy."""
+    if runtime.warnings:
+        result["hidden_warnings"] = list(runtime.warnings)
+        runtime.warnings[:] = [HIDDEN_WARNINGS]
+    if result.get("failed"):
+        result["hidden_msg"] = result["msg"]
+        result["msg"] = "A task with no_log has failed. Register it, and look at its hidden_msg."
 
 
 def _unquoted_numbers(spec: Spec, given: Params, within: str = "") -> Iterator[str]:

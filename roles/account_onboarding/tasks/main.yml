@@ -10,6 +10,7 @@
     _account_onboarding_central_role: {}
     _account_onboarding_accounts: {}
 
+# Every step that reads a policy gets the external id, so that it can mask it.
 - name: Change the policies
   block:
     - name: Check the answers, and that every central policy has room
@@ -25,6 +26,7 @@
         step: event_bus
         answers: "{{ _account_onboarding_answers }}"
         earlier: "{{ _account_onboarding_earlier }}"
+        external_id: "{{ account_onboarding_external_id or omit }}"
         lock: "{{ account_onboarding_lock or omit }}"
       when: _account_onboarding_plan.has_work[0]
       register: _account_onboarding_event_bus
@@ -34,6 +36,7 @@
         step: log_bucket
         answers: "{{ _account_onboarding_answers }}"
         earlier: "{{ _account_onboarding_earlier }}"
+        external_id: "{{ account_onboarding_external_id or omit }}"
         lock: "{{ account_onboarding_lock or omit }}"
       when: _account_onboarding_plan.has_work[1]
       register: _account_onboarding_log_bucket
@@ -43,6 +46,7 @@
         step: kms_key
         answers: "{{ _account_onboarding_answers }}"
         earlier: "{{ _account_onboarding_earlier }}"
+        external_id: "{{ account_onboarding_external_id or omit }}"
         lock: "{{ account_onboarding_lock or omit }}"
       when: _account_onboarding_plan.has_work[2]
       register: _account_onboarding_kms_key
@@ -52,6 +56,7 @@
         step: topic
         answers: "{{ _account_onboarding_answers }}"
         earlier: "{{ _account_onboarding_earlier }}"
+        external_id: "{{ account_onboarding_external_id or omit }}"
         lock: "{{ account_onboarding_lock or omit }}"
       when: _account_onboarding_plan.has_work[3]
       register: _account_onboarding_topic
@@ -61,6 +66,7 @@
         step: central_role
         answers: "{{ _account_onboarding_answers }}"
         earlier: "{{ _account_onboarding_earlier }}"
+        external_id: "{{ account_onboarding_external_id or omit }}"
         lock: "{{ account_onboarding_lock or omit }}"
       when: _account_onboarding_plan.has_work[4]
       register: _account_onboarding_central_role

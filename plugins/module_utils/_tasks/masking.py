@@ -1,0 +1,55 @@
+"""Takes a task's secrets out of all that it returns.
+
+Ansible's own masking is not enough. It misses a secret that is escaped or cut short, not every release masks a warning,
+and from ansible-core 2.22 on a registered result is not masked at all.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from .._errors import escaped
+
+MASK = "********"
+# The access summary cuts long values short, so a secret is also known by its start. A shorter start could be that of
+# an ordinary ARN.
+_LENGTH_OF_A_START = 64
+
+
+class Secrets:
+    def __init__(self, params: Mapping[str, Any]) -> None:
+        role = params["assume_role"] or {}
+        given = (params["secret_key"], params["session_token"], params.get("external_id"), role.get("external_id"))
+        spellings = set()
+        for secret in (str(each).strip() for each in given if each):
+            in_json = (json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1])
+            spellings.update((secret, escaped(secret), repr(secret)[1:-1], *in_json))
+        # Longest first, since one secret can be part of another.
+        self._spellings = sorted(spellings - {""}, key=len, reverse=True)
+
+    def masked(self, data: Any) -> Any:
+        """A copy of text or plain data. As in Ansible, the keys of a mapping stay."""
+        if not self._spellings:
+            return data
+        if isinstance(data, Mapping):
+            return {key: self.masked(value) for key, value in data.items()}
+        if isinstance(data, (list, tuple)):
+            return [self.masked(each) for each in data]
+        if isinstance(data, str):
+            for spelling in self._spellings:
+                data = _without(spelling, data)
+            return data
+        is_number = isinstance(data, (int, float)) and not isinstance(data, bool)
+        return MASK if is_number and str(data) in self._spellings else data
+
+
+def _without(secret: str, text: str) -> str:
+    pieces = []
+    while (start := text.find(secret[:_LENGTH_OF_A_START])) >= 0:
+        shown = os.path.commonprefix([text[start : start + len(secret)], secret])
+        pieces += [text[:start], MASK]
+        text = text[start + len(shown) :]
+    return "".join([*pieces, text])
