@@ -55,7 +55,9 @@ options:
     type: bool
     default: false
   assume_role:
-    description: A role to assume first. It is used for the policy and for the lock.
+    description:
+      - A role to assume first. It is used for the policy and for the lock.
+      - The role's ARN alone is short for a mapping with only O(assume_role.arn).
     type: dict
     suboptions:
       arn:

@@ -22,6 +22,7 @@ options:
       - Several statements, written together or not at all, in place of O(sid) and O(statement).
       - A list or a whole policy document, as data or as JSON text. Each statement needs a Sid.
         A document's C(Id) and C(Version) are not applied.
+      - The output of a command such as C(aws s3api get-bucket-policy) is unwrapped. Read a file with a lookup.
       - With O(state=absent), a list of Sids is enough.
     type: raw
   edits:

@@ -18,6 +18,7 @@ options:
     description:
       - The policy before, as a document, a statement or a list of statements, and as data or JSON text.
         V(null) means no policy.
+      - The output of a command such as C(aws s3api get-bucket-policy) is unwrapped. Anything else is an error.
       - Statements without a document are read as Version 2012-10-17.
     type: raw
     required: true

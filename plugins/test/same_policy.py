@@ -16,7 +16,9 @@ description:
 positional: other
 options:
   _input:
-    description: A document, a statement or a list of statements, as data or JSON text. V(null) means no policy.
+    description:
+      - A document, a statement or a list of statements, as data or JSON text. V(null) means no policy.
+      - The output of a command such as C(aws s3api get-bucket-policy) is unwrapped. Anything else is an error.
     type: raw
     required: true
   other:

@@ -18,6 +18,7 @@ from tests.support.standin.organizations import ORGANIZATION
 from tests.support.tasks import warned
 
 ONE, TWO = ACCOUNTS
+OTHER = "444455556666"
 UNIT, INNER = "ou-a1b2-11111111", "ou-a1b2-22222222"
 INSIDE = {"enter_account": True}
 INFO = "organization_account_info"
@@ -34,6 +35,18 @@ TRUST = "OnboardingTrustCentralauditor"
         f"{ONE}\r# old Mac\r{TWO}",
         "1111 2222 3333; 0123\u20134567\u20130123",
         f"['{ONE}', \"{TWO}\"]",
+        f"- {ONE}\n- {TWO}",
+        f"{ONE}, {TWO},\n{ONE}, {TWO}",
+        f"[\n{ONE}, {TWO},\n{ONE}, {TWO},\n]",
+        f"{ONE}, {TWO}\n{ONE}",
+        f"{ONE} # replaces {OTHER}\n# {OTHER} # closed\n{TWO}",
+        f"{ONE},payments 2\nData ({TWO})\n",
+        f"id\n{ONE} # payments\n{TWO}",
+        f'\ufeffAs of 2024-01-31\r\n\r\nName;Account ID;Parent\r\n"a;b";{ONE};{OTHER}\r\n;;\r\nc;="{TWO}";{OTHER}',
+        f"name\tid\nTeam #1\t{ONE}\nb\t'{TWO}",
+        ["id,parent", f"{ONE},{OTHER}", f"{TWO},{OTHER}"],
+        json.dumps({"Accounts": [{"Id": ONE, "Status": "ACTIVE"}, {"Id": TWO, "State": "ACTIVE"}]}),
+        [{"account_id": ONE, "state": "present", "account_role": "auditor"}, {"id": TWO, "owner": OTHER}],
     ],
 )
 def test_lists_as_people_write_them(role, accounts):
@@ -51,6 +64,31 @@ def test_lists_as_people_write_them(role, accounts):
         ({"accounts": [ONE, ""]}, "not 12 digits"),
         ({"accounts": f"{ONE},0123456"}, "not 12 digits"),
         ({"accounts": [{"name": "a"}]}, "Give each an id"),
+        ({"accounts": [{"id": ONE, "ID": TWO}]}, "Item 1 has two keys for its id"),
+        ({"accounts": f"{ONE},{OTHER}\n{TWO},{OTHER}"}, "Line 1 has a second column of ids"),
+        ({"accounts": f"{ONE},\n{TWO},{OTHER}\n{ONE},"}, "Line 2 has a second column of ids"),
+        ({"accounts": [f"{ONE} {OTHER}", f"{TWO} {OTHER}"]}, "Item 1 has a second column of ids"),
+        ({"accounts": f"{ONE},payments,{OTHER}"}, "Line 1 has several ids among other text"),
+        ({"accounts": f"{ONE} # payments {TWO}"}, f"Line 1 has {TWO} inside a comment"),
+        ({"accounts": f"{OTHER}\n{ONE} # payments {TWO} # data"}, f"Line 2 has {TWO} inside a comment"),
+        ({"accounts": f"id\n{ONE} # payments {TWO} # data"}, f"Line 2 has {TWO} inside a comment"),
+        ({"accounts": [ONE, {"id": TWO, "state": "absent"}]}, "Item 2 has the state absent"),
+        ({"accounts": [{"id": TWO, "state": "present"}], "state": "absent"}, "Item 1 has the state present"),
+        ({"accounts": [{"id": ONE, "log_sources": ["config"]}]}, "Item 1 sets log_sources"),
+        ({"accounts": f"id,name\n\n{ONE},a\n1.11122E+11,b"}, "Line 4: '1.11122E+11' is not 12 digits. A spreadsheet"),
+        ({"accounts": f"{ONE};a\n1,11122E+11;b"}, "Line 2: '1,11122E+11' is not 12 digits. A spreadsheet"),
+        ({"accounts": f"{ONE},a\n{TWO[1:]},b"}, f"Line 2: '{TWO[1:]}' is not 12 digits. It may have lost a leading"),
+        ({"accounts": f"{ONE} {TWO[1:]}"}, "not 12 digits"),
+        ({"accounts": f"{ONE}\npayments"}, "Line 2 has no account id"),
+        ({"accounts": f"{ONE}\nid\n{TWO}"}, "Line 2 has no account id"),
+        ({"accounts": f"{ONE},payments,SUSPENDED"}, "could be a name or a state"),
+        ({"accounts": f"id\n{ONE},{TWO}"}, "Line 2 has more cells than the header"),
+        ({"accounts": f"id,ID\n{ONE},{TWO}"}, "Call exactly one id"),
+        ({"accounts": f'id,name\n{ONE},"a\n{TWO},b'}, "not valid CSV"),
+        ({"accounts": {"Accounts": [{"Id": ONE}], "NextToken": "more"}}, "only one page"),
+        ({"accounts": [ONE, {"id": ONE, "status": "CLOSED"}]}, "both as active and as not active"),
+        ({"accounts": [{"id": ONE, "status": "CLOSED"}], "exclusive": True}, "empty list"),
+        ({"accounts": many(50_001)}, "more than 50,000 ids"),
         ({"accounts": [], "exclusive": True}, "empty list"),
         ({"accounts": None, "exclusive": True}, "exactly one of"),
         ({"accounts": "# none", "exclusive": True}, "exactly one of"),
@@ -68,7 +106,29 @@ def test_lists_as_people_write_them(role, accounts):
     ],
 )
 def test_bad_answers_fail_before_any_request(aws, role, answers, phrase):
-    assert (phrase in role.fails(**answers), aws.requests) == (True, [])
+    assert phrase in role.fails(**answers)
+    assert aws.requests == []
+
+
+@pytest.mark.parametrize(
+    "accounts",
+    [
+        [{"Id": ONE, "Status": "ACTIVE"}, {"Id": TWO, "Status": "SUSPENDED"}],
+        [{"Id": ONE, "State": "ACTIVE"}, {"Id": TWO, "Status": "ACTIVE", "State": "CLOSED"}],
+        f"Account ID,Status\n{ONE},Active\n{TWO},Pending closure",
+    ],
+)
+def test_accounts_that_are_not_active_are_skipped_but_can_be_offboarded(role, accounts):
+    result = role(accounts=accounts, check=True)
+    assert list(result["accounts"]) == [ONE]
+    assert warned(result, "skipped", TWO)
+    assert list(role(accounts=accounts, state="absent", check=True)["accounts"]) == [TWO, ONE]
+
+
+def test_a_state_that_is_not_aws_own_warns(role):
+    result = role(accounts=[{"id": ONE, "status": "retired"}], check=True)
+    assert list(result["accounts"]) == [ONE]
+    assert warned(result, "ignored: retired")
 
 
 @pytest.fixture

@@ -163,3 +163,7 @@ def test_a_key_cannot_forge_a_line_in_an_error(run, bucket, effect, condition, s
     bucket.put(grant("Shared", Effect="Deny", Condition={"StringNotLike": {FORGED: "a"}}))
     ours = grant("Shared", Effect=effect, Condition=condition)
     assert "k\\n[WARNING]: forged" in run.fails(bucket, statement=ours, merge=[FORGED], state=state)
+
+
+def test_json_text_cannot_hide_its_depth(run, bucket):
+    assert "edits is nested deeper than 20" in run.fails(bucket, edits="[" * 600 + "]" * 600)

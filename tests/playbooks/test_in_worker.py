@@ -271,3 +271,42 @@ def test_no_log_hides_a_refused_statement(ansible, bucket):
     )
     assert "not-a-word" not in run.output
     assert "not-a-word" in run.results["refused"]["hidden_msg"]
+
+
+def test_assume_role_takes_an_arn_alone(aws, ansible):
+    bucket = world.bucket(aws, account=OTHER).put(grant("A"), grant("B"))
+    role = world.assumable_role(aws, OTHER, "team=data").arn
+    run = ansible.play(
+        f"""
+        - sharedpolicy.aws.s3_policy_statement: {{bucket: example-logs, sid: A, state: absent}}
+        - sharedpolicy.aws.policy_search_info: {{mentions: "111122223333", kinds: [bucket]}}
+          register: r_found
+        - sharedpolicy.aws.policy_statement_info: {{arn: "{bucket.arn}", assume_role: "arn='{role}'"}}
+        - sharedpolicy.aws.policy_statement_info: {{arn: "{bucket.arn}", assume_role: deployer}}
+          register: r_name
+          ignore_errors: true
+        - ansible.builtin.include_role: {{name: sharedpolicy.aws.account_onboarding}}
+        """,
+        head=f"hosts: localhost\nmodule_defaults: {{group/sharedpolicy.aws.aws: {{assume_role: '{role}'}}}}",
+        variables={"account_onboarding_account_id": "111122223333", "account_onboarding_log_bucket": "example-logs"},
+    )
+    assert [each["sid"] for each in run.results["found"]["matches"]] == ["B"]
+    assert "assume_role.arn: 'deployer' is not an ARN" in run.results["name"]["msg"]
+    assert "OnboardingConfigWrite" in bucket.sids()
+
+
+def test_input_over_a_limit_is_refused_before_any_request(aws, ansible):
+    run = ansible.play(
+        """
+        - sharedpolicy.aws.s3_policy_statement:
+            {bucket: example-logs, sid: A, state: absent, trusted: "{{ ('[' * 100 + ']' * 100) | from_json }}"}
+          ignore_errors: true
+        - ansible.builtin.include_role: {name: sharedpolicy.aws.account_onboarding}
+          vars:
+            account_onboarding_accounts: "{{ '1111-2222-3333 ' * 700000 }}"
+        """,
+        fails=True,
+    )
+    assert "trusted is nested deeper than 20 levels" in run.output
+    assert "accounts is over 8 MB" in run.output
+    assert aws.requests == []

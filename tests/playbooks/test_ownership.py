@@ -38,3 +38,42 @@ def test_undo_passes_through_a_register_and_keeps_a_later_member(aws, ansible):
         "Action: s3:GetObject",
     ):
         assert context in run.output
+
+
+LOOPS = """
+- name: One owner and one policy, under two spellings
+  sharedpolicy.aws.s3_policy_statement:
+    bucket: "{{ item.bucket }}"
+    owner: "{{ item.owner }}"
+    exclusive: true
+    statements: ["{{ ours | combine({'Sid': item.sid}) }}"]
+  loop:
+    - {bucket: example-logs, owner: Payments, sid: A}
+    - {bucket: example-logs, owner: Data, sid: B}
+    - {bucket: other-logs, owner: Data, sid: C}
+    - {bucket: "arn:aws:s3:::example-logs", owner: payments, sid: D}
+  register: r_loop
+- name: Two inline policies of one role, each with a retry
+  sharedpolicy.aws.iam_policy_statement:
+    role: deployer
+    inline_policy: "{{ item }}"
+    owner: Data
+    exclusive: true
+    statements: [{Sid: "{{ item }}", Effect: Allow, Action: s3:GetObject, Resource: "*"}]
+  loop: [One, Two]
+  register: inline
+  until: inline is not changed
+  delay: 0
+- name: Another task is no item of the first loop
+  sharedpolicy.aws.s3_policy_statement: {bucket: other-logs, owner: Data, exclusive: true, statements: []}
+"""
+
+
+def test_only_a_loop_that_is_exclusive_twice_for_one_owner_and_policy_warns(aws, ansible):
+    world.bucket(aws)
+    world.bucket(aws, "other-logs")
+    world.role(aws)
+    run = ansible.play(LOOPS, variables={"ours": grant("", Resource="*")})
+    (warning,) = [each for each in run.warnings if "items of this loop" in each]
+    assert "the owner payments in the policy of bucket example-logs" in warning
+    assert "exclusive_for" not in run.results["loop"]["results"][0]

@@ -4,6 +4,7 @@ import re
 import pytest
 
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._errors import TaskError
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.bounds import check_options
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.document import parse_stored
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.text import minify
 from tests.support.world import EC2_TRUST, document, grant
@@ -169,3 +170,17 @@ def test_what_may_not_be_meant_is_sent_with_a_warning(changes, warning):
 def test_an_empty_list_under_absent_gets_advice_that_works():
     with pytest.raises(TaskError, match="skip the task with when"):
         plan(None, statement={**CLEAN, "Resource": []}, merge=["Resource"], state="absent")
+
+
+@pytest.mark.parametrize("option", ["trusted", "refuse", "approved", "mentions", "replaces", "edits"])
+def test_every_option_has_limits(option):
+    with pytest.raises(TaskError, match=f"{option} is over {8 if option == 'edits' else 1} MB"):
+        check_options({option: "111122223333\n" * 700_000})
+    with pytest.raises(TaskError, match=f"{option} is nested deeper than 20"):
+        check_options({option: nested(600)})
+
+
+def test_10_000_edits_or_accounts_are_within_the_limits():
+    edits = [{"statement": grant("Members", f"{number:012}")} for number in range(10_000)]
+    check_options({"edits": edits, "answers": {"accounts": edits}})
+    check_options({"edits": json.dumps(edits, indent=2)})

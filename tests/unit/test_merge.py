@@ -3,6 +3,13 @@ import re
 import pytest
 
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._errors import TaskError
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.canonical import Canon
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.edit import parse_edit
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.plan import make_plan
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._targets.control_policies import ServiceControlPolicy
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._targets.inline import InlinePolicy
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._targets.kinds import KINDS
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._targets.trust import TrustPolicy
 from tests.support.world import document, grant
 from tests.unit.editing import S3, plan
 
@@ -245,3 +252,30 @@ def test_absent_warns_of_whatever_still_covers_the_value(make, merge, value, wid
 def test_removing_a_value_that_all_members_may_share_warns(effect):
     (warning,) = leave(pairs([ONE, TWO], [ONE, TWO, "common"], effect), pairs([ONE], [ONE, "common"], effect)).warnings
     assert "no partner: arn:aws:s3:::b/common/*." in warning
+
+
+@pytest.mark.parametrize(
+    ("kind", "action", "is_all_it_governs"),
+    [
+        (ServiceControlPolicy, "organizations:*", False),
+        (KINDS["permission_set"], "sso:*", False),
+        (KINDS["vpc_endpoint"], "ec2:*", False),
+        (InlinePolicy, "iam:*", False),
+        (ServiceControlPolicy, "*", True),
+        (TrustPolicy, "sts:*", True),
+    ],
+)
+def test_a_whole_service_can_be_exempt_where_a_policy_governs_others_too(kind, action, is_all_it_governs):
+    dialect = kind.dialect
+    deny = {"Sid": "Regions", "Effect": "Deny", "NotAction": "sts:TagSession"}
+    if dialect.has_principal:
+        deny["Principal"] = {"AWS": "*"}
+    if dialect.has_resource:
+        deny["Resource"] = "*"
+    edit = parse_edit(dialect, statement={**deny, "NotAction": action}, merge=["NotAction"])
+    if is_all_it_governs:
+        with pytest.raises(TaskError, match="switch the Deny off"):
+            make_plan(document(deny), edit, dialect, Canon("aws", dialect.service))
+    else:
+        after = make_plan(document(deny), edit, dialect, Canon("aws", dialect.service)).after
+        assert after["Statement"][0]["NotAction"] == ["sts:TagSession", action]

@@ -15,7 +15,7 @@ from .api import Api, Aws
 from .errors import AwsError
 
 _UNIT = re.compile("r-[a-z0-9]{4,32}|ou-[a-z0-9]{4,32}-[a-z0-9]{8,32}")
-_STATES = ("ACTIVE", "PENDING_ACTIVATION", "SUSPENDED", "PENDING_CLOSURE", "CLOSED")
+STATES = ("ACTIVE", "PENDING_ACTIVATION", "SUSPENDED", "PENDING_CLOSURE", "CLOSED")
 Account = dict[str, Any]
 
 
@@ -38,7 +38,7 @@ def active_accounts(aws: Aws, units: list[str]) -> list[Account]:
         who = " Only the management account and delegated administrators can list accounts." if error.denied else ""
         raise TaskError(f"Cannot list the accounts. {error}{who}") from None
     for account in listed:
-        if (state := _state(account)) not in _STATES:
+        if (state := _state(account)) not in STATES:
             raise TaskError(
                 f"Cannot tell whether account {account['Id']} is active: its state is {state or 'not shown'}. "
                 "Upgrade botocore, and if that does not help, this collection."

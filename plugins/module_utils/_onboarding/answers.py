@@ -11,18 +11,14 @@ from .._aws.arn import parse_arn
 from .._aws.organizations import units_in
 from .._errors import TaskError, listing, suggest
 from .._policy.accounts import ORGANIZATION_ID, account_id
-from .._policy.document import as_list
 from .._policy.text import scalar_text
 from .._targets.bucket import bucket_name
+from .account_list import AccountList, one_account, read_accounts
 from .layouts import LAYOUTS, PARTS, SOURCES
 
 T = TypeVar("T")
 VARIABLE = "account_onboarding_"
 _YES, _NO = ("true", "yes", "on", "y", "t", "1"), ("false", "no", "off", "n", "f", "0")
-_HOW_TO_TYPE_AN_ID = (
-    "YAML reads an unquoted id that starts with 0 as a different number, so quote it. In an AWX survey or with "
-    "-e NAME=VALUE, write it with dashes, as in 0123-4567-0123."
-)
 
 
 @dataclass(frozen=True)
@@ -54,6 +50,8 @@ class Answers:
     lock_centrally: bool
     central_account: str
     central_assume_role: str
+    # About the list of accounts.
+    warnings: list[str]
 
     def role_arn(self, account: str, role: str) -> str:
         return role if role.startswith("arn:") else f"arn:{self.partition}:iam::{account}:role/{role}"
@@ -63,7 +61,7 @@ def clean(given: Mapping[str, Any], region: str) -> Answers:
     """Raises one error that names all that is wrong."""
     form = _Form(given)
     text = form.text
-    one: list[str] = form.read("account_id", _one_account, [])
+    one: list[str] = form.read("account_id", lambda value: [one_account(value)], [])
     units = form.read("organization", _units, None)
     holders = {part: text(part) for part in PARTS if text(part)}
     if "log_bucket" in holders:
@@ -71,10 +69,10 @@ def clean(given: Mapping[str, Any], region: str) -> Answers:
     arns = re.findall("arn:([a-z-]+):", " ".join(map(text, (*PARTS, "access_role", "central_assume_role"))))
     by_region = "-".join(["aws", *re.findall("^(us-gov|cn)-", region)])
     answers = Answers(
-        accounts=one or form.accounts,
+        accounts=one or form.listed.ids,
         single=bool(one),
         units=units,
-        present=form.read("state", lambda value: _choice(value, ("present", "absent")), "present") == "present",
+        present=form.present,
         exclusive=form.read("exclusive", _flag, False),
         max_removals=form.read("max_removals", lambda value: _number(value, 0, 1_000_000), 5),
         layout=form.read("layout", lambda value: _choice(value, LAYOUTS), ""),
@@ -92,6 +90,7 @@ def clean(given: Mapping[str, Any], region: str) -> Answers:
         lock_centrally=form.read("lock_centrally", _flag, False),
         central_account=form.read("central_account", lambda value: account_id(value, "It"), ""),
         central_assume_role=form.read("central_assume_role", lambda value: str(parse_arn(str(value), "It")), ""),
+        warnings=form.listed.warnings,
     )
     form.check_who(answers)
     form.check_what(answers)
@@ -104,7 +103,10 @@ class _Form:
     def __init__(self, given: Mapping[str, Any]) -> None:
         self._given = given
         self.problems: dict[str, str] = {}
-        self.accounts: list[str] = self.read("accounts", _accounts, [])
+        self.present = self.read("state", lambda value: _choice(value, ("present", "absent")), "present") == "present"
+        self.listed = self.read(
+            "accounts", lambda value: read_accounts(value, given, present=self.present), AccountList()
+        )
 
     def text(self, name: str) -> str:
         value = self._given.get(name)
@@ -125,8 +127,9 @@ class _Form:
     def check_who(self, answers: Answers) -> None:
         if {"account_id", "accounts", "organization"} & set(self.problems):
             return
-        named = [self.text("account_id"), self.accounts, answers.units is not None]
-        count, is_empty_list = sum(map(bool, named)), self._given.get("accounts") == []
+        named = [self.text("account_id"), self.listed.ids, answers.units is not None]
+        count = sum(map(bool, named))
+        is_empty_list = self._given.get("accounts") == [] or bool(self.listed.skipped and not self.listed.ids)
         self.require(
             count == 1 or (is_empty_list and not count), "Set exactly one of $account_id, $accounts and $organization."
         )
@@ -173,31 +176,6 @@ class _Form:
             or answers.units is not None,
             "$layout: organization needs $organization_id, as in o-a1b2c3d4e5.",
         )
-
-
-def _one_account(value: object) -> list[str]:
-    digits = re.sub(r"[\s\ufeff\u200b\u2010-\u2015-]", "", scalar_text(value))
-    if not re.fullmatch("[0-9]{12}", digits):
-        raise TaskError(f"{scalar_text(value)[:80]!r} is not 12 digits. {_HOW_TO_TYPE_AN_ID}")
-    return [digits]
-
-
-def _accounts(value: object) -> list[str]:
-    found = set()
-    for item in as_list(value):
-        if isinstance(item, dict):
-            ids = [each for key, each in item.items() if str(key).lower() == "id"]
-            if len(ids) != 1:
-                raise TaskError(f"An item has the keys {listing(item)}. Give each an id.")
-            found.update(_one_account(ids[0]))
-        elif isinstance(item, str) and item.strip():
-            for piece in re.split(r"[,;\r\n]", re.sub(r"#[^\r\n]*|[\"'\[\]]", "", item)):
-                # Spaces stand between whole ids, or inside one.
-                words = piece.split() if all(len(word) >= 12 for word in piece.split()) else [piece]
-                found.update(account for word in words for account in _one_account(word))
-        else:
-            found.update(_one_account(item))
-    return sorted(found)
 
 
 def _units(value: object) -> list[str] | None:

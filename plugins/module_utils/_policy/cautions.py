@@ -11,7 +11,7 @@ from .document import Statement, name_of, principals, sid_of
 from .draft import Draft
 from .lists import member
 from .mergeable import Values
-from .owner import as_spelled_by, belongs_to, owned_sid, without_owner
+from .owner import as_spelled_by, belongs_to, owned_sid, owner_of, without_owner
 from .shared import Shared
 
 
@@ -39,8 +39,10 @@ def near_misses(edit: Edit, stored_keys: Collection[str], remaining: list[Statem
     """Statements that stay, although a removal was probably meant for them."""
     claimed = {edit.key(claim.statement) for claim in edit.claims}
     others = {edit.key(each): each for each in remaining if edit.key(each) not in claimed}
+    similar = _by_loose_spelling(others, edit.owner)
     for claim in edit.claims:
         sid = sid_of(claim.statement)
+        is_missed = not claim.adds and edit.key(claim.statement) not in stored_keys
         if isinstance(claim, RemoveEquals) and not sid:
             for twin in (each for each in others.values() if claim.content.matches(each, canon)):
                 yield (
@@ -54,12 +56,27 @@ def near_misses(edit: Edit, stored_keys: Collection[str], remaining: list[Statem
                 f"replaces takes Sids as they are stored, so {sid!r} does not mean {sid_of(others[twin_key])!r}, which "
                 "stays. To remove that, write it in full."
             )
-        elif belongs_to(sid, edit.owner) and not claim.adds and edit.key(claim.statement) not in stored_keys:
-            yield from (
-                f"With owner {edit.owner}, the task means {sid!r}, which is not there. {typed!r} stays. "
+        elif is_missed and belongs_to(sid, edit.owner) and without_owner(sid) in others:
+            yield (
+                f"With owner {edit.owner}, the task means {sid!r}, which is not there. {without_owner(sid)!r} stays. "
                 "To remove that, name it in replaces."
-                for typed in {without_owner(sid)} & others.keys()
             )
+        elif is_missed and sid.lower() in similar:
+            yield (
+                f"No statement has the Sid {sid!r}, so nothing is removed for it. These have a similar Sid, and stay: "
+                f"{listing(similar[sid.lower()], most=5)}. If one is meant, give its Sid exactly, with its owner."
+            )
+
+
+def _by_loose_spelling(sids: Collection[str], owner: str) -> dict[str, list[str]]:
+    """The Sids under each lower-case spelling by which a task could mean them."""
+    found: dict[str, list[str]] = {}
+    for sid in filter(None, sids):
+        found.setdefault(sid.lower(), []).append(sid)
+        # A task that names its own owner does not mean another's statement.
+        if owner_of(sid) and without_owner(sid) and not owner:
+            found.setdefault(without_owner(sid).lower(), []).append(sid)
+    return found
 
 
 def dropped_members(edit: Edit, gone: list[Statement], remaining: list[Statement], canon: Canon) -> Iterator[str]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from .._errors import TaskError
 from .canonical import Canon
 from .document import Statement, name_of, sid_of
+from .grammar import Dialect
 from .leftovers import still_covered, unmatched_principals, unpaired
 from .lists import member
 from .mergeable import MergedList, Values, check_additions
@@ -68,10 +69,10 @@ class Draft:
         held = (each for statement in self.statements for each in Values(statement, self.merged_lists))
         return {str(value) for _list, path, value in held if (path, member(path, value, self.canon)) not in named}
 
-    def warnings_about_values(self, *, changed: bool) -> Iterator[str]:
+    def warnings_about_values(self, dialect: Dialect, *, changed: bool) -> Iterator[str]:
         """Once for all claims, and from what they leave. Raises if an added value must not be written."""
         for each in self.added if changed else ():
-            yield from check_additions(each, self.canon)
+            yield from check_additions(each, dialect, self.canon)
         for remaining in self.statements if self.removed else ():
             yield from still_covered(remaining, self.removed, self.canon)
             yield from unmatched_principals(remaining, self.removed)

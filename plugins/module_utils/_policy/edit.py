@@ -16,7 +16,7 @@ from .given import NumericSid, mapping, one_statement, several_statements
 from .grammar import ELEMENTS, Dialect
 from .mergeable import merged_lists
 from .owner import as_spelled_by, checked_owner, owned_sid
-from .text import parse_json, scalar_text
+from .text import parse_input, scalar_text
 from .undo import is_undo_item, undo_claim
 from .validate import check_names, checked, doubts
 
@@ -155,9 +155,9 @@ def _statements(value: object, manner: _Manner, *, may_be_empty: bool) -> list[C
 
 
 def _edits(value: object, task: _Manner, sid: str | None, statement: object, *, exclusive: bool) -> Iterator[Claim]:
-    for number, item in enumerate(as_list(parse_json(value, "edits") if isinstance(value, str) else value), 1):
+    for number, item in enumerate(as_list(parse_input(value, "edits") if isinstance(value, str) else value), 1):
         where = f"Item {number} of edits"
-        item = mapping(parse_json(item, where) if isinstance(item, str) else item, where, "sid, statement")
+        item = mapping(parse_input(item, where) if isinstance(item, str) else item, where, "sid, statement")
         try:
             if not is_undo_item(item):
                 yield _edit(item, task, sid, statement)

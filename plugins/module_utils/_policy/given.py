@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._errors import TaskError
+from .._errors import TaskError, listing
 from .accounts import is_unquoted
+from .bounds import check_bounds
 from .document import CURRENT_VERSION, IMPLIED_VERSION, Policy, Statement, as_list, sid_of
 from .text import load, scalar_text
 from .validate import check_names, restore_null_operator
+from .wrapped import unwrapped
 
 
 class NumericSid(str):
@@ -17,7 +19,7 @@ class NumericSid(str):
 
 def one_statement(value: object, sid: object) -> Statement:
     """Without a value, only the Sid. The Sid is "" if there is none."""
-    found = [{}] if value is None else _unwrap(value, "statement")
+    found = [{}] if value is None else _statements_in(value, "statement")
     if len(found) != 1:
         raise TaskError(f"statement holds {len(found)} statements. Pass several as statements.")
     statement = mapping(found[0], "statement", "Effect, Action")
@@ -30,7 +32,7 @@ def one_statement(value: object, sid: object) -> Statement:
 def several_statements(value: object, what: str, *, bare_sids: bool) -> dict[str, Statement]:
     """By how messages name their place."""
     found = {}
-    for number, item in enumerate(_unwrap(value, what), 1):
+    for number, item in enumerate(_statements_in(value, what), 1):
         where = f"Item {number} of {what}"
         if bare_sids and isinstance(item, (str, int)) and "{" not in str(item):
             statement = {"Sid": item}
@@ -42,13 +44,18 @@ def several_statements(value: object, what: str, *, bare_sids: bool) -> dict[str
 
 def any_policy(value: object, what: str) -> tuple[bool, Policy]:
     """Whether the value is a whole document, and the value as one."""
-    data = load(value, what)
-    if data is None:
+    data = _loaded(value, what)
+    if data is None or data == {}:
         return True, None
     is_document = isinstance(data, dict) and "Statement" in data
     statements = as_list(data["Statement"] if is_document else data)
-    if not all(isinstance(statement, dict) for statement in statements):
-        raise TaskError(f"{what} is neither a policy document nor a statement.")
+    for each in statements:
+        if not isinstance(each, dict) or "Effect" not in each:
+            keys = f" It has the keys {listing(each, most=8)}." if isinstance(each, dict) and each else ""
+            raise TaskError(
+                f"{what} is neither a policy document nor a statement.{keys} Pass a document with Statement, or "
+                "statements that each have an Effect."
+            )
     envelope = data if is_document else {}
     return is_document, {**envelope, "Statement": [restore_null_operator(statement) for statement in statements]}
 
@@ -59,9 +66,16 @@ def mapping(item: object, where: str, keys: str) -> dict[str, Any]:
     return item
 
 
-def _unwrap(value: object, what: str) -> list[Any]:
-    """The statements in a whole document, a list, or a single statement."""
-    data = load(value, what)
+def _loaded(value: object, what: str) -> Any:
+    # A filter's input has not been checked yet.
+    check_bounds(value, what, megabytes=1)
+    data = unwrapped(value, what)
+    return data if isinstance(data, str) else load(data, what)
+
+
+def _statements_in(value: object, what: str) -> list[Any]:
+    """Those of a whole document, a list, or a single statement."""
+    data = _loaded(value, what)
     if isinstance(data, dict) and any(key.lower() in ("statement", "statements", "version") for key in data):
         check_names(data, ("Version", "Id", "Statement"), "an element of a policy document")
         version = scalar_text(data.get("Version", CURRENT_VERSION))

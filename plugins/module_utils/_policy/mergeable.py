@@ -11,6 +11,7 @@ from typing import Any
 from .._errors import TaskError, escaped, listing, suggest
 from .canonical import Canon
 from .document import PRINCIPAL_ELEMENTS, Statement, as_list
+from .grammar import Dialect
 from .lists import Path, member, operator_of, values_at
 
 _MERGEABLE = ("Principal", "Action", "Resource", "NotPrincipal", "NotAction", "NotResource")
@@ -70,11 +71,11 @@ def merged_lists(statement: Statement, names: Sequence[str]) -> list[MergedList]
     return lists
 
 
-def check_additions(added: Values, canon: Canon) -> Iterator[str]:
+def check_additions(added: Values, dialect: Dialect, canon: Canon) -> Iterator[str]:
     """Refuses a value that switches a Deny off, and warns of what else reaches beyond the task's own values."""
     ours, lists = added.statement, added.lists
     for each, path, value in added:
-        if not _matches_everything(path, value, canon):
+        if not _matches_everything(path, value, dialect, canon):
             continue
         if each.is_allow_list:
             raise TaskError(
@@ -95,14 +96,15 @@ def check_additions(added: Values, canon: Canon) -> Iterator[str]:
         )
 
 
-def _matches_everything(path: Path, value: object, canon: Canon) -> bool:
+def _matches_everything(path: Path, value: object, dialect: Dialect, canon: Canon) -> bool:
     text, operator = member(path, value, canon), operator_of(path)
     if operator.endswith("IpAddress"):
         return text.endswith("/0")
     if operator and not re.search("Like|Arn", operator):
         return False
-    if path[0] == "NotAction" and canon.service != "iam":
-        text = text.removeprefix(f"{canon.service}:")
+    # In a policy that governs one service, that service's actions are all there are.
+    if path[0] == "NotAction" and dialect.action_service:
+        text = text.removeprefix(f"{dialect.action_service}:")
     if any(all(fnmatchcase(sample, text.replace("[", "[[]")) for sample in pair) for pair in _STRANGERS):
         return True
     return "*" in text and bool(re.fullmatch(r"(arn:([^:]*:){0,2})?[*?:/]+", text))

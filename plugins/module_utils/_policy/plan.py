@@ -70,7 +70,7 @@ def make_plan(policy: Policy, edit: Edit, dialect: Dialect, canon: Canon) -> Pla
             _require_repeatable(draft, [narrowed.get(id(claim), claim) for claim in its_claims])
         if any(claim.adds for claim in its_claims):
             warnings += [warning for change in its_changes for warning in cautions(change.before, change.after)]
-        warnings += [*draft.warnings, *draft.warnings_about_values(changed=bool(its_changes))]
+        warnings += [*draft.warnings, *draft.warnings_about_values(dialect, changed=bool(its_changes))]
         warnings += unlisted_members(draft) if edit.exclusive else ()
         changes += its_changes
     statements = _apply(stored, changes)

@@ -5,14 +5,16 @@ from __future__ import annotations
 import datetime
 import json
 import math
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from .._errors import TaskError
+from .bounds import LARGEST_MEGABYTES, check_bounds
 
-LARGEST_INPUT = 1024 * 1024
 # Document, Statement, one statement, Condition, operator, list of values.
 DEEPEST_POLICY = 6
+_FILE_NAME = re.compile(r"[\w ./~\\:-]+\.(json|j2|ya?ml|txt)|[\w.~:-]*/[\w./-]+", re.IGNORECASE)
 
 
 class Number(float):
@@ -40,6 +42,11 @@ def parse_json(text: str, what: str) -> Any:
     try:
         return json.loads(text.lstrip("\ufeff"), object_pairs_hook=unique_keys, parse_float=Number)
     except json.JSONDecodeError as error:
+        if len(text) < 300 and _FILE_NAME.fullmatch(text.strip()):
+            raise TaskError(
+                f"{what} is {text!r}, which looks like the name of a file. Pass the file's content, with "
+                "lookup('ansible.builtin.file', NAME) or lookup('ansible.builtin.template', NAME)."
+            ) from None
         raise TaskError(
             f"{what} is not valid JSON: {error.msg} at line {error.lineno}, column {error.colno}. "
             "Correct the text, or pass a mapping."
@@ -50,20 +57,19 @@ def parse_json(text: str, what: str) -> Any:
         raise TaskError(f"{what} holds a number that is too long. Put it in quotes.") from None
 
 
+def parse_input(text: str, what: str) -> Any:
+    """A user's JSON text, which can hide any depth from the check of the task's options."""
+    data = parse_json(text, what)
+    check_bounds(data, what, LARGEST_MEGABYTES)
+    return data
+
+
 def load(value: object, what: str) -> Any:
     """A user's mapping, list or JSON text as plain data, within the bounds of a policy."""
-    if isinstance(value, str):
-        if len(value) > LARGEST_INPUT:
-            raise _too_large(what)
-        value = parse_json(value, what)
-    room = LARGEST_INPUT
+    # First, because YAML aliases can make small text into huge data.
+    check_bounds(value, what, megabytes=1)
 
     def plain(item: object, depth: int) -> Any:
-        nonlocal room
-        # Counted on the way down, because YAML aliases can make small text into huge data.
-        room -= len(item) + 3 if isinstance(item, str) else 2
-        if room < 0:
-            raise _too_large(what)
         if not isinstance(item, (Mapping, list, tuple)):
             return _plain_scalar(item, what)
         if depth > DEEPEST_POLICY:
@@ -72,7 +78,7 @@ def load(value: object, what: str) -> Any:
             return {scalar_text(plain(key, depth + 1)): plain(inner, depth + 1) for key, inner in item.items()}
         return [plain(inner, depth + 1) for inner in item]
 
-    return plain(value, 1)
+    return plain(parse_json(value, what) if isinstance(value, str) else value, 1)
 
 
 def scalar_text(value: object) -> str:
@@ -102,10 +108,6 @@ def _plain_scalar(value: object, what: str) -> object:
     if value is None or isinstance(value, (str, int, float)):
         return value
     raise TaskError(f"{what} holds a value of type {type(value).__name__}. Use text, numbers and booleans.")
-
-
-def _too_large(what: str) -> TaskError:
-    return TaskError(f"{what} is over 1 MB, far more than any AWS policy holds. Check what was passed.")
 
 
 def _too_deep(what: str) -> TaskError:

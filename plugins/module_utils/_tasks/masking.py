@@ -7,7 +7,6 @@ and from ansible-core 2.22 on a registered result is not masked at all.
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -23,7 +22,7 @@ class Secrets:
     def __init__(self, params: Mapping[str, Any]) -> None:
         role = params["assume_role"] or {}
         given = (params["secret_key"], params["session_token"], params.get("external_id"), role.get("external_id"))
-        spellings = set()
+        spellings: set[str] = set()
         for secret in (str(each).strip() for each in given if each):
             in_json = (json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1])
             spellings.update((secret, escaped(secret), repr(secret)[1:-1], *in_json))
@@ -49,7 +48,9 @@ class Secrets:
 def _without(secret: str, text: str) -> str:
     pieces = []
     while (start := text.find(secret[:_LENGTH_OF_A_START])) >= 0:
-        shown = os.path.commonprefix([text[start : start + len(secret)], secret])
+        length = len(secret)
+        while not text.startswith(secret[:length], start):
+            length -= 1
         pieces += [text[:start], MASK]
-        text = text[start + len(shown) :]
+        text = text[start + length :]
     return "".join([*pieces, text])

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 
 from .._errors import escaped
 from .._runtime import Runtime
+from .._targets.target import Place
 
 _LONGEST_WORD = 300
 _LONGEST_LINE = 1800
@@ -35,6 +37,13 @@ def shown_diff(header: str, before: str, after: str, summary: str = "") -> dict[
     """Ansible prints `prepared` after the diff of the two sides."""
     prepared = {"prepared": summary} if summary else {}
     return {"before_header": header, "after_header": header, "before": before, "after": after, **prepared}
+
+
+def exclusive_scope(owner: str, place: Place) -> dict[str, str]:
+    """For the action, which compares the items of a loop. The id is a digest, as masking can make two names equal."""
+    # The inline policies of one role share a key, and only their labels differ.
+    identity = f"{owner} {place.key} {place.label}".lower()
+    return {"id": hashlib.sha256(identity.encode()).hexdigest(), "name": f"the owner {owner} in {place.label}"}
 
 
 def if_created(runtime: Runtime) -> str:

@@ -26,7 +26,7 @@ from .._retry import once_visible
 from .._runtime import Runtime
 from .._targets.address import Address
 from .options import CONNECTION, GUARDS, LOCK, STATE, STATEMENT, Spec
-from .output import if_created, shown_diff
+from .output import exclusive_scope, if_created, shown_diff
 from .task import Params, Result, Task
 
 
@@ -83,6 +83,8 @@ def _carry_out(job: Job, params: Params) -> Result:
         "size": usage.size,
         "size_limit": usage.limit,
     }
+    if job.edit.exclusive and job.target.place.key:
+        result["exclusive_for"] = exclusive_scope(job.edit.owner, job.target.place)
     if plan.changes and job.runtime.diff_mode:
         sides = describe(plan, job.canon)
         # A small change in a long statement is shown without its Sid line.

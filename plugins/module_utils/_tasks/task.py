@@ -45,9 +45,9 @@ class Task:
         """
         secrets, report_progress = Secrets(params), runtime.progress
         runtime.progress = lambda message: report_progress(as_one_line(secrets.masked(message)))
+        for warning in _unquoted_numbers(self.options, given):
+            runtime.warn(warning)
         try:
-            for warning in _unquoted_numbers(self.options, given):
-                runtime.warn(warning)
             result = self.perform({**params, "nulls": {name for name in given if given[name] is None}}, runtime)
         except TaskError as error:
             result = {"changed": False, **error.fields, "failed": True, "msg": str(error)}

@@ -16,7 +16,10 @@ argument_specs:
           - In an AWX survey, type an id that starts with 0 with dashes, as in V(0123-4567-0123).
         type: str
       account_onboarding_accounts:
-        description: A list of ids, or of mappings with an C(id); or text with commas or lines, and comments after C(#).
+        description:
+          - A list of ids or of mappings with an C(id), or the output of C(aws organizations list-accounts).
+          - Or text with commas or lines, and comments after C(#). A table needs a header with a column C(id).
+          - Accounts whose C(state) or C(status) is suspended or closed are skipped, except when offboarding.
         type: raw
         version_added: 1.1.0
       account_onboarding_organization:

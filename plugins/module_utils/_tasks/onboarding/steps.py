@@ -28,6 +28,8 @@ def perform_step(params: Params, runtime: Runtime) -> Result:
     own = {name: value for name, value in params["answers"].items() if name in GUARD_OPTIONS}
     guards = parse_guards({**params, **own}, {*params["nulls"], *(name for name in own if own[name] is None)})
     if step == "plan":
+        for warning in answers.warnings:
+            runtime.warn(warning)
         return plan_all(Run(answers, {}, params, runtime, guards))
     plan = earlier.get("plan", Outcome())
     if step not in plan.steps:
