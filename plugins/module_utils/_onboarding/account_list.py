@@ -32,7 +32,9 @@ _SETTINGS = (
 )  # fmt: skip
 _SEPARATORS = ",;\t|"
 _DASH = r"\u2010-\u2015-"
-_ID_IN_TEXT = re.compile(rf"(?<![0-9])[0-9]{{4}}[ {_DASH}]?[0-9]{{4}}[ {_DASH}]?[0-9]{{4}}(?![0-9])")
+_ID_IN_TEXT = re.compile(rf"(?<![0-9])[0-9]{{4}}([ {_DASH}]?)[0-9]{{4}}\1[0-9]{{4}}(?![0-9])")
+# Which three of them are the id?
+_FOUR_GROUPS = re.compile(r"\b[0-9]{4}([ -])[0-9]{4}\1[0-9]{4}\1[0-9]{4}\b")
 _SCIENTIFIC = re.compile(r"\b[0-9]([.,][0-9]+)?E\+[0-9]{2}\b", re.IGNORECASE)
 
 
@@ -203,7 +205,7 @@ def _from_plain_lines(lines: list[_Line]) -> Iterator[_Entry]:
 def _from_plain_line(line: _Line) -> list[_Entry]:
     """Either ids alone, or one id and its name."""
     text = _without_comment(line.text)
-    if found := _SCIENTIFIC.search(text):
+    if found := _SCIENTIFIC.search(text) or _FOUR_GROUPS.search(text):
         raise _not_an_id(found[0], line.where)
     accounts, names = [], []
     # A tab can also stand inside an id, like a space.
@@ -294,7 +296,7 @@ def _not_an_id(text: str, where: str, also: str = "") -> TaskError:
             "It may have lost a leading zero. In a spreadsheet, format the column as text; in YAML, quote the id. "
             "Then copy it again."
         )
-    elif re.fullmatch("[0-9]+([.,' ][0-9]+)+", text.strip()):
+    elif re.fullmatch("[0-9]+([.,][0-9]+)+", text.strip()):
         advice = "A spreadsheet may have formatted it as a number. Format the column as text."
     else:
         advice = f"Give the account's id. {also}".strip()
