@@ -127,7 +127,7 @@ def test_a_long_secret_is_masked_before_it_is_cut(aws, run, bucket):
 LONG = "".join(f"hush{number:03}" for number in range(100))
 
 
-@pytest.mark.parametrize("secret", ["Hush-Hush", 'hush"\\hush', "hush\u00e9,hush", "hush\thush", LONG, 86420975])
+@pytest.mark.parametrize("secret", ["Hush-Hush", 'hush"\\hush', "hush\u00e9,hush", 'hush"\thush', LONG, 86420975])
 @pytest.mark.parametrize("operator", ["StringEquals", "StringEqualsIgnoreCase"])
 @pytest.mark.parametrize("guards", [{}, {"refuse": "wider"}])
 def test_a_secret_in_a_policy_is_masked_however_it_is_spelled(aws, run, bucket, secret, operator, guards):

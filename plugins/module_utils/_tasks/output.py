@@ -41,8 +41,7 @@ def shown_diff(header: str, before: str, after: str, summary: str = "") -> dict[
 
 def exclusive_scope(owner: str, place: Place) -> dict[str, str]:
     """For the action, which compares the items of a loop. The id is a digest, as masking can make two names equal."""
-    # The inline policies of one role share a key, and only their labels differ.
-    identity = f"{owner} {place.key} {place.label}".lower()
+    identity = f"{owner.lower()} {place.key}"
     return {"id": hashlib.sha256(identity.encode()).hexdigest(), "name": f"the owner {owner} in {place.label}"}
 
 

@@ -22,8 +22,6 @@ from .output import as_one_line, fit_to_show, naming
 Params = Mapping[str, Any]
 Result = dict[str, Any]
 
-HIDDEN_WARNINGS = "A task with no_log has warnings. Register it, and look at its hidden_warnings."
-
 
 @dataclass(frozen=True)
 class Task:
@@ -90,7 +88,7 @@ def _hide_messages(result: Result, runtime: Runtime) -> None:
     """Ansible shows warnings and errors even under no_log, and ours can quote a policy."""
     if runtime.warnings:
         result["hidden_warnings"] = list(runtime.warnings)
-        runtime.warnings[:] = [HIDDEN_WARNINGS]
+        runtime.warnings[:] = ["A task with no_log has warnings. Register it, and look at its hidden_warnings."]
     if result.get("failed"):
         result["hidden_msg"] = result["msg"]
         result["msg"] = "A task with no_log has failed. Register it, and look at its hidden_msg."
