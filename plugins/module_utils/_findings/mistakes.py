@@ -185,6 +185,8 @@ def _counts(policy: Policy) -> dict[str, int]:
     return {
         "statements": len(statements),
         "principals": sum(len(values_at(each, path)) for each, path in paths if path[0] == "Principal"),
-        "conditions": sum(path[0] == "Condition" for _each, path in paths),
+        "conditions in a statement": max(
+            (sum(path[0] == "Condition" for path in all_paths(each)) for each in statements), default=0
+        ),
         "actions in a statement": max((len(as_list(each.get("Action", []))) for each in statements), default=0),
     }

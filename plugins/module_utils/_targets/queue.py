@@ -41,7 +41,7 @@ class QueuePolicy(ResourceTarget):
         stores_any_resource=True,
         policy_actions=("sqs:SetQueueAttributes", "sqs:GetQueueAttributes"),
         # SQS's quota of 10 conditions does not apply to the policy as a whole.
-        most=(("statements", 20), ("principals", 50), ("actions in a statement", 7)),
+        most=(("statements", 20), ("principals", 50), ("actions in a statement", 7), ("conditions in a statement", 10)),
     )
     settle = 60
     size_limit = 8192

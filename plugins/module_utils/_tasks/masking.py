@@ -13,8 +13,8 @@ from typing import Any
 from .._errors import escaped
 
 MASK = "********"
-# The access summary cuts long values short, so a secret is also known by its start. A shorter start could be that of
-# an ordinary ARN.
+# Some errors quote only the start of a long value, so a secret is also known by its start. A shorter start could be
+# that of an ordinary ARN.
 _LENGTH_OF_A_START = 64
 
 
