@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ansible_collections.sharedpolicy.aws.plugins.module_utils._findings.assess import assessed
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._findings.assess import Review, assess
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._findings.case import Case
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._findings.guards import Guards
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._onboarding import layouts
@@ -87,11 +87,11 @@ def hard() -> dict[str, Pair]:
     }
 
 
-def review(before: Statements, after: Statements) -> dict[str, Any]:
+def review(before: Statements, after: Statements) -> Review:
     plan = Plan(document(*before), document(*after), [], [], Edit([]))
     dialect = BucketPolicy.dialect if "Principal" in after[0] else InlinePolicy.dialect
     case = Case(plan, dialect, "aws", B, lambda: f"arn:aws:iam::{OWNER}:user/a", lambda: OWNER)
-    return assessed(case, Guards(trusted=frozenset()), "", "").review
+    return assess(case, Guards(trusted=frozenset()), "")
 
 
 def row(work: str, pairs: list[Pair], repeats: int) -> None:
@@ -100,7 +100,7 @@ def row(work: str, pairs: list[Pair], repeats: int) -> None:
         started = time.perf_counter()
         reviews = [review(*each) for each in pairs]
         times.append(time.perf_counter() - started)
-    counts = [sum(len(each["access"][kind]) for each in reviews) for kind in ("gained", "lost", "unknown")]
+    counts = [sum(len(each.access[kind]) for each in reviews) for kind in ("gained", "lost", "unknown")]
     print_row([work, f"{statistics.median(times) * 1000:,.0f} ms", " / ".join(map(str, counts))])
 
 

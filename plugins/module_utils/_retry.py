@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from ._errors import TargetMissing, TaskError
-from ._runtime import Runtime
+from ._runtime import PROGRESS_EVERY_SECONDS, Runtime
 
 T = TypeVar("T")
 
@@ -33,8 +33,12 @@ def retry(
     *,
     longest_pause: float = 2.0,
     before_pause: Callable[[Retry], None] = lambda _retry: None,
+    waiting_for: str = "",
 ) -> T:
-    """Repeat `step` until it is done. The pauses grow and are random, so that rivals drift apart."""
+    """Repeat `step` until it is done. The pauses grow and are random, so that rivals drift apart.
+
+    `waiting_for` is for a wait that can be long enough to need a word to the user.
+    """
     started = runtime.clock.monotonic()
     tries = 0
     while isinstance(outcome := step(), Retry):
@@ -42,6 +46,8 @@ def retry(
         if tries >= outcome.tries or runtime.clock.monotonic() - started >= outcome.seconds:
             raise outcome.reason if isinstance(outcome.reason, TaskError) else TaskError(outcome.reason)
         before_pause(outcome)
+        if waiting_for and runtime.clock.monotonic() - started >= PROGRESS_EVERY_SECONDS:
+            runtime.progress_now_and_then(f"Waiting for {waiting_for}.")
         ceiling = min(longest_pause, 0.1 * 2 ** min(tries, 10))
         runtime.clock.sleep(runtime.rng.uniform(ceiling / 2, ceiling))
     return outcome.value

@@ -16,6 +16,7 @@ from ._errors import TaskError
 
 # SIGALRM is how Ansible's `timeout` keyword stops a task.
 _STOPPING = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGALRM)
+PROGRESS_EVERY_SECONDS = 5
 
 
 class Clock(Protocol):
@@ -76,10 +77,27 @@ class Runtime:
     subject: str = ""
     warnings: list[str] = field(default_factory=list)
     actions: set[str] = field(default_factory=set)
+    # By what is done at intervals, when it is next due. The task's threads share it.
+    next_due: dict[str, float] = field(default_factory=dict)
 
     def warn(self, message: str) -> None:
         if message not in self.warnings:
             self.warnings.append(message)
+
+    def take_warnings_of(self, part: Runtime) -> None:
+        for warning in part.warnings:
+            self.warn(part.naming_the_subject(warning))
+
+    def naming_the_subject(self, warning: str) -> str:
+        """Ansible drops a warning that it has shown before, so one for another policy has to differ."""
+        return warning if self.subject in warning else f"In {self.subject}: {warning}"
+
+    def progress_now_and_then(self, message: str) -> None:
+        """For a step that repeats. A task that ends within seconds says nothing."""
+        now = self.clock.monotonic()
+        if now >= self.next_due.setdefault("progress", now + PROGRESS_EVERY_SECONDS):
+            self.next_due["progress"] = now + PROGRESS_EVERY_SECONDS
+            self.progress(message)
 
     def stop_if_abandoned(self) -> None:
         if self.abandoned():

@@ -6,13 +6,18 @@ from collections import Counter
 
 import pytest
 
-from ansible_collections.sharedpolicy.aws.plugins.module_utils._errors import TaskError
-from ansible_collections.sharedpolicy.aws.plugins.module_utils._findings.assess import assessed
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._changes.gate import Gate
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._changes.records import PolicyEdit
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._changes.render import access_summary, review_fields
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._findings.assess import assess
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._findings.case import Case
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._findings.guards import Guards
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.canonical import Canon
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.claims import Edit
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.plan import Plan
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.size import Usage
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._targets.bucket import BucketPolicy
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._targets.reference import Reference
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._targets.trust import TrustPolicy
 from tests.access import generate
 from tests.access.generate import ONE, SESSIONS, TWO, USERS, B
@@ -30,11 +35,11 @@ def review(sides, caller=USERS[0], refuse=(), dialect=BucketPolicy.dialect):
     """The fields of the result, with `refused` and the summary."""
     plan = Plan(*sides, [], [], Edit([]))
     case = Case(plan, dialect, "aws", B, lambda: caller, lambda: ONE, caller_role=lambda: SESSIONS.get(caller))
-    try:
-        plan = assessed(case, Guards(refuse=frozenset(refuse), trusted=TRUSTED), "the policy", "chg-0")
-    except TaskError as error:
-        return {**error.fields, "refused": True, "summary": str(error)}
-    return {**plan.review, "refused": False, "summary": plan.summary}
+    guards = Guards(refuse=frozenset(refuse), trusted=TRUSTED)
+    edit = PolicyEdit(
+        Reference(B), "it", assess(case, guards, "chg-0"), guards, [], plan, dialect, Canon(), Usage(0, 1)
+    )
+    return {**review_fields(edit.review), "refused": bool(Gate().objections(edit)), "summary": access_summary(edit)}
 
 
 def found(result, ignoring=()):

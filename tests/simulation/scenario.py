@@ -111,6 +111,16 @@ class Task:
         return {"statements": [statement(sid, each) for (sid, _), each in self.wanted.items()], "state": state}
 
 
+class AdmitAll:
+    """The guards have tests of their own."""
+
+    def reason_to_wait(self, view):
+        return None
+
+    def admit(self, plan):
+        return None
+
+
 class Scenario:
     def __init__(self, seed, *, without=None, faults=None, kill_first_at=None):
         rng = self.rng = random.Random(seed)
@@ -174,7 +184,7 @@ class Scenario:
         def body():
             self.world.note(process, f"wants {str(task.wanted)[:200]} with {task.settings}")
             try:
-                task.changed = bool(reconcile(job, self.rng.choice([None, 120])).changes)
+                task.changed = bool(reconcile(job, AdmitAll(), self.rng.choice([None, 120])).changes)
             except TaskError as error:
                 task.error = str(error)
             except Killed:

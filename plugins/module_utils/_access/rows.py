@@ -29,6 +29,12 @@ def no_change() -> Access:
     return {"gained": [], "lost": [], "unknown": []}
 
 
+def unknown_row(principal: str, cause: str, before: str, after: str) -> Row:
+    """For a change whose statements cannot be seen: any of this principal's requests may move so."""
+    lists = {"principals": [principal], "actions": ["*"], "resources": ["*"], "sids": [cause]}
+    return {**lists, "condition": {}, "before": before, "after": after, "partly": True}
+
+
 def rows_between(readings: list[Sides], hints: Hints) -> Access:
     """The rows of the usual reading, which comes first. What moves only in another reading is unknown."""
     access = _rows(readings[0], hints)

@@ -23,6 +23,7 @@ if HAS_BOTOCORE:
 _TRIES = 10
 _TRIES_WITHOUT_A_REPLY = 4
 _ACTIVATION_SECONDS = 120
+_PACING = threading.Lock()
 
 
 class Aws:
@@ -30,9 +31,6 @@ class Aws:
 
     def __init__(self, params: Mapping[str, Any], runtime: Runtime, near: Arn | None = None) -> None:
         self.runtime = runtime
-        # By what is paced, when its next request may go.
-        self._turns: dict[str, float] = {}
-        self._pacing = threading.Lock()
         expected = (params["expected_account"] or "").strip()
         self.expected_account = account_id(expected, "expected_account") if expected else None
         self.connection = connect(params, runtime.clock.monotonic())
@@ -42,8 +40,7 @@ class Aws:
         nearby = near and (near.region or HOME_REGIONS.get(near.partition))
         self.region: str = self.connection.region or nearby or HOME_REGIONS["aws"]
         if role_arn:
-            self.connection.assumed = self.connection.assumed or self._assume(role_arn, role)
-            self.connection = self.connection.assumed
+            self.connection = self._assume_once(role_arn, role)
         if self.expected_account and self.caller.account != self.expected_account:
             raise TaskError(
                 f"The credentials are for account {self.caller.account}, but expected_account is "
@@ -68,10 +65,10 @@ class Aws:
 
     def pace(self, name: str, seconds: float) -> None:
         """Keeps this task's requests of one kind that far apart."""
-        with self._pacing:
+        with _PACING:
             now = self.runtime.clock.monotonic()
-            turn = max(now, self._turns.get(name, now))
-            self._turns[name] = turn + seconds
+            turn = max(now, self.runtime.next_due.get(name, now))
+            self.runtime.next_due[name] = turn + seconds
         self.runtime.clock.sleep(turn - now)
 
     def entering(self, role: Mapping[str, Any] | None, runtime: Runtime) -> Aws:
@@ -81,6 +78,13 @@ class Aws:
         if role:
             other.connection = other._assume(parse_arn(role["arn"], "The role to assume"), role)
         return other
+
+    def _assume_once(self, arn: Arn, role: Mapping[str, Any]) -> Connection:
+        key, assumed = repr(sorted(role.items())), self.connection.assumed
+        with self.connection.assuming.setdefault(key, threading.Lock()):
+            if key not in assumed:
+                assumed[key] = self._assume(arn, role)
+            return assumed[key]
 
     def _assume(self, arn: Arn, role: Mapping[str, Any]) -> Connection:
         """botocore renews the keys before they expire."""

@@ -29,6 +29,7 @@ OLDEST_BOTOCORE = (1, 34, 0)
 # Seconds for one request, connecting included.
 LONGEST_REQUEST = 30.0
 _REUSE_SECONDS = 300
+_MOST_RECENT = 8
 # Threads can share a botocore client, but not the making of one.
 _ONE_AT_A_TIME = threading.RLock()
 # In amazon.aws's order.
@@ -57,8 +58,9 @@ class Connection:
     caller_arn: str = ""
     caller_id: str = ""
     caller_role: str = ""
-    # The connection that acts as assume_role, once a task has needed it.
-    assumed: Connection | None = None
+    # By their options, the connections that act as other roles, and a lock for making each.
+    assumed: dict[str, Connection] = field(default_factory=dict)
+    assuming: dict[str, threading.Lock] = field(default_factory=dict)
     bucket_regions: dict[str, str] = field(default_factory=dict)
     clients: dict[tuple[object, ...], Any] = field(default_factory=dict)
 
@@ -113,11 +115,12 @@ def _user_agent() -> str:
     return f"sharedpolicy.aws awx-job/{job}" if job else "sharedpolicy.aws"
 
 
-_latest: dict[str, Connection] = {}
+# The least recently used comes first.
+_recent: dict[str, Connection] = {}
 
 
 def connect(params: Mapping[str, Any], now: float) -> Connection:
-    """A connection for the options. Items of a loop share one, while all that shapes it stays the same."""
+    """A connection for the options. Items of a loop or a set share one, while all that shapes it stays the same."""
     if not has_usable_botocore():
         raise TaskError(
             f"This module needs botocore {'.'.join(map(str, OLDEST_BOTOCORE))} or newer, which comes with boto3. "
@@ -125,12 +128,14 @@ def connect(params: Mapping[str, Any], now: float) -> Connection:
             'ansible_python_interpreter: "{{ ansible_playbook_python }}". Or run pip install --upgrade boto3 there.'
         )
     options = {name: (params[name] or "").strip() or from_environment(name) for name in ENVIRONMENT}
-    options.update({name: params[name] for name in ("validate_certs", "aws_config", "assume_role")})
+    options.update({name: params[name] for name in ("validate_certs", "aws_config")})
     key = repr((options, sorted(os.environ.items()), _config_file_versions()))
-    if key not in _latest or now - _latest[key].created > _REUSE_SECONDS:
-        _latest.clear()
-        _latest[key] = Connection(options, now, _session_with_keys(options))
-    return _latest[key]
+    with _ONE_AT_A_TIME:
+        is_usable = key in _recent and now - _recent[key].created <= _REUSE_SECONDS
+        _recent[key] = _recent.pop(key) if is_usable else Connection(options, now, _session_with_keys(options))
+        while len(_recent) > _MOST_RECENT:
+            del _recent[next(iter(_recent))]
+        return _recent[key]
 
 
 def has_usable_botocore() -> bool:

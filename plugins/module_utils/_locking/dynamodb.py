@@ -91,7 +91,7 @@ class DynamoDbStore:
             late = unusable(self._name, f"It is not active after {_CREATION_SECONDS} s ({status}). Try later.")
             return Retry(late, seconds=_CREATION_SECONDS)
 
-        retry(self._runtime, step)
+        retry(self._runtime, step, waiting_for=f"the new {self._name}")
 
     def _status(self) -> str | None:
         try:

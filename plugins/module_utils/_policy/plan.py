@@ -6,7 +6,6 @@ import itertools
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from .._errors import TaskError, listing
 from .canonical import Canon
@@ -20,7 +19,7 @@ from .version import needing_current_version
 
 
 @dataclass(frozen=True)
-class Change:
+class StatementChange:
     """What happens to one statement. A position tells it from a neighbour with the same Sid, or none."""
 
     # None for a statement that is appended.
@@ -39,13 +38,10 @@ class Change:
 class Plan:
     before: Policy
     after: Policy
-    changes: list[Change]
+    changes: list[StatementChange]
     warnings: list[str]
     # What to plan from once this plan may have been written. It selects nothing that this plan did not.
     repeat: Edit
-    # Once it has been reviewed: fields for the result, and the lines that follow the diff.
-    review: dict[str, Any] = field(default_factory=dict)
-    summary: str = ""
 
     @property
     def sids(self) -> list[str]:
@@ -82,7 +78,9 @@ def make_plan(policy: Policy, edit: Edit, dialect: Dialect, canon: Canon) -> Pla
         raised = needing_current_version(statements, given)
         # Its text stays, but not its meaning.
         inert = raised - {change.sid for change in changes}
-        changes += [Change(position, each, each) for position, each in enumerate(stored) if sid_of(each) in inert]
+        changes += [
+            StatementChange(position, each, each) for position, each in enumerate(stored) if sid_of(each) in inert
+        ]
 
     gone = [change.before for change in changes if change.before and not change.after]
     warnings += dropped_members(edit, gone, statements, canon)
@@ -133,7 +131,7 @@ def _require_repeatable(draft: Draft, claims: list[Claim]) -> None:
         )
 
 
-def _changes(draft: Draft, positions: list[int]) -> Iterator[Change]:
+def _changes(draft: Draft, positions: list[int]) -> Iterator[StatementChange]:
     """A statement that ends as it began is no change, and keeps its place and its spelling."""
     new = list(draft.statements)
     old = []
@@ -145,10 +143,10 @@ def _changes(draft: Draft, positions: list[int]) -> Iterator[Change]:
             del new[match]
     for held, after in itertools.zip_longest(old, new):
         place, was = held or (None, None)
-        yield Change(place, was, after, draft.merged_lists)
+        yield StatementChange(place, was, after, draft.merged_lists)
 
 
-def _apply(stored: list[Statement], changes: list[Change]) -> list[Statement]:
+def _apply(stored: list[Statement], changes: list[StatementChange]) -> list[Statement]:
     replaced = {change.position: change.after for change in changes}
     kept = (replaced.get(position, statement) for position, statement in enumerate(stored))
     appended = (change.after for change in changes if change.position is None)

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .._aws.api import Aws
 from .._errors import TaskError
-from .._findings.guards import Guards
 from .._locking.lease import Lock
 from .._policy.canonical import Canon
 from .._policy.claims import Edit
@@ -18,20 +16,11 @@ from .._targets.target import Target
 
 
 @dataclass(frozen=True)
-class Reviewer:
-    guards: Guards
-    # For asking who the caller is.
-    aws: Aws
-
-
-@dataclass(frozen=True)
 class Job:
     edit: Edit
     target: Target
     lock: Lock
     runtime: Runtime
-    # Without one, only the size is checked.
-    reviewer: Reviewer | None = None
 
     @property
     def label(self) -> str:

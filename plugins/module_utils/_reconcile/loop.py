@@ -2,65 +2,47 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Protocol
 
 from .._errors import StoreError, TaskError, WriteFailed
 from .._locking.lease import View
+from .._locking.record import UnprovisionedWrite
 from .._policy.canonical import Fingerprint
-from .._policy.document import Policy
 from .._policy.plan import Plan
 from .._retry import Done, Retry, retry
-from . import notices, provisioning
+from . import notices
 from .failures import FailedWrites
 from .job import Job
 from .patience import Patience
-from .review import reviewed
 from .wait import wait_until_visible
 from .write import write_under_lease
 
 
-def reconcile(job: Job, wait_timeout: float | None) -> Plan:
-    """Make the policy hold the job's edit. Returns what was changed, or in check mode what would be."""
-    plan = _preview(job) if job.runtime.check_mode else _Loop(job).run()
-    for warning in plan.warnings:
-        job.runtime.warn(warning)
-    if plan.changes and wait_timeout is not None and not job.runtime.check_mode:
+class WriteCheck(Protocol):
+    """What the loop asks before it takes the lease for a plan."""
+
+    def reason_to_wait(self, view: View) -> str | None: ...
+
+    def admit(self, plan: Plan) -> UnprovisionedWrite | None:
+        """Raises if the plan must not be written. What it returns goes into the lock record."""
+
+
+def reconcile(job: Job, check: WriteCheck, wait_timeout: float | None) -> Plan:
+    """Make the policy hold the job's edit. Returns what was changed."""
+    plan = _Loop(job, check.reason_to_wait, check.admit).run()
+    if plan.changes and wait_timeout is not None:
         wait_until_visible(replace(job, edit=plan.repeat), plan, wait_timeout)
     return plan
 
 
-def foresee(job: Job) -> Plan:
-    """What `reconcile` would do, to find a refusal before another policy is written. It writes nothing."""
-    if job.runtime.check_mode:
-        # Nothing will be written, and each policy's own preview warns of a stale read.
-        return reviewed(job, job.plan(job.target.policy()))
-    return reviewed(job, job.plan(_trusted_read(job)))
+def foresee(job: Job, reason_to_wait: Callable[[View], str | None] = lambda _view: None) -> Plan:
+    """What `reconcile` would do, without writing the policy.
 
-
-def _trusted_read(job: Job) -> Policy:
-    """Steps 1 and 2. A stale read could hide a reason to refuse, or show one that is gone."""
-    patience = Patience(job)
-
-    def read() -> Done[Policy] | Retry:
-        job.runtime.stop_if_abandoned()
-        try:
-            view = job.lock.look()
-        except StoreError as error:
-            if error.passing:
-                return Retry(error)
-            if not error.denied or patience.has_seen_the_record:
-                raise
-            # As in the loop, a caller who has nothing to change does not need the store.
-            policy = job.target.policy()
-            if job.plan(policy).changes:
-                raise
-            return Done(policy)
-        patience.observe(view)
-        policy = job.target.policy()
-        reason = job.lock.distrust(view, job.canon.fingerprint(policy))
-        return Retry(reason) if reason else Done(policy)
-
-    return retry(job.runtime, read, before_pause=patience.before_pause)
+    Outside check mode it waits for a trusted read, as a stale one could hide a reason to refuse.
+    """
+    return _preview(job) if job.runtime.check_mode else _Loop(job, reason_to_wait, admit=None).run()
 
 
 def _preview(job: Job) -> Plan:
@@ -69,19 +51,26 @@ def _preview(job: Job) -> Plan:
         view = job.lock.look()
     except StoreError as error:
         notices.without_the_store(job, error)
-        return reviewed(job, job.plan(job.target.policy()))
+        return job.plan(job.target.policy())
     policy = job.target.policy()
     seen, plan = job.canon.fingerprint(policy), job.plan(policy)
     if reason := job.lock.distrust(view, seen):
         notices.untrusted_preview(job, reason)
     else:
         notices.mismatch(job, view, seen, plan, own_writes={})
-    return reviewed(job, plan)
+    return plan
 
 
 class _Loop:
-    def __init__(self, job: Job) -> None:
-        self.job = job
+    """Without `admit`, it stops after step 3, at the plan."""
+
+    def __init__(
+        self,
+        job: Job,
+        reason_to_wait: Callable[[View], str | None],
+        admit: Callable[[Plan], UnprovisionedWrite | None] | None,
+    ) -> None:
+        self.job, self.reason_to_wait, self.admit = job, reason_to_wait, admit
         self.patience = Patience(job)
         self.failed = FailedWrites(job)
 
@@ -129,19 +118,18 @@ class _Loop:
         notices.mismatch(job, view, seen, plan, self.failed.writes)
         if plan.changes:
             self.failed.raise_if_final()
-            if reason := provisioning.reason_to_wait(job, view):
+            if reason := self.reason_to_wait(view):
                 return Retry(reason)
-            return self._write(view, seen, reviewed(job, plan))
+            return self._write(view, seen, plan, self.admit(plan)) if self.admit else Done(plan)
         if landed and seen.digest != view.record.digest:
             lock.note_landed(view, seen)
         return Done(landed or plan)
 
-    def _write(self, view: View, seen: Fingerprint, plan: Plan) -> Done[Plan] | Retry:
+    def _write(self, view: View, seen: Fingerprint, plan: Plan, note: UnprovisionedWrite | None) -> Done[Plan] | Retry:
         job = self.job
         try:
             with job.runtime.defer_signals() as signalled:
                 job.runtime.stop_if_abandoned()
-                note = provisioning.note_for_a_rerun(job, plan)
                 lease = job.lock.acquire(view, seen, job.canon.fingerprint(plan.after), plan.sids, note)
                 if lease is None:
                     return Retry("other runs took the lease first")

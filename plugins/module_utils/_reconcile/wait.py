@@ -39,7 +39,7 @@ def _watch(job: Job, plan: Plan, timeout: float) -> str | None:
             return Done(_explain(job, plan, policy, waited))
         return Retry("no read shows it")
 
-    return retry(job.runtime, look)
+    return retry(job.runtime, look, waiting_for=f"a read to show the write to {job.label}")
 
 
 def _confirmed_digest(job: Job) -> str | None:

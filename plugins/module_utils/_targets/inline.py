@@ -11,6 +11,7 @@ from .._aws.errors import AwsError
 from .._aws.iam import Entity, checked_name, iam_name
 from .._policy.grammar import identity_dialect
 from .._policy.size import Usage
+from .reference import Reference
 from .target import Listed, Target, iam_key, iam_place, known, writing
 from .trust import SERVICE_LINKED
 
@@ -35,7 +36,7 @@ class InlinePolicy(Target):
         self._just_found = True
         self.dialect = replace(self.dialect, policy_actions=tuple(map(self._entity.operation, _POLICY_ACTIONS)))
         label = f"the inline policy {self._name} of {self._entity}"
-        self.place = iam_place(aws, label, arn, self.lock_key(aws, kind, entity, name))
+        self.place = iam_place(aws, label, arn, self.lock_key(aws, kind, entity, name), self._name)
 
     @staticmethod
     def lock_key(aws: Aws, kind: str, entity: str, name: str) -> str:
@@ -48,6 +49,10 @@ class InlinePolicy(Target):
             for entity in api.pages("GetAccountAuthorizationDetails", f"{noun}DetailList", Filter=[noun]):
                 for each in entity.get(f"{noun}PolicyList", []):
                     yield known(entity["Arn"], unquote(each["PolicyDocument"]), each["PolicyName"])
+
+    @classmethod
+    def reference_to(cls, arn: str | None, name: str | None, _region: str | None) -> Reference:
+        return Reference(arn, inline_policy=name)
 
     def read(self) -> str | None:
         text = self._get(self._name)

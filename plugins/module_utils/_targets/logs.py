@@ -12,6 +12,7 @@ from .._policy.document import Statement, parse_stored, principals, statements_o
 from .._policy.grammar import Dialect
 from .._policy.plan import Plan
 from .._policy.text import minify
+from .reference import Reference
 from .target import (
     Listed,
     ResourceTarget,
@@ -78,12 +79,16 @@ class LogsPolicy(ResourceTarget):
         self._name, region = name, aws.named_region(f"the Logs resource policy {name}")
         self._api = aws.api("logs", f"resource policy {name}", region)
         key = own_arn(aws, "logs", region, f"resource-policy:{name}")
-        self.place = place_without_arn(f"the Logs resource policy {name}", key)
+        self.place = place_without_arn(f"the Logs resource policy {name}", key, name)
 
     @classmethod
     def listed(cls, aws: Aws, region: str) -> Iterator[Listed]:
         policies = cls._all(aws.api("logs", "the resource policies", region))
         return (known(None, text, name) for name, text in policies.items())
+
+    @classmethod
+    def reference_to(cls, _arn: str | None, name: str | None, region: str | None) -> Reference:
+        return Reference(logs_policy=name, region=region)
 
     @staticmethod
     def _all(api: Api) -> dict[str, str]:

@@ -13,6 +13,7 @@ from .._aws.organizations import closed_accounts
 from .._errors import TaskError, listing
 from .._policy.grammar import identity_dialect
 from .._retry import Done, Retry, retry
+from .reference import Reference
 from .target import (
     Listed,
     Place,
@@ -69,6 +70,10 @@ class PermissionSetPolicy(ResourceTarget):
                 if instance.get("PrimaryRegion", region) == region:
                     raise TaskError(f"{error} {_WHO_HAS_ACCESS}") from None
 
+    @classmethod
+    def reference_to(cls, arn: str | None, _name: str | None, region: str | None) -> Reference:
+        return Reference(arn, region=region)
+
     @staticmethod
     def _text(api: Api, params: dict[str, str]) -> str | None:
         with reading(f"permission set {params['PermissionSetArn']}", _MISSING):
@@ -116,8 +121,9 @@ class PermissionSetPolicy(ResourceTarget):
     def put_into_effect(self, timeout: float | None) -> None:
         runtime = self._api.runtime
         try:
-            request = retry(runtime, partial(self._provision, max(timeout or 0, _LEAST_SECONDS_FOR_A_TURN)))
-            retry(runtime, partial(self._provisioned, request, timeout), longest_pause=5)
+            turn, what = max(timeout or 0, _LEAST_SECONDS_FOR_A_TURN), f"the provisioning of {self._holder}"
+            request = retry(runtime, partial(self._provision, turn), waiting_for=what)
+            retry(runtime, partial(self._provisioned, request, timeout), longest_pause=5, waiting_for=what)
         except TaskError as error:
             raise TaskError(
                 f"The policy is stored, but not in effect. {error} The next run provisions it again.", changed=True

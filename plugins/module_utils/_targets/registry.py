@@ -7,6 +7,7 @@ from functools import partial
 
 from .._aws.api import Api, Aws
 from .._policy.grammar import Dialect
+from .reference import Reference
 from .target import (
     Listed,
     ResourceTarget,
@@ -38,6 +39,10 @@ class RegistryPolicy(ResourceTarget):
     @classmethod
     def listed(cls, aws: Aws, region: str) -> Iterator[Listed]:
         yield Listed(None, partial(cls._text, aws.api("ecr", "the registry", region)))
+
+    @classmethod
+    def reference_to(cls, _arn: str | None, _name: str | None, region: str | None) -> Reference:
+        return Reference(ecr_registry=True, region=region)
 
     @staticmethod
     def _text(api: Api) -> str | None:

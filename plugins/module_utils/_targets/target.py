@@ -18,6 +18,7 @@ from .._policy.document import Policy, parse_stored
 from .._policy.grammar import Dialect
 from .._policy.plan import Plan
 from .._policy.size import Usage
+from .reference import Reference
 
 _PRINCIPAL = re.compile(r"(invalid|unsupported) principal|principal ?not ?found", re.IGNORECASE)
 _TOO_LARGE = re.compile(
@@ -39,6 +40,8 @@ class Place:
     region: str | None
     # None where AWS itself refuses callers from other accounts and does not name the owner.
     owner: str | None
+    # Where the ARN does not single it out.
+    name: str | None = None
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,14 @@ class Target(Protocol):
     @classmethod
     def listed(cls, aws: Aws, region: str) -> Iterator[Listed]:
         """Every policy of this kind in the caller's account."""
+
+    @classmethod
+    def reference_to(cls, arn: str | None, _name: str | None, _region: str | None, /) -> Reference:
+        return Reference(arn)
+
+    @property
+    def reference(self) -> Reference:
+        return self.reference_to(self.place.arn or None, self.place.name, self.place.region)
 
     def read(self) -> str | None:
         """The policy's text. None only if AWS says that there is no policy."""
@@ -144,9 +155,9 @@ def own_arn(aws: Aws, service: str, region: str, resource: str) -> Arn:
     return Arn(aws.caller.partition, service, region, aws.caller.account, resource)
 
 
-def place_without_arn(label: str, key: Arn) -> Place:
+def place_without_arn(label: str, key: Arn, name: str | None = None) -> Place:
     """`key` is made up, and only names the lock record."""
-    return Place(f"{label} in {key.account}, {key.region}", "", str(key), key.partition, key.region, key.account)
+    return Place(f"{label} in {key.account}, {key.region}", "", str(key), key.partition, key.region, key.account, name)
 
 
 def regional_place(noun: str, arn: Arn) -> Place:
@@ -158,9 +169,9 @@ def iam_key(aws: Aws, name: str) -> str:
     return f"arn:{aws.caller.partition}:iam::{aws.caller.account}:{name.lower()}"
 
 
-def iam_place(aws: Aws, label: str, arn: str, key: str) -> Place:
+def iam_place(aws: Aws, label: str, arn: str, key: str, name: str | None = None) -> Place:
     partition, account = aws.caller.partition, aws.caller.account
-    return Place(f"{label} in {account}", arn, key, partition, HOME_REGIONS.get(partition), account)
+    return Place(f"{label} in {account}", arn, key, partition, HOME_REGIONS.get(partition), account, name)
 
 
 def require_owner(aws: Aws, arn: Arn) -> None:

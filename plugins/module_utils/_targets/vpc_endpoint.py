@@ -109,7 +109,7 @@ class EndpointPolicy(ResourceTarget):
 
         if timeout is not None:
             try:
-                retry(self._api.runtime, available, longest_pause=5)
+                retry(self._api.runtime, available, longest_pause=5, waiting_for=f"the {self._holder}")
             except TaskError as error:
                 self._api.runtime.warn(f"The policy is stored, but may not be in effect yet. {error}")
 

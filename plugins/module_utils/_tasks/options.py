@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from ansible.module_utils.basic import env_fallback
@@ -99,3 +100,8 @@ LOCK: Spec = {
         },
     },
 }
+
+
+def wait_timeout(params: Mapping[str, Any]) -> float | None:
+    """None if the task does not wait."""
+    return params["wait_timeout"] if params["wait"] else None

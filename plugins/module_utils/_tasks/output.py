@@ -6,7 +6,6 @@ import hashlib
 import re
 
 from .._errors import escaped
-from .._runtime import Runtime
 from .._targets.target import Place
 
 _LONGEST_WORD = 300
@@ -28,26 +27,10 @@ def as_one_line(text: str) -> str:
     return _cut(escaped(short_words), _LONGEST_LINE)
 
 
-def naming(subject: str, warning: str) -> str:
-    """Ansible drops a warning that it has shown before, so one for another policy has to differ."""
-    return warning if subject in warning else f"In {subject}: {warning}"
-
-
-def shown_diff(header: str, before: str, after: str, summary: str = "") -> dict[str, str]:
-    """Ansible prints `prepared` after the diff of the two sides."""
-    prepared = {"prepared": summary} if summary else {}
-    return {"before_header": header, "after_header": header, "before": before, "after": after, **prepared}
-
-
 def exclusive_scope(owner: str, place: Place) -> dict[str, str]:
     """For the action, which compares the items of a loop. The id is a digest, as masking can make two names equal."""
     identity = f"{owner.lower()} {place.key}"
     return {"id": hashlib.sha256(identity.encode()).hexdigest(), "name": f"the owner {owner} in {place.label}"}
-
-
-def if_created(runtime: Runtime) -> str:
-    """The end of an error about something that does not exist."""
-    return " If an earlier task creates it, set assume_created: true." if runtime.check_mode else ""
 
 
 def _cut(text: str, longest: int) -> str:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
 
 from .._aws.api import Aws
 from .._aws.connection import require_botocore
 from .._errors import TargetMissing, TaskError, listing, suggest
+from .._pipeline.runner import Runner
 from .._policy.accounts import account_id_or_other, account_of_root
 from .._policy.document import as_list, parse_stored, sid_of, statements_of
 from .._policy.text import plain_data, scalar_text
@@ -22,7 +21,6 @@ from .task import Params, Result
 
 # As many as botocore keeps connections for.
 _AT_A_TIME = 10
-_PROGRESS_EVERY_SECONDS = 5
 # A role's name can hold a comma, and other text a space, so those part a text only beside each other, an id or an ARN.
 _APART = re.compile(
     r"""[\r\n;]+|,\s+|,(?=[0-9]{4}|arn:|o-|["']|$)|\s+(?=[0-9]{12}|arn:)|(?<=\b[0-9]{12})[\s,]+""", re.IGNORECASE
@@ -36,8 +34,8 @@ def search(params: Params, runtime: Runtime) -> Result:
     # Before any thread needs it, and so that bad credentials fail the task.
     _caller = aws.caller
     regions = _regions(params, aws) if any(each.is_regional for each in kinds) else []
-    found = _Search(aws, patterns)
-    found.run([(kind, region) for kind in kinds for region in (regions if kind.is_regional else [None])])
+    places = [(kind, region) for kind in kinds for region in (regions if kind.is_regional else [None])]
+    found = _search(aws, places, patterns, Runner(runtime, _AT_A_TIME))
     if found.unreadable:
         first = found.unreadable[0]
         runtime.warn(
@@ -55,66 +53,61 @@ def search(params: Params, runtime: Runtime) -> Result:
 
 
 @dataclass
-class _Search:
-    aws: Aws
-    patterns: dict[str, re.Pattern[str]]
+class _Found:
     matches: list[Result] = field(default_factory=list)
     unreadable: list[Result] = field(default_factory=list)
-    # One entry for each policy, since threads can append but not add.
-    _read: list[None] = field(default_factory=list)
+    searched: int = 0
 
-    @property
-    def searched(self) -> int:
-        return len(self._read)
 
-    def run(self, places: list[tuple[type[Target], str | None]]) -> None:
-        pool = ThreadPoolExecutor(_AT_A_TIME)
-        reads: list[Future[None]] = []
-
-        def list_one(kind: type[Target], region: str | None) -> None:
-            def submit_all() -> None:
-                require_botocore(kind.oldest_botocore, f"The kind {kind.kind}")
-                for each in kind.listed(self.aws, region or self.aws.region):
-                    where = {"arn": each.arn, "kind": kind.kind, "name": each.name, "region": region}
-                    reads.append(pool.submit(self._trying, where, partial(self._look_at, each, where)))
-
-            self._trying({"arn": None, "kind": kind.kind, "name": None, "region": region}, submit_all)
-
+def _search(
+    aws: Aws, places: list[tuple[type[Target], str | None]], patterns: dict[str, re.Pattern[str]], runner: Runner
+) -> _Found:
+    def list_one(place: tuple[type[Target], str | None]) -> tuple[list[Listed], TaskError | None]:
+        """What came before an error is still worth searching."""
+        kind, region = place
+        listed: list[Listed] = []
         try:
-            self._await([pool.submit(list_one, *place) for place in places], reads)
-            self._await(reads, reads)
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
-        for rows in (self.matches, self.unreadable):
-            rows.sort(key=lambda row: [row[name] or "" for name in ("kind", "region", "arn", "name")])
-
-    def _await(self, futures: list[Future[None]], reads: list[Future[None]]) -> None:
-        runtime = self.aws.runtime
-        while wait(futures, _PROGRESS_EVERY_SECONDS).not_done:
-            runtime.stop_if_abandoned()
-            runtime.progress(
-                f"Looked at {sum(each.done() for each in reads)} of the {len(reads)} policies found so far."
-            )
-        for each in futures:
-            each.result()
-
-    def _trying(self, where: Result, work: Callable[[], None]) -> None:
-        try:
-            work()
-        except TargetMissing:
-            return  # It was deleted after it was listed.
+            require_botocore(kind.oldest_botocore, f"The kind {kind.kind}")
+            listed.extend(kind.listed(aws, region or aws.region))
         except TaskError as error:
-            self.unreadable.append({**where, "reason": str(error)})
+            return listed, error
+        return listed, None
 
-    def _look_at(self, listed: Listed, where: Result) -> None:
-        if (text := listed.read()) is None:
-            return
-        for statement in statements_of(parse_stored(text, "the policy")):
-            spelled = json.dumps(statement, ensure_ascii=False)
-            if named := [mention for mention, pattern in self.patterns.items() if pattern.search(spelled)]:
-                match = {"sid": sid_of(statement) or None, "statement": plain_data(statement), "mentions": named}
-                self.matches.append({**where, **match})
-        self._read.append(None)
+    found = _Found()
+    policies: list[tuple[Result, Listed]] = []
+    for (kind, region), outcome in zip(places, runner.run_all(list_one, places, "Listing policies")):
+        listed, error = ([], outcome) if isinstance(outcome, TaskError) else outcome
+        if error:
+            found.unreadable.append(
+                {"arn": None, "kind": kind.kind, "name": None, "region": region, "reason": str(error)}
+            )
+        policies += [
+            ({"arn": each.arn, "kind": kind.kind, "name": each.name, "region": region}, each) for each in listed
+        ]
+
+    reads = runner.run_all(lambda each: _matches_in(each[1], patterns), policies, "Searching policies")
+    for (where, _listed), matches in zip(policies, reads):
+        if isinstance(matches, list):
+            found.searched += 1
+            found.matches += [{**where, **match} for match in matches]
+        # One that is missing was deleted after it was listed.
+        elif matches is not None and not isinstance(matches, TargetMissing):
+            found.unreadable.append({**where, "reason": str(matches)})
+    for rows in (found.matches, found.unreadable):
+        rows.sort(key=lambda row: [row[name] or "" for name in ("kind", "region", "arn", "name")])
+    return found
+
+
+def _matches_in(listed: Listed, patterns: dict[str, re.Pattern[str]]) -> list[Result] | None:
+    """None if the resource has no policy."""
+    if (text := listed.read()) is None:
+        return None
+    matches = []
+    for statement in statements_of(parse_stored(text, "the policy")):
+        spelled = json.dumps(statement, ensure_ascii=False)
+        if named := [mention for mention, pattern in patterns.items() if pattern.search(spelled)]:
+            matches.append({"sid": sid_of(statement) or None, "statement": plain_data(statement), "mentions": named})
+    return matches
 
 
 def _mentions(given: object) -> Iterator[str]:

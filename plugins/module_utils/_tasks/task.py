@@ -16,7 +16,7 @@ from .._policy.document import as_list
 from .._runtime import Runtime
 from .masking import Secrets
 from .options import Spec
-from .output import as_one_line, fit_to_show, naming
+from .output import as_one_line, fit_to_show
 
 # The validated options. "nulls" holds the names of those that the playbook set to null.
 Params = Mapping[str, Any]
@@ -54,7 +54,8 @@ class Task:
         result = self._masked(result, secrets)
         if "msg" in result:
             result["msg"] = fit_to_show(result["msg"])
-        runtime.warnings[:] = [as_one_line(secrets.masked(naming(runtime.subject, each))) for each in runtime.warnings]
+        named = map(runtime.naming_the_subject, runtime.warnings)
+        runtime.warnings[:] = [as_one_line(secrets.masked(each)) for each in named]
         if runtime.no_log:
             _hide_messages(result, runtime)
         if params["debug_botocore_endpoint_logs"]:

@@ -3,31 +3,32 @@
 from __future__ import annotations
 
 import json
-import threading
 from collections import defaultdict
-from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
 
-from ..._aws.api import Api, Aws
-from ..._aws.iam import Catalogue, Entity, list_policies
+from ..._aws.api import Aws
+from ..._aws.iam import Entity
+from ..._changes.gate import Gate
+from ..._changes.records import Attachment, PolicyEdit
+from ..._changes.render import access_summary, attachments_diff, shown_diff
 from ..._errors import TargetMissing, TaskError
-from ..._findings.assess import change_id, not_approved
-from ..._findings.guards import WIDER
 from ..._locking.backends import open_lock
 from ..._locking.dynamodb import CREATED
 from ..._onboarding.answers import VARIABLE
 from ..._onboarding.layouts import trust_sid
 from ..._onboarding.report import Outcome, alike, some
+from ..._pipeline.attachments import AttachmentWork
+from ..._pipeline.managed_policies import ManagedPolicies, list_all, shared_listing
+from ..._pipeline.pipeline import carry_out, carry_out_alone
+from ..._pipeline.policies import PolicyWork
+from ..._pipeline.runner import Runner
 from ..._policy.claims import Claim, Edit, Put, Remove
 from ..._policy.describe import describe
-from ..._reconcile.job import Job, Reviewer
-from ..._reconcile.loop import reconcile
+from ..._reconcile.job import Job
 from ..._retry import once_visible
 from ..._runtime import Runtime
 from ..._targets.trust import TrustPolicy
-from ..attach import Attachments, Pair
-from ..output import shown_diff
 from ..task import Result
 from .run import Run
 
@@ -52,14 +53,16 @@ def work_inside(run: Run) -> Result:
     answers, listed = run.answers, set(run.answers.accounts)
     dropped = {account for each in run.earlier.values() for account in each.left} - listed
     visitor = _Visitor(run)
-    # Only the main thread sees a signal, so it holds them back until every lease is released.
-    with run.runtime.defer_signals() as signalled, ThreadPoolExecutor(answers.parallel) as pool:
-        shared = replace(run.runtime, abandoned=lambda: signalled() or run.runtime.abandoned())
-        visits = [
-            _Visit(account, answers.present and account in listed, account in dropped, replace(shared, warnings=[]))
-            for account in sorted(listed | dropped)
-        ]
-        list(pool.map(visitor.visit, visits))
+    runner = Runner(run.runtime, answers.parallel)
+    visits = [
+        _Visit(account, answers.present and account in listed, account in dropped, runner.own_runtime())
+        for account in sorted(listed | dropped)
+    ]
+    for visit, outcome in zip(visits, runner.run(visitor.visit, visits, "Working inside the accounts")):
+        if outcome is None:
+            visit.problem = "The task was stopped before it got to this account."
+        elif isinstance(outcome, TaskError):
+            visit.problem = str(outcome).replace(" Nothing was changed.", "")
 
     _warn(run, visits)
     problems = {each.account: each.problem for each in visits if each.problem and not each.dropped}
@@ -83,12 +86,12 @@ class _Visitor:
         self._central = run.earlier.get("central_role", Outcome())
         central = {self._central.arn.split(":")[4]} if self._central.arn else set()
         self._guards = replace(run.guards, trusted=None if run.guards.trusted is None else run.guards.trusted | central)
-        self._catalogue = _shared_catalogue() if len(run.answers.accounts) > 1 else None
+        self._listing = shared_listing() if len(run.answers.accounts) > 1 else list_all
         # Connected before any thread needs them.
         self._store = run.central if run.answers.lock_centrally else None
         _ = run.start
 
-    def visit(self, visit: _Visit) -> None:
+    def visit(self, visit: _Visit) -> _Visit:
         answers, earlier = self._answers, self._central.left_roles.get(visit.account, [])
         # By name, which is unique in an account. A dropped account may have come with another role than this run's.
         ours = earlier if visit.dropped and earlier else [answers.role] * bool(answers.role)
@@ -96,18 +99,16 @@ class _Visitor:
         kept = map(_name, self._central.roles.get(visit.account, []))
         roles = {name: roles[name] for name in roles.keys() - set(kept)}
         roles.update({_name(each): (each, visit.present) for each in ours})
-        try:
-            visit.runtime.stop_if_abandoned()
-            if not roles:
-                visit.runtime.warn(f"No role is known, so a trust statement may remain. Set {VARIABLE}account_role.")
-                return
-            aws = self._run.enter(visit.account, visit.runtime)
-            for _key, (role, present) in sorted(roles.items()) if "central_role" in answers.holders else ():
-                self._trust(visit, aws, role, present=present)
-            if answers.policies:
-                self._attach(visit, aws, ours)
-        except TaskError as error:
-            visit.problem = str(error).replace(" Nothing was changed.", "")
+        visit.runtime.stop_if_abandoned()
+        if not roles:
+            visit.runtime.warn(f"No role is known, so a trust statement may remain. Set {VARIABLE}account_role.")
+            return visit
+        aws = self._run.enter(visit.account, visit.runtime)
+        for _key, (role, present) in sorted(roles.items()) if "central_role" in answers.holders else ():
+            self._trust(visit, aws, role, present=present)
+        if answers.policies:
+            self._attach(visit, aws, ours)
+        return visit
 
     def _trust(self, visit: _Visit, aws: Aws, role: str, *, present: bool) -> None:
         try:
@@ -125,16 +126,16 @@ class _Visitor:
             claim = Put({"Sid": sid, "Effect": "Allow", "Principal": principal, "Action": "sts:AssumeRole"})
         store = self._store.entering(None, visit.runtime) if self._store else aws
         lock = open_lock(self._run.params["lock"], store, target, foreign=bool(self._store))
-        job = Job(Edit([claim]), target, lock, visit.runtime, Reviewer(self._guards, aws))
-        plan = reconcile(job, self._run.wait_timeout)
-        if plan.changes:
-            sides = describe(plan, job.canon)
-            visit.changes.append(("account_role", sid))
-            visit.change_ids.append(identity := plan.review["change_id"])
-            visit.findings += plan.review["findings"]
-            # Without its id, accounts with the same change share one diff.
-            summary = plan.summary.replace(f" Change id: {identity}", "")
-            visit.diffs.append(shown_diff(f"trust policy of role {role}", sides.before, sides.after, summary))
+        work = PolicyWork(Job(Edit([claim]), target, lock, visit.runtime), aws, self._guards, self._run.wait_timeout)
+        for edit in carry_out_alone(work, Runner(visit.runtime), Gate()):
+            if isinstance(edit, PolicyEdit) and edit.is_needed:
+                sides = describe(edit.plan, edit.canon)
+                visit.changes.append(("account_role", sid))
+                visit.change_ids.append(str(edit.review.change_id))
+                visit.findings += map(asdict, edit.review.findings)
+                # Without its id, accounts with the same change share one diff.
+                summary = access_summary(edit, with_id=False)
+                visit.diffs.append(shown_diff(f"trust policy of role {role}", sides.before, sides.after, summary))
 
     def _require_assumable(self, account: str, role: str) -> None:
         allowed = (
@@ -147,43 +148,21 @@ class _Visitor:
             )
 
     def _attach(self, visit: _Visit, aws: Aws, roles: list[str]) -> None:
-        def identity(pair: Pair) -> str:
-            return change_id(visit.account, pair.entity.name.lower(), pair.policy_arn.lower(), visit.present)
-
-        def review(pairs: list[Pair]) -> None:
-            for pair in pairs:
-                if visit.present and self._guards.refuses(WIDER, WIDER):
-                    raise TaskError(f"Refused to attach {pair.policy_arn}, which may widen access. [refuse: {WIDER}]")
-                if self._guards.approved is not None and identity(pair) not in self._guards.approved:
-                    raise TaskError(f"Refused to attach or detach {pair.policy_arn}. {not_approved(identity(pair))}")
-
-        attachments = Attachments(aws, present=visit.present, catalogue=self._catalogue)
         entities = [Entity("role", each.rpartition("/")[2]) for each in roles]
-        try:
-            attachments.carry_out(entities, self._answers.policies, self._run.wait_timeout, review)
-        finally:
-            done = attachments.done
-            visit.changes += [("managed_policies", pair.policy_arn) for pair in done]
-            visit.change_ids += map(identity, done)
-            visit.diffs += [attachments.diff(done)] if done else []
+        attach, detach = (self._answers.policies, []) if visit.present else ([], self._answers.policies)
+        policies = ManagedPolicies(aws, self._listing)
+        work = AttachmentWork(aws, policies, entities, attach, detach, self._guards, self._run.wait_timeout)
+        (progress,) = carry_out([[work]], Runner(visit.runtime), Gate())
+        if done := [each for each in progress.in_effect if isinstance(each, Attachment)]:
+            visit.changes += [("managed_policies", each.policy_arn) for each in done]
+            visit.change_ids += [str(each.review.change_id) for each in done]
+            visit.diffs.append(attachments_diff(done))
+        if progress.error:
+            raise progress.error
 
 
 def _name(role: str) -> str:
     return role.rpartition("/")[2].lower()
-
-
-def _shared_catalogue() -> Callable[[Api], Catalogue]:
-    """AWS's own policies are many, and the same in every account."""
-    aws_managed: Catalogue = {}
-    one_at_a_time = threading.Lock()
-
-    def catalogue(api: Api) -> Catalogue:
-        with one_at_a_time:
-            aws_managed.update({} if aws_managed else list_policies(api, "AWS"))
-        own = list_policies(api, "Local")
-        return {**aws_managed, **{name: [*each, *aws_managed.get(name, [])] for name, each in own.items()}}
-
-    return catalogue
 
 
 def _warn(run: Run, visits: list[_Visit]) -> None:

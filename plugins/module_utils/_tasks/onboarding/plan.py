@@ -7,6 +7,8 @@ from dataclasses import replace
 
 from ..._aws.iam import Entity
 from ..._aws.organizations import active_accounts, organization_of
+from ..._changes.gate import Gate
+from ..._changes.records import PolicyEdit
 from ..._errors import TargetMissing, TaskError
 from ..._onboarding.answers import VARIABLE, Answers
 from ..._onboarding.edit import check_removals, the_roles
@@ -14,11 +16,10 @@ from ..._onboarding.layouts import PARTS, SOURCES
 from ..._onboarding.report import Outcome
 from ..._policy.document import statements_of
 from ..._reconcile.job import Job
-from ..._reconcile.loop import foresee
 from ..._retry import once_visible
 from ..._targets.topic import TopicPolicy
 from ..task import Result
-from .central import missing, open_job
+from .central import missing, open_work
 from .members import explained
 from .run import Run
 
@@ -61,8 +62,6 @@ def _steps(run: Run) -> list[str]:
     answers = run.answers
     if answers.present and answers.enter and answers.role:
         run.answers = replace(answers, role=_role_as_spelled(run))
-    # Each policy's own step gives its warnings.
-    quiet = replace(run, runtime=replace(run.runtime, warnings=[]))
     jobs: dict[str, Job] = {}
     leavers: set[str] = set()
     changing = set()
@@ -73,13 +72,15 @@ def _steps(run: Run) -> list[str]:
             )
             continue
         try:
-            job, wish = once_visible(run.runtime, functools.partial(open_job, quiet, part))
-            plan = foresee(job if run.guards.can_refuse else replace(job, reviewer=None))
+            # Its warnings are left to the policy's own step.
+            work, wish = once_visible(run.runtime, functools.partial(open_work, run, part))
+            edit = next(each for each in work.plan() if isinstance(each, PolicyEdit))
         except TargetMissing as error:
             if answers.present:
                 raise missing(error) from None
             continue
-        jobs[part] = job
+        Gate().check(edit)
+        jobs[part], plan = work.job, edit.plan
         leavers |= wish.leavers(the_roles(statements_of(plan.before)))
         changing |= {part} if plan.changes else set()
     if answers.exclusive:

@@ -11,8 +11,8 @@ from ..._errors import TaskError
 from ..._findings.guards import Guards
 from ..._onboarding.answers import VARIABLE, Answers
 from ..._onboarding.report import Outcome
-from ..._reconcile.job import Reviewer
 from ..._runtime import Runtime
+from ..options import wait_timeout
 from ..task import Params
 
 _USUAL_ACCESS_ROLE = (
@@ -30,16 +30,16 @@ class Run:
     guards: Guards
 
     @property
-    def reviewer(self) -> Reviewer:
-        """For the central policies. Accounts that Organizations has listed are known to be in that organisation."""
+    def central_guards(self) -> Guards:
+        """Accounts that Organizations has listed are known to be in that organisation."""
         guards, answers = self.guards, self.answers
         if guards.trusted and answers.units is not None and answers.organization_id in guards.trusted:
             guards = replace(guards, trusted=guards.trusted.union(answers.accounts))
-        return Reviewer(guards, self.central)
+        return guards
 
     @property
     def wait_timeout(self) -> float | None:
-        return self.params["wait_timeout"] if self.params["wait"] else None
+        return wait_timeout(self.params)
 
     @cached_property
     def start(self) -> Aws:

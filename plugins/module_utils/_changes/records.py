@@ -1,0 +1,81 @@
+"""What a task changes, as records. Diffs, summaries and results are all rendered from these."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .._aws.iam import Entity
+from .._findings.assess import Review
+from .._findings.guards import Guards
+from .._policy.canonical import Canon
+from .._policy.grammar import Dialect
+from .._policy.plan import Plan
+from .._policy.size import Usage
+from .._targets.reference import Reference
+
+
+@dataclass(frozen=True)
+class Change:
+    # The policy. For an attachment, the role, user or group.
+    reference: Reference
+    # What messages call it.
+    label: str
+    review: Review
+    # Those of the task or item that asks for it.
+    guards: Guards
+    warnings: list[str]
+
+    @property
+    def is_needed(self) -> bool:
+        """False for the record of a policy that is already as asked."""
+        return True
+
+    @property
+    def deed(self) -> str:
+        """Completes "Refused to ...". No two changes of one task have the same."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class PolicyEdit(Change):
+    """One write of one policy."""
+
+    plan: Plan
+    dialect: Dialect
+    canon: Canon
+    # After the write.
+    usage: Usage
+
+    @property
+    def is_needed(self) -> bool:
+        return bool(self.plan.changes)
+
+    @property
+    def deed(self) -> str:
+        return f"change {self.label}"
+
+
+@dataclass(frozen=True)
+class Attachment(Change):
+    """One managed policy that is attached to, or detached from, one role, user or group."""
+
+    entity: Entity
+    policy_arn: str
+    attaches: bool
+
+    @property
+    def deed(self) -> str:
+        if self.attaches:
+            return f"attach {self.policy_arn} to {self.label}"
+        return f"detach {self.policy_arn} from {self.label}"
+
+
+@dataclass(frozen=True)
+class Provisioning(Change):
+    """A permission set whose stored policy is rolled out to the accounts that are behind."""
+
+    accounts: list[str]
+
+    @property
+    def deed(self) -> str:
+        return f"provision {self.label}"

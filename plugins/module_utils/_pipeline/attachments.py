@@ -1,0 +1,170 @@
+"""The work of attaching and detaching managed policies. One request changes one pair, so there is nothing to lock."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from .._access.rows import unknown_row
+from .._aws.api import Aws
+from .._aws.errors import AwsError
+from .._aws.iam import Entity
+from .._changes.gate import Gate
+from .._changes.ids import attachment_id
+from .._changes.records import Attachment, Change
+from .._errors import TargetMissing, TaskError, listing
+from .._findings.assess import Review
+from .._findings.guards import WIDER, Guards
+from .._retry import Done, Retry, once_visible, retry
+from .._runtime import Runtime
+from .._targets.reference import Reference
+from .managed_policies import Attached, ManagedPolicies
+
+_HINTS = {
+    "LimitExceeded": " Detach a policy, combine policies, or ask AWS for a higher quota.",
+    "UnmodifiableEntity": " Only its service can change a service-linked role.",
+    "PolicyNotAttachable": " That policy is for a service-linked role only.",
+}
+# Refusals of a detach which show that the pair is not attached, or cannot have been by us.
+_NOT_OURS_TO_DETACH = {"UnmodifiableEntity", "InvalidInput", "ValidationError"}
+
+
+@dataclass(frozen=True)
+class _Pair:
+    entity: Entity
+    policy_arn: str
+    attaches: bool
+    # Whether IAM's list shows it as attached. The list can lag.
+    listed: bool
+
+    @property
+    def is_needed(self) -> bool:
+        return self.listed != self.attaches
+
+
+@dataclass(frozen=True)
+class AttachmentWork:
+    aws: Aws
+    policies: ManagedPolicies
+    entities: Sequence[Entity]
+    # Names or ARNs. Attaching comes first, so that replacing a policy leaves no gap.
+    attach: Sequence[str]
+    detach: Sequence[str]
+    guards: Guards
+    wait_timeout: float | None
+
+    is_one_write = False
+
+    @property
+    def runtime(self) -> Runtime:
+        return self.aws.runtime
+
+    def plan(self) -> list[Change]:
+        return [self._record(pair) for pair in self._pairs if pair.is_needed]
+
+    def apply(self, planned: list[Change], gate: Gate) -> Iterator[Change]:
+        done: list[_Pair] = []
+        # A revocation must not rest on a list that may be seconds old, so a detach is sent even if it is not listed.
+        to_send = [pair for pair in self._pairs if pair.is_needed or self._may_detach_unlisted(pair, gate)]
+        for number, pair in enumerate(to_send):
+            self.runtime.stop_if_abandoned()
+            self.runtime.progress_now_and_then(f"Attaching and detaching: {number} of {len(to_send)} done.")
+            try:
+                has_changed = self._send(pair)
+            except AwsError as error:
+                doubt = " That request may still have taken effect." if error.may_have_landed else ""
+                total = len(planned) + sum(not each.is_needed for each in (*done, pair))
+                raise TaskError(
+                    f"Stopped at {pair.policy_arn}, after {len(done)} of {total} changes. "
+                    f"{error}{_HINTS.get(error.code, '')}{doubt}"
+                ) from None
+            if has_changed:
+                done.append(pair)
+                yield self._record(pair)
+        if self.wait_timeout is not None:
+            self._wait(done, self.wait_timeout)
+
+    @cached_property
+    def _pairs(self) -> list[_Pair]:
+        """Resolves every name, so that a typo is found before the first write."""
+        attached = {entity: self._attached_at_first(entity) for entity in self.entities}
+        in_use = {key: arn for each in attached.values() for key, arn in each.items()}
+        to_attach = self._arns(self.attach, in_use, to_attach=True)
+        to_detach = self._arns(self.detach, in_use, to_attach=False)
+        if both := [arn for key, arn in to_attach.items() if key in to_detach]:
+            raise TaskError(f"{listing(both)} is to be both attached and detached. Keep one of the two.")
+        return [
+            _Pair(entity, arn, attaches=key in to_attach, listed=key in attached[entity])
+            for entity in self.entities
+            for key, arn in {**to_attach, **to_detach}.items()
+        ]
+
+    def _arns(self, names: Sequence[str], in_use: Attached, *, to_attach: bool) -> Attached:
+        return {arn.lower(): arn for name in names for arn in self.policies.resolve(name, in_use, to_attach=to_attach)}
+
+    def _attached_at_first(self, entity: Entity) -> Attached:
+        self.runtime.progress_now_and_then(f"Reading what is attached to {entity}.")
+        try:
+            return once_visible(self.runtime, lambda: self.policies.attached_to(entity))
+        except TargetMissing as error:
+            if self.attach:
+                self.policies.assume_or_fail(str(error))
+            else:
+                self.runtime.warn(f"{error} There is nothing to detach.")
+            return {}
+
+    def _may_detach_unlisted(self, pair: _Pair, gate: Gate) -> bool:
+        return not pair.attaches and not (self.guards.can_refuse and gate.objections(self._record(pair)))
+
+    def _record(self, pair: _Pair) -> Attachment:
+        """The managed policy's statements are not looked into, so its rows are unknown ones."""
+        caller, entity = self.aws.caller, pair.entity
+        arn = f"arn:{caller.partition}:iam::{caller.account}:{entity.kind}/{entity.name}"
+        moves, caveat = [("none", "allow"), ("none", "deny")], ""
+        if not pair.attaches:
+            moves = [("allow", "none"), ("deny", "none")]
+            if self.guards.refuses(WIDER, WIDER):
+                caveat = self.policies.reason_to_suspect_a_deny(pair.policy_arn) or ""
+                moves = moves if caveat else moves[:1]
+        rows = [unknown_row(arn, pair.policy_arn, *move) for move in moves]
+        identity = attachment_id(caller.account, entity, pair.policy_arn, attaches=pair.attaches)
+        review = Review(identity, {"gained": [], "lost": [], "unknown": rows}, caveat=caveat)
+        label = f"{entity} in {caller.account}"
+        return Attachment(Reference(arn), label, review, self.guards, [], entity, pair.policy_arn, pair.attaches)
+
+    def _send(self, pair: _Pair) -> bool:
+        """Whether it changed anything."""
+        operation = pair.entity.operation("Attach{}Policy" if pair.attaches else "Detach{}Policy")
+        try:
+            self.aws.api("iam", str(pair.entity)).call(operation, PolicyArn=pair.policy_arn, **pair.entity.param)
+        except AwsError as error:
+            if pair.attaches:
+                raise
+            if error.code == "NoSuchEntity":
+                return error.follows_a_lost_reply
+            if pair.listed or not (error.denied or error.code in _NOT_OURS_TO_DETACH):
+                raise
+            if error.denied:
+                self.runtime.warn(
+                    f"The caller is not allowed iam:{operation}, so ok rests on IAM's list, which can lack a policy "
+                    "that was attached seconds ago."
+                )
+            return False
+        return True
+
+    def _wait(self, pairs: list[_Pair], timeout: float) -> None:
+        """Until one read shows each change. Another read can still lag, as there is no record to check it by."""
+        unseen = list(pairs)
+
+        def look() -> Done[None] | Retry:
+            self.runtime.stop_if_abandoned()
+            attached = {entity: self.policies.attached_to(entity) for entity in {pair.entity for pair in unseen}}
+            unseen[:] = [pair for pair in unseen if (pair.policy_arn.lower() in attached[pair.entity]) != pair.attaches]
+            slow = f"After {timeout} s, IAM does not show them all. It may be slow, or one was undone."
+            return Retry(slow, seconds=timeout) if unseen else Done(None)
+
+        try:
+            retry(self.runtime, look, waiting_for="IAM's lists to show the changes")
+        except TaskError as error:
+            self.runtime.warn(f"Made the changes to {listing(pair.policy_arn for pair in unseen)}. {error}")

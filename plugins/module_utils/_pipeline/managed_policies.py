@@ -1,0 +1,116 @@
+"""From the names that a task gives managed policies to their ARNs, and what is attached to whom."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from functools import cached_property
+
+from .._aws.api import Api, Aws
+from .._aws.arn import is_arn
+from .._aws.errors import AwsError
+from .._aws.iam import Catalogue, Entity, find_policy, iam_name, is_aws_managed, list_policies
+from .._errors import TargetMissing, TaskError, suggest
+from .._policy.document import statements_of
+from .._targets.managed import ManagedPolicy
+from .wanted import if_created
+
+# ARNs by their lower case, which is how IAM compares them.
+Attached = dict[str, str]
+ListPolicies = Callable[[Api], Catalogue]
+
+
+def list_all(api: Api) -> Catalogue:
+    return list_policies(api, "All")
+
+
+def shared_listing() -> ListPolicies:
+    """For work in many accounts. AWS's own policies are many, and the same in each."""
+    aws_managed: Catalogue = {}
+    one_at_a_time = threading.Lock()
+
+    def catalogue(api: Api) -> Catalogue:
+        with one_at_a_time:
+            if not aws_managed:
+                aws_managed.update(list_policies(api, "AWS"))
+        own = list_policies(api, "Local")
+        return {**aws_managed, **{name: [*each, *aws_managed.get(name, [])] for name, each in own.items()}}
+
+    return catalogue
+
+
+class ManagedPolicies:
+    """In one account."""
+
+    def __init__(self, aws: Aws, listing: ListPolicies = list_all, *, assume_created: bool = False) -> None:
+        self._aws, self._runtime = aws, aws.runtime
+        self._api = aws.api("iam", "the managed policies")
+        self._listing = listing
+        self._assume_created = assume_created and aws.runtime.check_mode
+
+    def attached_to(self, entity: Entity) -> Attached:
+        api = self._aws.api("iam", str(entity))
+        try:
+            found = list(api.pages(entity.operation("ListAttached{}Policies"), "AttachedPolicies", **entity.param))
+        except AwsError as error:
+            if error.code == "NoSuchEntity":
+                raise TargetMissing(entity.missing(self._aws)) from None
+            raise
+        return {policy["PolicyArn"].lower(): policy["PolicyArn"] for policy in found}
+
+    def resolve(self, policy: str, in_use: Attached, *, to_attach: bool) -> list[str]:
+        """One ARN. For a detach that no list shows, every ARN that could be meant."""
+        if policy.lower() in in_use:
+            return [in_use[policy.lower()]]
+        name = policy.rpartition("/")[2]
+        if is_arn(policy):
+            if not is_aws_managed(policy):
+                iam_name(self._aws, "policy", policy)
+            if found := find_policy(self._api, policy):
+                return [str(found["Arn"])]
+            # People often leave the path out of an ARN.
+            owner = policy.lower().partition(":policy/")[0] + ":policy/"
+            matches = [arn for arn in self._named(name) if arn.lower().startswith(owner)]
+        elif to_attach:
+            matches = self._named(name)
+        else:
+            matches = [arn for key, arn in in_use.items() if key.endswith("/" + name.lower())]
+            if not matches and self._named(name):
+                return self._named(name)
+        if len(matches) > 1:
+            raise TaskError(f"The name {name} fits {' and '.join(matches)}. Nothing was changed. Give the ARN.")
+        if matches:
+            return matches
+        hint = suggest(name, [each[0]["PolicyName"] for each in self._catalogue.values()])
+        missing = f"The managed policy {policy} does not exist"
+        if not to_attach:
+            # The catalogue can lag too, so the detach is still sent.
+            self._runtime.warn(f"{missing}, so there may be nothing to detach.{hint}")
+        elif is_aws_managed(policy):
+            raise TaskError(f"{missing}.{hint} Nothing was changed.")
+        else:
+            self.assume_or_fail(f"{missing}.{hint}")
+        caller = self._aws.caller
+        return [policy if is_arn(policy) else f"arn:{caller.partition}:iam::{caller.account}:policy/{name}"]
+
+    def assume_or_fail(self, missing: str) -> None:
+        if not self._assume_created:
+            raise TaskError(
+                f"{missing} Nothing was changed. Check the name and the account.{if_created(self._runtime)}"
+            )
+        self._runtime.warn(f"{missing} This preview assumes that an earlier task creates it.")
+
+    def reason_to_suspect_a_deny(self, arn: str) -> str | None:
+        """None if the policy only allows, so that detaching it gives no one more access."""
+        try:
+            statements = statements_of(ManagedPolicy(self._aws, arn).policy())
+        except TaskError as error:
+            return f"The policy may hold a Deny, and cannot be read. {error}"
+        return "The policy holds a Deny." if any(each.get("Effect") != "Allow" for each in statements) else None
+
+    def _named(self, name: str) -> list[str]:
+        return [policy["Arn"] for policy in self._catalogue.get(name.lower(), [])]
+
+    @cached_property
+    def _catalogue(self) -> Catalogue:
+        return self._listing(self._api)

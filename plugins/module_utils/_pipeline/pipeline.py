@@ -1,0 +1,123 @@
+"""Plan all, review all, apply each. Every task that writes goes through here, be it for one policy or for many."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from .._changes.gate import Gate
+from .._changes.records import Change
+from .._errors import TaskError
+from .._runtime import Runtime
+from .runner import Runner
+
+
+class Work(Protocol):
+    """What a task wants of one policy, or of the attachments of some roles, users and groups."""
+
+    @property
+    def runtime(self) -> Runtime:
+        """Its own, from `Runner.own_runtime`."""
+
+    @property
+    def is_one_write(self) -> bool:
+        """If so, and it is the task's only work, `apply` needs no plan: it reads and asks the gate by itself."""
+
+    def plan(self) -> list[Change]:
+        """Writes nothing. In a real run, its reads are as trusted as those of a write."""
+
+    def apply(self, planned: list[Change], gate: Gate) -> Iterator[Change]:
+        """Yields each change once it is made."""
+
+
+@dataclass
+class Progress:
+    """How far one piece of work has come."""
+
+    work: Work
+    planned: list[Change] = field(default_factory=list)
+    done: list[Change] = field(default_factory=list)
+    is_finished: bool = False
+    error: TaskError | None = None
+
+    @property
+    def not_done(self) -> list[Change]:
+        if self.is_finished:
+            return []
+        deeds = {change.deed for change in self.done}
+        return [change for change in self.planned if change.deed not in deeds]
+
+    @property
+    def changes(self) -> list[Change]:
+        return [*self.done, *self.not_done]
+
+    @property
+    def in_effect(self) -> list[Change]:
+        """What was done, or in check mode would be."""
+        return self.planned if self.work.runtime.check_mode and not self.error else self.done
+
+
+def carry_out(stages: Sequence[Sequence[Work]], runner: Runner, gate: Gate) -> list[Progress]:
+    """Nothing is written unless all work passes. After a failure, no further write starts.
+
+    The stages are planned together, and applied one after another.
+    """
+    by_stage = [[Progress(work) for work in stage] for stage in stages]
+    everything = [each for stage in by_stage for each in stage]
+    check_mode = runner.runtime.check_mode
+    if check_mode or len(everything) != 1 or not everything[0].work.is_one_write:
+        _plan_all(everything, runner)
+        _review_all(everything, gate)
+    for stage in by_stage:
+        if not check_mode and not any(each.error for each in everything):
+            _apply_each(stage, runner, gate)
+    for each in everything:
+        _pass_on_warnings(each, runner.runtime)
+    return everything
+
+
+def carry_out_alone(work: Work, runner: Runner, gate: Gate) -> list[Change]:
+    """For a task with one piece of work. Its failure is raised."""
+    (progress,) = carry_out([[work]], runner, gate)
+    if progress.error:
+        raise progress.error
+    return progress.changes
+
+
+def _plan_all(everything: list[Progress], runner: Runner) -> None:
+    plans = runner.run_all(lambda each: each.work.plan(), everything, "Planning")
+    for progress, plan in zip(everything, plans):
+        if isinstance(plan, TaskError):
+            progress.error = plan
+        else:
+            progress.planned = plan
+
+
+def _review_all(everything: list[Progress], gate: Gate) -> None:
+    for progress in everything:
+        try:
+            for change in progress.planned:
+                gate.check(change)
+        except TaskError as refusal:
+            progress.error = refusal
+
+
+def _apply_each(stage: list[Progress], runner: Runner, gate: Gate) -> None:
+    def apply(progress: Progress) -> None:
+        for change in progress.work.apply(progress.planned, gate):
+            progress.done.append(change)
+        progress.is_finished = True
+
+    for progress, error in zip(stage, runner.run(apply, stage, "Applying", stop_at_failure=True)):
+        progress.error = error
+    if not any(each.error for each in stage) and (skipped := [each for each in stage if not each.is_finished]):
+        skipped[0].error = TaskError("The task was stopped before it got to this.")
+
+
+def _pass_on_warnings(progress: Progress, runtime: Runtime) -> None:
+    own = progress.work.runtime
+    for change in progress.done if progress.error else progress.changes:
+        for warning in change.warnings:
+            own.warn(warning)
+    runtime.take_warnings_of(own)

@@ -1,0 +1,112 @@
+"""The work on one policy: the lease loop, with the review and the gate before its write."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+
+from .._aws.api import Aws
+from .._changes.gate import Gate
+from .._changes.records import Change, PolicyEdit
+from .._errors import TargetMissing
+from .._findings.guards import Guards
+from .._locking.lease import View
+from .._locking.record import UnprovisionedWrite
+from .._policy.plan import Plan
+from .._reconcile.job import Job
+from .._reconcile.loop import foresee, reconcile
+from .._retry import once_visible
+from .._runtime import Runtime
+from . import provisioning
+from .review import reviewed
+
+
+def _fail(error: TargetMissing) -> list[Change]:
+    raise error
+
+
+@dataclass(frozen=True)
+class PolicyWork:
+    job: Job
+    aws: Aws
+    guards: Guards
+    # None for not waiting until a read shows the write.
+    wait_timeout: float | None
+    # What becomes of the work if a read finds that the resource does not exist.
+    if_missing: Callable[[TargetMissing], list[Change]] = _fail
+
+    is_one_write = True
+
+    @property
+    def runtime(self) -> Runtime:
+        return self.job.runtime
+
+    def plan(self) -> list[Change]:
+        try:
+            plan = once_visible(self.runtime, lambda: foresee(self.job, self.reason_to_wait))
+        except TargetMissing as error:
+            return self.if_missing(error)
+        edit = self.reviewed(plan)
+        return [edit, *self._catch_up(edit)]
+
+    def apply(self, planned: list[Change], gate: Gate) -> Iterator[Change]:
+        if planned and not any(change.is_needed for change in planned):
+            # The plan's read was trusted, so a second one would prove no more.
+            yield from planned
+            return
+        check = _BeforeEachWrite(self, gate, [each for each in planned if isinstance(each, PolicyEdit)])
+        try:
+            plan = once_visible(self.runtime, lambda: reconcile(self.job, check, self.wait_timeout))
+        except TargetMissing as error:
+            yield from self.if_missing(error)
+            return
+        edit = check.record_of(plan)
+        yield edit
+        catch_up = self._catch_up(edit)
+        for change in catch_up:
+            gate.check(change)
+        if edit.is_needed or catch_up:
+            self.job.target.put_into_effect(self.wait_timeout)
+            provisioning.forget_the_note(self.job, plan)
+        yield from catch_up
+
+    def reviewed(self, plan: Plan) -> PolicyEdit:
+        return reviewed(self.job, plan, self.guards, self.aws)
+
+    def reason_to_wait(self, view: View) -> str | None:
+        return provisioning.reason_to_wait(self.job, self.guards, view)
+
+    def _catch_up(self, edit: PolicyEdit) -> list[Change]:
+        return [] if edit.is_needed else provisioning.catch_up(self.job, edit)
+
+
+@dataclass(frozen=True)
+class _BeforeEachWrite:
+    """The loop plans from every read anew, and so the gate sees each plan that could be written."""
+
+    work: PolicyWork
+    gate: Gate
+    # So that the same change is not reviewed twice.
+    reviewed: list[PolicyEdit] = field(default_factory=list)
+
+    def reason_to_wait(self, view: View) -> str | None:
+        return self.work.reason_to_wait(view)
+
+    def admit(self, plan: Plan) -> UnprovisionedWrite | None:
+        if self.work.job.target.needs_provisioning:
+            self.reviewed.clear()  # Its review also depends on which accounts are behind.
+        edit = self.record_of(plan)
+        self.reviewed.append(edit)
+        self.gate.check(edit)
+        return provisioning.note_for_a_rerun(self.work.job, edit)
+
+    def record_of(self, plan: Plan) -> PolicyEdit:
+        for edit in self.reviewed:
+            if edit.plan is plan:
+                return edit
+            if self._digests(edit.plan) == self._digests(plan):
+                return replace(edit, plan=plan)
+        return self.work.reviewed(plan)
+
+    def _digests(self, plan: Plan) -> list[str]:
+        return [self.work.job.canon.fingerprint(side).digest for side in (plan.before, plan.after)]

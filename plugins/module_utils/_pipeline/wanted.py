@@ -1,0 +1,106 @@
+"""What a task or one of its items asks for, once its options are read, and the work that this becomes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from .._aws.api import Aws
+from .._changes.gate import Gate
+from .._changes.records import Change
+from .._errors import TargetMissing, TaskError
+from .._findings.guards import Guards
+from .._locking.backends import open_lock
+from .._locking.lease import Lock
+from .._locking.memory import MemoryStore
+from .._locking.timing import Timing
+from .._policy.claims import Edit
+from .._reconcile.job import Job
+from .._retry import once_visible
+from .._runtime import Runtime
+from .._targets.address import Address
+from .._targets.target import Target
+from .pipeline import Work
+from .policies import PolicyWork
+
+
+@dataclass(frozen=True)
+class WantedEdit:
+    address: Address
+    edit: Edit
+    guards: Guards
+    # The connection options, and `lock`.
+    options: Mapping[str, Any]
+    assume_created: bool
+    wait_timeout: float | None
+
+
+@dataclass(frozen=True)
+class FoundPolicy:
+    """The policy that an address names, or why there is none."""
+
+    aws: Aws
+    target: Target | TargetMissing
+
+    @classmethod
+    def look_up(cls, address: Address, options: Mapping[str, Any], runtime: Runtime) -> FoundPolicy:
+        aws = Aws(options, runtime, address.arn)
+        try:
+            return cls(aws, once_visible(runtime, lambda: address.open(aws)))
+        except TargetMissing as error:
+            return cls(aws, error)
+
+
+def work_for(wanted: WantedEdit, found: FoundPolicy) -> Work:
+    aws, target = found.aws, found.target
+    if isinstance(target, TargetMissing):
+        return _WithoutResource(wanted, aws, target)
+    aws.runtime.subject = target.place.label
+    job = Job(wanted.edit, target, open_lock(wanted.options["lock"], aws, target), aws.runtime)
+    return PolicyWork(
+        job, aws, wanted.guards, wanted.wait_timeout, lambda error: _WithoutResource(wanted, aws, error).plan()
+    )
+
+
+@dataclass(frozen=True)
+class _WithoutResource:
+    """The work on a policy whose bucket, role or other resource does not exist."""
+
+    wanted: WantedEdit
+    aws: Aws
+    missing: TargetMissing
+
+    is_one_write = False
+
+    @property
+    def runtime(self) -> Runtime:
+        return self.aws.runtime
+
+    def plan(self) -> list[Change]:
+        wanted, runtime = self.wanted, self.runtime
+        if not wanted.edit.adds:
+            runtime.warn(f"{self.missing} There is nothing to remove.")
+            return []
+        if not (runtime.check_mode and wanted.assume_created):
+            raise TaskError(f"{self.missing} Check the name and the account, or create it first.{if_created(runtime)}")
+        runtime.warn(
+            f"{self.missing} This preview assumes that an earlier task creates it, and shows only this task's part."
+        )
+        unborn = wanted.address.unborn(self.aws)
+        runtime.subject = unborn.place.label
+        if not unborn.place.key:
+            runtime.warn(
+                f"AWS chooses the full ARN of {wanted.address.name}, so the real run will have another change_id. "
+                "For approved, preview again once it exists."
+            )
+        no_lock = Lock(MemoryStore(runtime.clock), "", Timing(), runtime)
+        return PolicyWork(Job(wanted.edit, unborn, no_lock, runtime), self.aws, wanted.guards, None).plan()
+
+    def apply(self, planned: list[Change], gate: Gate) -> Iterator[Change]:  # noqa: ARG002
+        return iter(())
+
+
+def if_created(runtime: Runtime) -> str:
+    """The end of an error about something that does not exist."""
+    return " If an earlier task creates it, set assume_created: true." if runtime.check_mode else ""

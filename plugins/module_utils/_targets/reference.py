@@ -1,0 +1,20 @@
+"""Plain data that names any policy. A search returns it, and the modules take it as their options."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Reference:
+    # Of the resource. A role's ARN alone means its trust policy.
+    arn: str | None = None
+    inline_policy: str | None = None
+    logs_policy: str | None = None
+    ecr_registry: bool = False
+    # Only where no ARN tells it.
+    region: str | None = None
+
+    def as_options(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value}
