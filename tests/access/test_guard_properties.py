@@ -29,6 +29,14 @@ TRUSTED = frozenset([ONE])
 OWN_CALLERS = [USERS[0], *(each for each in SESSIONS if ONE in each)]
 POLICY_ACTIONS = BucketPolicy.dialect.policy_actions
 GITHUB = "token.actions.githubusercontent.com"
+ONLY_THROUGH_THE_ENDPOINT = {
+    "Sid": "Endpoint",
+    "Effect": "Deny",
+    "Principal": "*",
+    "Action": "s3:*",
+    "Resource": [B, f"{B}/*"],
+    "Condition": {"StringNotEquals": {"aws:SourceVpce": "vpce-1"}},
+}
 
 
 def review(sides, caller=USERS[0], refuse=(), dialect=BucketPolicy.dialect):
@@ -109,6 +117,8 @@ def test_an_unrelated_statement_neither_removes_nor_creates_a_finding(in_the_sam
     for seed in range(120):
         rng = random.Random(seed)
         caller, (before, after), extra = rng.choice(OWN_CALLERS), change(rng), unrelated(rng)
+        if seed % 10 == 0:
+            after["Statement"].append(copy.deepcopy(ONLY_THROUGH_THE_ENDPOINT))
         for each in (*before["Statement"], *after["Statement"]):
             # Or it would reach the unrelated statement's path.
             if "*" in each.get("Resource", "*"):

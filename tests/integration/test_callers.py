@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support import world
+from tests.support.kinds import KINDS
 from tests.support.standin import ACCOUNT
 from tests.support.standin.organizations import ORGANIZATION
 from tests.support.tasks import warned
@@ -13,6 +14,7 @@ B = f"arn:aws:s3:::{world.BUCKET}"
 ROOT = f"arn:aws:iam::{ACCOUNT}:root"
 GITHUB = "token.actions.githubusercontent.com"
 EKS = "oidc.eks.eu-west-1.amazonaws.com/id/0A1B2C"
+COGNITO = "cognito-identity-us-gov.amazonaws.com"
 CIRCLE = "oidc.circleci.com/org/0a1b2c3d-0a1b-0a1b-0a1b-0a1b2c3d4e5f"
 SSO_PATH, SSO_ROLE = "/aws-reserved/sso.amazonaws.com/eu-west-1/", "AWSReservedSSO_Admin_0a1b2c3d"
 
@@ -164,7 +166,7 @@ def test_a_caller_whom_a_key_no_longer_names_needs_an_iam_policy(aws, run):
     assert warned(result, "depending on its own IAM policies")
 
 
-@pytest.mark.parametrize("network", ["10.0.0.0/8", "172.31.0.0/16", "192.168.1.7", "fd00::/8"])
+@pytest.mark.parametrize("network", ["10.0.0.0/8", "172.31.0.0/16", "192.168.1.7", "127.0.0.1", "fd00::/8"])
 def test_the_source_ip_is_never_private(run, bucket, network):
     denied = run(bucket, statement=deny_unless("aws:SourceIp", network, "NotIpAddress"), check=True)
     assert rules(denied) == ["lockout", "never_matches"]
@@ -197,6 +199,7 @@ def test_removing_the_source_is_no_better_than_widening_it(aws, run):
         (queue, "sns", sending, {"SourceArn": topic}, {"SourceArn": "arn:aws:sns:*:*:alerts"}),
         (queue, "sns", sending, {"SourceArn": topic}, {}),
         (queue, "s3", sending, {"SourceArn": B, "SourceAccount": ACCOUNT}, {"SourceArn": B}),
+        (queue, "s3", sending, {"SourceArn": B, "SourceAccount": ACCOUNT}, {"SourceArn": f"{B}-new"}),
         (role, "states", assuming, {"SourceAccount": ACCOUNT}, {}),
     ]:
         policy.put(from_service(service, *grants, **stored))
@@ -210,6 +213,34 @@ def test_services_that_need_no_source(aws, run):
     for_logs = {**from_service("logs.us-east-1", "kms:Encrypt", "*"), "Condition": context}
     assert rules(run(key, statement=for_logs, trusted=[], check=True)) == []
     assert rules(run(role, statement=from_service("lambda", "sts:AssumeRole"), trusted=[], check=True)) == []
+
+
+def test_a_neighbour_that_tests_the_source_is_not_our_predecessor(aws, run):
+    topic, role = world.topic(aws), world.role(aws)
+    from_a_rule = from_service("events", "sns:Publish", topic.arn)
+    assert rules(run(topic, statement=from_a_rule, trusted=[], check=True)) == []
+    perimeter = {"Sid": "Perimeter", "Effect": "Deny", "Principal": {"AWS": "*"}, "Action": "sts:AssumeRole"}
+    role.put(world.EC2_TRUST, {**perimeter, "Condition": {"StringNotEquals": {"aws:SourceOrgID": ORGANIZATION}}})
+    assert rules(run(role, statement=from_service("lambda", "sts:AssumeRole"), trusted=[], check=True)) == []
+
+
+@pytest.mark.parametrize(("account", "expected"), [(ACCOUNT, []), (OTHER, ["outside_account"])])
+def test_ses_names_its_source_in_the_referer(run, bucket, account, expected):
+    statement = from_service("ses", "s3:PutObject", f"{B}/*", Referer=account)
+    assert rules(run(bucket, statement=statement, trusted=[], check=True)) == expected
+
+
+def test_a_private_source_ip_as_text(run, bucket):
+    result = run(bucket, statement=deny_unless("aws:SourceIp", "10.*", "StringNotLike"), check=True)
+    assert rules(result) == ["lockout", "never_matches"]
+
+
+@pytest.mark.parametrize(("endpoint_type", "is_refused"), [("Gateway", True), ("Interface", False)])
+def test_on_a_gateway_an_account_is_only_its_root(aws, run, endpoint_type, is_refused):
+    endpoint = KINDS["vpc_endpoint"].create(aws, endpoint_type=endpoint_type)
+    whole_account = {"Principal": "*", "Condition": {"StringEquals": {"aws:PrincipalAccount": ACCOUNT}}}
+    result = run.attempt(endpoint, statement={**world.BASELINE, **whole_account}, refuse="wider")
+    assert ("[refuse: wider]" in result.get("msg", "")) == is_refused
 
 
 def web(issuer, condition=None, operator="StringLike", **claims):
@@ -239,6 +270,9 @@ def web(issuer, condition=None, operator="StringLike", **claims):
         web(EKS, sub="system:serviceaccount:payments:*"),
         web(EKS, sub="system:serviceaccount:*:ebs-csi-controller-sa"),
         web("login.example.com", sub="team:payments:*"),
+        web("login.example.com:8443/realms/x", sub="alex"),
+        web(GITHUB, sub="environment:prod:repository_owner:example:*"),
+        {**web(COGNITO, aud="us-gov-west-1:0a1b"), "Principal": {"Federated": COGNITO}},
     ],
 )
 def test_a_web_identity_of_one_customer(aws, run, statement):

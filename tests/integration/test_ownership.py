@@ -58,7 +58,9 @@ def test_a_policy_kept_by_hand_is_taken_over_with_no_gap(aws, run, bucket):
         aws.requests.clear()
         assert (run(bucket, **task)["warnings"], aws.actions().count(PUT)) == ([], 1)
         for account in (ONE, TWO, THREE, FOUR):
-            assert allows(bucket.policy(), account, "s3:PutObject", f"{bucket.arn}/{account}/file")
+            assert allows(
+                bucket.policy(), f"arn:aws:iam::{account}:root", "s3:PutObject", f"{bucket.arn}/{account}/file"
+            )
     assert not any(run(bucket, **task)["changed"] for task in tasks)
     assert info(run, bucket)["owners"] == {"Data": bucket.sids()}
 

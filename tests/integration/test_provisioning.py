@@ -89,6 +89,19 @@ def test_an_approval_is_used_up_once_the_write_is_provisioned(run, holder, its):
     assert "not in approved" in run.fails(holder, **task)
 
 
+@pytest.mark.parametrize("meanwhile", ["provisioned by hand", "days pass"])
+def test_an_approval_does_not_outlive_a_failed_provisioning(aws, run, holder, its, meanwhile):
+    task = {**REMOVAL, "approved": run(holder, check=True, **REMOVAL)["change_id"]}
+    write_and_fail_to_provision(aws, run, holder, **task)
+    if meanwhile == "days pass":
+        aws.time_skipped += 2 * 86400
+    else:
+        its.in_effect = its.policy
+        assert not run(holder, **task)["changed"]
+    its.in_effect = "without a managed policy that has been attached since"
+    assert "not in approved" in run.fails(holder, **task)
+
+
 def test_provisioning_that_is_under_way_is_waited_for(run, holder):
     run(holder, statement=statement("New", "red"), wait=False)
     assert run(holder, refuse="wider", **REMOVAL)["removed"] == ["Old"]

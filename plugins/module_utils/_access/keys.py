@@ -29,7 +29,8 @@ _BY_TYPE = {
 GLOBAL_KEYS = {f"aws:{name}": kind for kind, names in _BY_TYPE.items() for name in names.split()}
 _BY_LOWER_CASE = {key.lower(): kind for key, kind in GLOBAL_KEYS.items()}
 # aws:SourceIp is always a public address. A request from a VPC endpoint has aws:VpcSourceIp in its place.
-PRIVATE_NETWORKS = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7")
+PRIVATE_NETWORKS = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "127.0.0.0/8", "fc00::/7")
+PRIVATE_STARTS = ("10.", *(f"172.{number}." for number in range(16, 32)), "192.168.", "127.")
 
 
 def global_type(key: str) -> str | None:
@@ -41,6 +42,10 @@ def has_one_value(key: str) -> bool:
 
 
 def is_private_source_ip(key: str, value: str) -> bool:
-    network = parsed("IpAddress", value) if key.lower() == "aws:sourceip" else None
+    if key.lower() != "aws:sourceip":
+        return False
+    if "*" in value:
+        return value.startswith(PRIVATE_STARTS)
+    network = parsed("IpAddress", value)
     private = map(ipaddress.ip_network, PRIVATE_NETWORKS)
     return network is not None and any(each.version == network.version and network.subnet_of(each) for each in private)

@@ -38,6 +38,8 @@ class Case:
     caller_id: Callable[[], str] = str
     # For a caller that is a session: its role's ARN, with the path.
     caller_role: Callable[[], str | None] = lambda: None
+    # Whether an Allow for any account admits only its root user, as on a gateway endpoint.
+    accounts_mean_root: bool = False
 
     @cached_property
     def hints(self) -> Hints:
@@ -49,9 +51,13 @@ class Case:
     def sides(self) -> Sides:
         """In the usual reading."""
         sides = Sides.read(Reading(self.partition), self.plan.before, self.plan.after)
-        candidates = set() if self.dialect.is_ceiling else sides.accounts_where_ownership_matters()
-        if candidates and (owner := self.owner()):
-            candidates &= {owner}
+        candidates = sides.accounts_where_ownership_matters()
+        # If accounts mean their root, each is like the owner's: naming it does not admit its roles.
+        if candidates and not self.accounts_mean_root:
+            if self.dialect.is_ceiling:
+                return sides
+            if owner := self.owner():
+                candidates &= {owner}
         if not candidates:
             return sides
         return Sides.read(Reading(self.partition, frozenset(candidates)), self.plan.before, self.plan.after)

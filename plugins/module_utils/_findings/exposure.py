@@ -41,15 +41,17 @@ class Exposure:
 
 
 def exposures(
-    case: Case, sides: Sides, known: Known, presumed: Known = lambda _allow, _related: []
+    case: Case, sides: Sides, known: Known, presumed: Known = lambda _allow, _replaced: []
 ) -> Iterator[Exposure]:
     """Only statements that can match the same request as an Allow have a say about it.
 
-    More of them can only add to what is `known`, but they can also end what was `presumed`.
+    They can add to what is `known`. What is `presumed` depends only on the Allow and on what the change removes for it.
     """
     steps = budget()
     anything = Search([], case.hints, steps)
     every_rule = {rule.signature: rule for rule in (*sides.old, *sides.new)}.values()
+    kept = {rule.signature for rule in sides.new}
+    gone = [rule for rule in every_rule if rule.signature not in kept]
     harmless: dict[Rule, list[Rule] | None] = {}
 
     def harmless_requests(allow: Rule) -> list[Rule] | None:
@@ -57,7 +59,8 @@ def exposures(
         if not Search(known(allow, [allow]), case.hints, steps).find(allow).possible:
             return None
         related = [allow, *(rule for rule in every_rule if anything.find(allow, rule).possible)]
-        return [*known(allow, related), *presumed(allow, related)]
+        replaced = [rule for rule in gone if rule.sid == allow.sid or rule in related]
+        return [*known(allow, related), *presumed(allow, replaced)]
 
     for move in upward(sides.old, sides.new, case.hints, steps):
         if move.high != "allow":

@@ -10,8 +10,9 @@ import re
 
 from .exposure import WILDCARD
 
+_COGNITO = r"cognito-identity[a-z0-9.-]*\.amazonaws\.com(\.cn)?"
 # The ones that a policy names by their host, and not by a provider's ARN.
-BUILT_IN = ("cognito-identity.amazonaws.com", "accounts.google.com", "graph.facebook.com", "www.amazon.com")
+BUILT_IN = re.compile(rf"{_COGNITO}|accounts\.google\.com|graph\.facebook\.com|www\.amazon\.com")
 GITHUB = "token.actions.githubusercontent.com"
 
 # These serve a single organisation, which their address names.
@@ -39,6 +40,7 @@ _SUBJECTS = {
     "proidc.upbound.io": ("mcp:NAME:", "mcp:NAME/"),
     "studio.datachain.ai/api": ("credentials:NAME/",),
 }
+_ADDRESS = re.compile(r"[^:/]+\.[^:/]+(:[0-9]+)?(/[^:]*)?")
 _NAME = "[^*?$:/@]+"
 # Kubernetes gives every pod this subject, followed by its namespace and service account.
 _KUBERNETES = "system:serviceaccount:"
@@ -52,7 +54,7 @@ _CLAIMS_OF_A_CUSTOMER = {
     "organization_slug", "cluster_id", "pipeline_id", "google/organization_number",
 }  # fmt: skip
 # With other issuers, the audience is whatever the caller asks for.
-_AUDIENCE_IS_THE_CUSTOMER = ("cognito-identity.amazonaws.com", "sandboxes.cloud", "api.pulumi.com")
+_AUDIENCE_IS_THE_CUSTOMER = re.compile(rf"{_COGNITO}|sandboxes\.cloud|api\.pulumi\.com")
 
 
 def issuer_of(principal: str) -> str | None:
@@ -67,7 +69,7 @@ def issuer_and_claim(key: str) -> tuple[str, str] | None:
     """From a condition key. None unless it is a claim of a token."""
     issuer, _colon, claim = key.rpartition(":")
     issuer = _bare(issuer)
-    return (issuer, claim) if "." in issuer and ":" not in issuer else None
+    return (issuer, claim) if _ADDRESS.fullmatch(issuer) else None
 
 
 def serves_one_organization(issuer: str) -> bool:
@@ -76,7 +78,7 @@ def serves_one_organization(issuer: str) -> bool:
 
 def tells_the_customer(key: str) -> bool:
     issuer, claim = issuer_and_claim(key.lower()) or ("", "")
-    return claim in _CLAIMS_OF_A_CUSTOMER or (claim == "aud" and issuer in _AUDIENCE_IS_THE_CUSTOMER)
+    return claim in _CLAIMS_OF_A_CUSTOMER or (claim == "aud" and bool(_AUDIENCE_IS_THE_CUSTOMER.fullmatch(issuer)))
 
 
 def names_one_customer(key: str, value: str) -> bool:
@@ -86,7 +88,10 @@ def names_one_customer(key: str, value: str) -> bool:
     if start == value or _UUID.match(start):
         return True
     if claim == "sub" and issuer in _SUBJECTS:
-        return any(re.match(re.escape(form).replace("NAME", _NAME), value) for form in _SUBJECTS[issuer])
+        # GitHub lets an organisation choose the claims of its subjects, and their order.
+        earlier_claims = "([^*?:]+:[^*?:]+:)*" if issuer == GITHUB else ""
+        forms = (earlier_claims + re.escape(form).replace("NAME", _NAME) for form in _SUBJECTS[issuer])
+        return any(re.match(form, value) for form in forms)
     if value.startswith(_KUBERNETES):
         namespace, _colon, service_account = value.removeprefix(_KUBERNETES).partition(":")
         if _EKS.match(issuer):

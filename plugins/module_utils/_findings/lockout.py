@@ -10,7 +10,7 @@ from typing import Any
 
 from .._access import principals
 from .._access.clauses import ELEMENTS, PRINCIPAL, Clause, Rule
-from .._access.keys import PRIVATE_NETWORKS, global_type, is_private_source_ip
+from .._access.keys import PRIVATE_NETWORKS, PRIVATE_STARTS, global_type, is_private_source_ip
 from .._access.moves import upward, with_effect
 from .._access.readings import Sides
 from .._access.rules import Exemption
@@ -22,7 +22,6 @@ from .guards import UNDECIDED, Finding
 _ALWAYS = {
     "Bool": {"aws:SecureTransport": "true", "aws:ViaAWSService": "false"},
     "NumericEquals": {"s3:TlsVersion": "1.3"},
-    "NotIpAddress": {"aws:SourceIp": list(PRIVATE_NETWORKS)},
 }
 _NEVER_SENT = re.compile(
     r"aws:(source(arn|account|owner|org)|calledvia|requesttag|tagkeys)|kms:(viaservice|encryption|grant)"
@@ -64,6 +63,13 @@ def _is_mistyped(key: str) -> bool:
     return key.startswith("aws:") and not global_type(key)
 
 
+def _from_a_public_address(sides: Sides) -> dict[str, Any]:
+    """In the form that the policy uses, as the search cannot compare a test of text with one of networks."""
+    if any(each.name == "aws:sourceip" and each.operator.startswith("String") for each in sides.clauses()):
+        return {"StringNotLike": {"aws:SourceIp": [f"{start}*" for start in PRIVATE_STARTS]}}
+    return {"NotIpAddress": {"aws:SourceIp": list(PRIVATE_NETWORKS)}}
+
+
 class _Question:
     """About one action, in one reading."""
 
@@ -73,7 +79,8 @@ class _Question:
         keys = {each.name: each.key for each in sides.clauses()}
         absent = {key: "true" for name, key in keys.items() if _NEVER_SENT.match(name) or _is_mistyped(name)}
         resource = {"Resource": case.arn} if case.arn else {}
-        self._by_anyone = sides.rule(Action=action, **resource, Condition={**_ALWAYS, "Null": absent})
+        condition = {**_ALWAYS, **_from_a_public_address(sides), "Null": absent}
+        self._by_anyone = sides.rule(Action=action, **resource, Condition=condition)
 
     def findings(self) -> Iterator[Finding]:
         # Most changes lock no one out, and then no request is spent on asking who the caller is.
@@ -191,9 +198,10 @@ class _Question:
             known["aws:username"] = caller.rpartition("/")[2]
         else:
             condition["Null"] = {"aws:username": "true"}
-        if self._role:
-            known["aws:PrincipalArn"] = self._role
-        elif ":role/AWSReservedSSO_" in (role := principals.role_of_session(caller) or ""):
+        role = principals.role_of_session(caller)
+        if self._role or not role:
+            known["aws:PrincipalArn"] = self._role or caller
+        elif ":role/AWSReservedSSO_" in role:
             paths = [_IDENTITY_CENTER_PATH, f"{_IDENTITY_CENTER_PATH}*/"]
             condition["ArnLike"] = {"aws:PrincipalArn": [role.replace(":role/", f":role/{path}") for path in paths]}
         facts = self._sides.rule(Condition=condition).clauses

@@ -93,7 +93,7 @@ def _bad_principal(name: str) -> str | None:
         return f"{name} is not the ARN of an account, role, user or session, so AWS will refuse it. Check each part."
     if kind == "Service" and "." not in rest:
         return f"{rest!r} is not a service's name. Did you mean '{rest}.amazonaws.com'?"
-    if kind == "Federated" and rest not in issuers.BUILT_IN and not _PROVIDERS_ARN.fullmatch(rest):
+    if kind == "Federated" and not issuers.BUILT_IN.fullmatch(rest) and not _PROVIDERS_ARN.fullmatch(rest):
         return f"{rest!r} is no identity provider. Give its ARN, as in arn:aws:iam::ACCOUNT:oidc-provider/HOST."
     if name != "*" and not rest and not UNIQUE_ID.fullmatch(name):
         fix = "Put it under Service." if ".amazonaws.com" in name else "Give the role's or user's ARN."
@@ -162,7 +162,7 @@ def _never_matches(clause: Clause, value: str) -> str | None:
         return (
             None if value.lower() in ("true", "false") else f"{value!r} under {clause.key} is neither true nor false."
         )
-    if clause.scale and is_private_source_ip(clause.key, value):
+    if is_private_source_ip(clause.key, value):
         return f"{clause.key} never holds a private address such as {value}. For a VPC, test aws:VpcSourceIp."
     if clause.name == ARN and re.match("arn:[^:]+:(iam|sts):::", value):
         return f"{value} has no account id, so it can never match. Check the variable that it comes from."

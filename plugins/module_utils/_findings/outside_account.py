@@ -28,6 +28,8 @@ _KEYS_OF_ACCOUNTS = {*ACCOUNT_KEYS, *ARN_KEYS, *ORGANIZATION_KEYS, *PATH_KEYS}
 _SOURCE_KEYS = {key for key in _KEYS_OF_ACCOUNTS if key.startswith("aws:source")}
 # Services tell KMS for which of their resources they use a key, as in kms:EncryptionContext:aws:logs:arn.
 _SOURCE_FOR_KMS = re.compile("kms:encryptioncontext:aws:.*arn")
+# Where SES puts the account for which it stores mail, in the statement of its older guide.
+_SOURCE_FOR_SES = "aws:referer"
 _ONE_BUCKET = re.compile("arn:[^:]*:s3:[^:]*:[^:]*:[^*?]+")
 # By the service whose policy it is: those for which AWS's guides give a statement with no condition on the source.
 _USUALLY_WITHOUT_A_SOURCE = {
@@ -90,6 +92,8 @@ class _Check:
         for key in sorted({each.name for each in tests}):
             if _SOURCE_FOR_KMS.fullmatch(key):
                 limit = [_ANY_SERVICE]
+            elif key == _SOURCE_FOR_SES:
+                limit = [Clause(PRINCIPAL, PRINCIPAL, ("Service:ses.amazonaws.com",))]
             elif key in _KEYS_OF_ACCOUNTS:
                 limit = [] if key.startswith("aws:principal") else not_an_outsider
             else:
@@ -98,9 +102,11 @@ class _Check:
             known += [Rule((clause, *limit)) for clause in self._naming_the_inside(key, its_tests)]
         return known
 
-    def presumably_inside(self, _allow: Rule, related: list[Rule]) -> list[Rule]:
+    def presumably_inside(self, allow: Rule, replaced: list[Rule]) -> list[Rule]:
         """Where a policy does not tell the account. That ends once it, or what it replaces, tests the account."""
-        tests = [each for each in tests_on_values(related) if each.name in _SOURCE_KEYS]
+        names = set(allow.principal_names)
+        limits = [rule for rule in replaced if rule.effect == "Deny" or names.intersection(rule.principal_names)]
+        tests = [each for each in tests_on_values([allow, *limits]) if each.name in _SOURCE_KEYS]
         if not tests:
             services = _USUALLY_WITHOUT_A_SOURCE.get(self.case.dialect.action_service, ())
             return [Rule((Clause(PRINCIPAL, PRINCIPAL, tuple(f"Service:{each}" for each in services)),))]
@@ -119,7 +125,7 @@ class _Check:
     def _naming_the_inside(self, key: str, tests: list[Clause]) -> Iterator[Clause]:
         accounts = sorted(each for each in self.inside if each.isdigit())
         organizations = sorted(self.inside.difference(accounts))
-        if key in ACCOUNT_KEYS:
+        if key in (*ACCOUNT_KEYS, _SOURCE_FOR_SES):
             yield Clause(key, "StringEquals", tuple(accounts))
         elif key in ORGANIZATION_KEYS:
             yield Clause(key, "StringEquals", tuple(organizations))

@@ -50,11 +50,13 @@ class PolicyWork:
         return [edit, *self._catch_up(edit)]
 
     def apply(self, planned: list[Change], gate: Gate) -> Iterator[Change]:
-        if planned and not any(change.is_needed for change in planned):
+        edits = [each for each in planned if isinstance(each, PolicyEdit)]
+        if edits and not any(change.is_needed for change in planned):
             # The plan's read was trusted, so a second one would prove no more.
+            provisioning.forget_the_note(self.job, edits[0].plan)
             yield from planned
             return
-        check = _BeforeEachWrite(self, gate, [each for each in planned if isinstance(each, PolicyEdit)])
+        check = _BeforeEachWrite(self, gate, edits)
         try:
             plan = once_visible(self.runtime, lambda: reconcile(self.job, check, self.wait_timeout))
         except TargetMissing as error:
@@ -67,7 +69,7 @@ class PolicyWork:
             gate.check(change)
         if edit.is_needed or catch_up:
             self.job.target.put_into_effect(self.wait_timeout)
-            provisioning.forget_the_note(self.job, plan)
+        provisioning.forget_the_note(self.job, plan)
         yield from catch_up
 
     def reviewed(self, plan: Plan) -> PolicyEdit:

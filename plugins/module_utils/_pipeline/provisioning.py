@@ -21,6 +21,8 @@ from .._policy.plan import Plan
 from .._reconcile.job import Job
 
 _USUAL_PROVISIONING_SECONDS = 120
+# The longer ago a write was, the likelier it is that something else is pending by now.
+_SECONDS_FOR_A_RERUN = 86400
 _CANNOT_COMPARE = "What those accounts have now cannot be compared."
 
 
@@ -31,7 +33,8 @@ def with_earlier_changes(job: Job, plan: Plan, guards: Guards, review: Review) -
     whole_policy_id = change_id(review.change_id, _digest(job, plan))
     if behind := job.target.not_reached():
         caveat = f"An earlier change has not reached {listing(behind, most=5)}, and this task would provision it too."
-        return _with_any_gain(replace(review, change_id=whole_policy_id, caveat=f"{caveat} {_CANNOT_COMPARE}"))
+        caveat += " What those accounts have now cannot be compared, so access may widen."
+        return _with_any_gain(replace(review, change_id=whole_policy_id, caveat=caveat))
     # The accounts may have caught up since the preview. Its id then covers more than is needed.
     if guards.approved and whole_policy_id in guards.approved:
         return replace(review, change_id=whole_policy_id)
@@ -90,10 +93,11 @@ def _with_any_gain(review: Review) -> Review:
 def _unprovisioned_write(job: Job, digest: str) -> UnprovisionedWrite | None:
     """The write that made exactly this policy."""
     try:
-        write = job.lock.look().record.unprovisioned
+        view = job.lock.look()
     except StoreError:
         return None
-    return write if write and write.digest == digest else None
+    write, is_recent = view.record.unprovisioned, view.time < view.record.written_at + _SECONDS_FOR_A_RERUN
+    return write if write and write.digest == digest and is_recent else None
 
 
 def _digest(job: Job, plan: Plan) -> str:

@@ -57,6 +57,7 @@ def _case(job: Job, plan: Plan, aws: Aws) -> Case:
         owner,
         caller_id=lambda: aws.connection.caller_id,
         caller_role=functools.cache(lambda: role_of_caller(aws)),
+        accounts_mean_root=job.target.accounts_mean_root(),
     )
 
 

@@ -101,6 +101,10 @@ class Target(Protocol):
                 for warning in self.dialect.cautions(change.after):
                     yield f"Statement {change.sid!r}: {warning}"
 
+    def accounts_mean_root(self) -> bool:
+        """Whether an account as a principal is only its root user here."""
+        return False
+
     def put_into_effect(self, timeout: float | None) -> None:  # noqa: ARG002
         """For a kind on which a write alone changes nothing, or not at once."""
         return

@@ -99,6 +99,9 @@ class EndpointPolicy(ResourceTarget):
                 f"every user of the endpoint has a statement, take that out with replaces: [{minify(default)}]."
             )
 
+    def accounts_mean_root(self) -> bool:
+        return self._is_gateway
+
     def _is_open(self, statement: Statement) -> bool:
         return _is_for_everyone(statement) and self.canon.same({**statement, "Principal": "*", "Sid": ""}, _OPEN)
 
