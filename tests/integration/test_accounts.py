@@ -70,7 +70,6 @@ def test_lists_as_people_write_them(role, accounts):
         ({"accounts": f"{ONE},\n{TWO},{OTHER}\n{ONE},"}, "Line 2 has a second column of ids"),
         ({"accounts": [f"{ONE} {OTHER}", f"{TWO} {OTHER}"]}, "Item 1 has a second column of ids"),
         ({"accounts": f"{ONE},payments,{OTHER}"}, "Line 1 has several ids among other text"),
-        ({"accounts": f"{ONE} # payments {TWO}"}, f"Line 1 has {TWO} inside a comment"),
         ({"accounts": f"{OTHER}\n{ONE} # payments {TWO} # data"}, f"Line 2 has {TWO} inside a comment"),
         ({"accounts": f"id\n{ONE} # payments {TWO} # data"}, f"Line 2 has {TWO} inside a comment"),
         ({"accounts": [ONE, {"id": TWO, "state": "absent"}]}, "Item 2 has the state absent"),
@@ -125,6 +124,12 @@ def test_accounts_that_are_not_active_are_skipped_but_can_be_offboarded(role, ac
     assert list(result["accounts"]) == [ONE]
     assert warned(result, "skipped", TWO)
     assert list(role(accounts=accounts, state="absent", check=True)["accounts"]) == [TWO, ONE]
+
+
+def test_an_id_inside_a_comment_warns(role):
+    result = role(accounts=f"{ONE} # replaces {TWO}", check=True)
+    assert list(result["accounts"]) == [ONE]
+    assert warned(result, "inside comments", TWO)
 
 
 def test_a_state_that_is_not_aws_own_warns(role):
