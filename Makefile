@@ -14,7 +14,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
 .PHONY: help demo test lint pytest molecule test-versions test-python39 test-unpinned test-minio test-slow test-live \
-  simulate check-access check-simulator check-mistakes bench bench-access bench-search bench-onboarding \
+  simulate check-access check-simulator check-mistakes bench bench-access bench-set bench-search bench-onboarding \
   bench-concurrency docs build pins clean
 
 help:
@@ -84,6 +84,9 @@ bench-access: .build/dev/ready ## the review of usual and of hard changes
 
 bench: .build/dev/ready .build/others/ready ## speed beside the amazon.aws recipe
 	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+bench-set: .build/dev/ready .build/others/ready ## policy_set on 1, 60 and 600 policies, beside single tasks and amazon.aws
+	$(BIN)/python -m benchmarks.policy_set
 
 bench-search: .build/dev/ready ## a search through 1,000 policies
 	$(BIN)/python -m benchmarks.search

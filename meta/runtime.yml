@@ -10,6 +10,7 @@ action_groups:
     - iam_policy_statement
     - organization_account_info
     - policy_search_info
+    - policy_set
     - policy_statement_info
     - resource_policy_statement
     - s3_policy_statement
@@ -17,6 +18,7 @@ action_groups:
   statements:
     - account_onboarding_step
     - iam_policy_statement
+    - policy_set
     - policy_statement_info
     - resource_policy_statement
     - s3_policy_statement

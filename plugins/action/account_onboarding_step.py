@@ -20,7 +20,7 @@ _STANDS_IN_FOR = {
 _NOT_FOR_THE_ROLE = {
     "sid", "statement", "statements", "edits", "state", "on_conflict", "merge", "owner", "exclusive", "replaces",
     "assume_created", "bucket", "name", "arn", "role", "roles", "user", "users", "group", "groups", "trust",
-    "inline_policy", "managed_policy", "policy", "policies",
+    "inline_policy", "managed_policy", "policy", "policies", "adopt", "expires", "max_removals",
 }  # fmt: skip
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from ..plugin_utils._action import Action
 
 # A play sets these for the whole group of statement modules, and they mean nothing for a read.
-_GUARDS = ("refuse", "accept", "trusted", "approved")
+_GUARDS = ("refuse", "accept", "trusted", "approved", "max_removals")
 
 
 class ActionModule(Action, module="policy_statement_info", services=("dynamodb",)):

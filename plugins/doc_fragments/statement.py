@@ -29,8 +29,8 @@ options:
     description:
       - A list of edits that apply in order, and go in one write with one diff, or not at all. Use it in place of
         a C(loop), whose preview cannot see earlier items.
-      - An item has the keys C(sid), C(statement), C(state), C(merge) and C(on_conflict), each defaulting to the
-        task's. C(merge=false) opts out of the task's. A Sid may recur, and may stand inside the item's statement.
+      - An item has the keys C(sid), C(statement), C(state), C(merge), C(on_conflict) and C(expires), each defaulting
+        to the task's. C(merge=false) opts out of the task's. A Sid may recur, and may be inside the statement.
       - It also takes the RV(ignore:undo) of an earlier task, as it is.
     type: raw
     version_added: 1.1.0
@@ -55,6 +55,31 @@ options:
       - Each is a Sid as it is stored, or a whole statement, matched by its content and its Sid or lack of one.
     type: raw
     version_added: 1.1.0
+  adopt:
+    description:
+      - Remove statements that have no owner, in the same write, where the task's own statements take their place.
+      - V(equal) removes those that say the same as one of the task's, whatever their Sid.
+      - V(covered) also removes each Allow whose access the task's statements wholly give. It warns of those that
+        overlap and stay.
+      - The statements of the role C(account_onboarding) are never adopted.
+    type: str
+    choices: [equal, covered]
+    version_added: 1.2.0
+  expires:
+    description:
+      - When the task's statements end, as in V(2030-01-31) or V(2030-01-31T18:00:00+01:00). They have to be Allows.
+      - A date alone is the start of that day, and a time with no zone is in UTC.
+      - AWS enforces it, through a condition on C(aws:CurrentTime). Once it has passed, the task removes them.
+      - It cannot be combined with O(merge).
+    type: raw
+    version_added: 1.2.0
+  max_removals:
+    description:
+      - Fail before any write if more than this many accounts or principals would leave the task's statements.
+      - One that moves to another of the task's statements in the same policy does not count, and neither does a
+        statement that is adopted or has expired. Unset, there is no limit.
+    type: int
+    version_added: 1.2.0
   state:
     description:
       - V(present) replaces the statement in place, or appends it. It fails if the policy has the Sid more than once.

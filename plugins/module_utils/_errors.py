@@ -65,3 +65,9 @@ def listing(names: Iterable[str], most: int = 20) -> str:
 def escaped(text: str) -> str:
     """Text from a policy or from AWS, such that it cannot pass for another line or steer a terminal."""
     return text if text.isprintable() else "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def first_lines(messages: Iterable[str], most: int = 10) -> str:
+    """Several errors for one message: a line for each, and cut short when there are many."""
+    lines = [message.partition("\n")[0] for message in messages]
+    return "\n".join(lines[:most] + ([f"And {len(lines) - most} more."] if len(lines) > most else []))

@@ -80,6 +80,11 @@ class Runtime:
     # By what is done at intervals, when it is next due. The task's threads share it.
     next_due: dict[str, float] = field(default_factory=dict)
 
+    @property
+    def if_created(self) -> str:
+        """The end of an error about something that does not exist."""
+        return " If an earlier task creates it, set assume_created: true." if self.check_mode else ""
+
     def warn(self, message: str) -> None:
         if message not in self.warnings:
             self.warnings.append(message)

@@ -52,6 +52,26 @@ options:
     type: bool
     default: false
     version_added: 1.1.0
+  refuse:
+    description:
+      - With V(wider), fail on any attach, and on a detach of a policy that holds a Deny or cannot be read.
+      - It takes the other codes of the statement modules too, but an attachment has no findings.
+    type: raw
+    version_added: 1.2.0
+  accept:
+    description: Codes that lift O(refuse).
+    type: raw
+    version_added: 1.2.0
+  trusted:
+    description: Has no effect here. It is taken so that one set of guards serves every module.
+    type: raw
+    version_added: 1.2.0
+  approved:
+    description:
+      - The RV(change_id) or RV(change_ids) of a preview. Any other change fails before the first write.
+      - A detach that IAM does not list as needed is sent only if the guards would let it pass.
+    type: raw
+    version_added: 1.2.0
   wait:
     description: Return only once IAM's lists show the change.
     type: bool
@@ -112,10 +132,26 @@ detached:
   type: list
   elements: dict
   contains: *pair
+access:
+  description: As in the statement modules. The managed policies are not compared, so all rows are C(unknown).
+  returned: success, or when the task is refused or fails midway
+  type: dict
+  version_added: 1.2.0
+change_id:
+  description: One id for all of the task's changes together, for O(approved). V(null) if nothing changes.
+  returned: success, or when the task is refused or fails midway
+  type: str
+  version_added: 1.2.0
+change_ids:
+  description: The id of each pair that changes. With these, a rerun can also finish a task that failed midway.
+  returned: success, or when the task is refused or fails midway
+  type: list
+  elements: str
+  version_added: 1.2.0
 """
 
 from ..module_utils._tasks.attach import attach
-from ..module_utils._tasks.options import CONNECTION, STATE
+from ..module_utils._tasks.options import CONNECTION, GUARDS, STATE
 from ..module_utils._tasks.task import Task
 
 TASK = Task(
@@ -125,6 +161,7 @@ TASK = Task(
         "users": {"type": "list", "elements": "str", "aliases": ["user"]},
         "groups": {"type": "list", "elements": "str", "aliases": ["group"]},
         **STATE,
+        **GUARDS,
         **CONNECTION,
     },
     attach,

@@ -17,6 +17,12 @@ description:
     Trust and managed policies cannot be empty, so removing their last statement fails.
   - Safe to run from many hosts, playbooks and jobs at once.
 options:
+  arn:
+    description:
+      - The ARN of a role, user, group or managed policy, in place of the options for each.
+      - Without O(inline_policy), a role's ARN means its trust policy.
+    type: str
+    version_added: 1.2.0
   role:
     description: The role's name or ARN.
     type: str
@@ -156,6 +162,7 @@ from ..module_utils._tasks.statement import statement_task
 
 TASK = statement_task(
     {
+        "arn": {"type": "str"},
         "role": {"type": "str"},
         "user": {"type": "str"},
         "group": {"type": "str"},

@@ -77,6 +77,10 @@ matches:
     region: &region
       description: V(null) for the kinds that are not searched by region.
       type: str
+    policy:
+      description: The options that name this policy, for M(sharedpolicy.aws.policy_set) and the other modules.
+      type: dict
+      version_added: 1.2.0
     sid:
       description: V(null) if the statement has none.
       type: str

@@ -91,6 +91,14 @@ unowned:
   type: list
   elements: str
   version_added: 1.1.0
+export:
+  description:
+    - The statements that have no owner, each with a Sid that is valid and unique. Give them to a task with C(adopt).
+    - The statements of the role C(account_onboarding) are left out.
+  returned: success
+  type: list
+  elements: dict
+  version_added: 1.2.0
 drift:
   description:
     - The Sids that differ from the last write that the lock record confirmed, so that someone edited them without it.

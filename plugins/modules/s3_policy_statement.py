@@ -18,7 +18,7 @@ options:
     description: The bucket's name or ARN. The caller must be in the account that owns it.
     type: str
     required: true
-    aliases: [name]
+    aliases: [name, arn]
 extends_documentation_fragment:
   - sharedpolicy.aws.statement
   - sharedpolicy.aws.guards
@@ -147,7 +147,7 @@ size_limit:
 from ..module_utils._targets.address import bucket_address
 from ..module_utils._tasks.statement import statement_task
 
-TASK = statement_task({"bucket": {"type": "str", "required": True, "aliases": ["name"]}}, bucket_address)
+TASK = statement_task({"bucket": {"type": "str", "required": True, "aliases": ["name", "arn"]}}, bucket_address)
 
 
 def main() -> None:

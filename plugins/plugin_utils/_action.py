@@ -17,9 +17,11 @@ from ansible.utils.display import Display
 
 from ..module_utils._errors import TaskError
 from ..module_utils._locking.settings import inherit
-from ..module_utils._policy.bounds import check_options
 from ._loading import loading_quickly
 from ._loop import warn_of_exclusive_items
+
+with loading_quickly():
+    from ..module_utils._tasks.arguments import prepared
 
 _GROUPS = ("group/sharedpolicy.aws.aws", "group/sharedpolicy.aws.statements")
 
@@ -49,11 +51,9 @@ class Action(NormalAction):  # type: ignore[misc]
             advice = "Mend module_defaults, or leave them out and give each task its lock."
             return {"failed": True, "msg": f"Cannot tell which lock store the play sets: {error} {advice}"}
         try:
-            # Before Ansible validates the options, which is slow on large input and crashes on deep input.
-            check_options(self._task.args)
+            self._task.args = prepared(self.module, self._task.args)
         except TaskError as error:
             return {"changed": False, "failed": True, "msg": str(error)}
-        self._task.args = _with_role_as_mapping(self._task.args)
         result: dict[str, Any] | None = self.shortcut and self.shortcut.run(self, task_vars, _playbook_is_gone)
         if result is None:
             with _ending_with_the_playbook():
@@ -92,16 +92,6 @@ class Action(NormalAction):  # type: ignore[misc]
                 else:
                     # An empty mapping is Ansible's way to drop the defaults from further out.
                     keys.remove(key)
-
-
-def _with_role_as_mapping(arguments: dict[str, Any]) -> dict[str, Any]:
-    """`assume_role: ARN` is short for `assume_role: {arn: ARN}`. An argument spec cannot take both and mask a part."""
-    role = arguments.get("assume_role")
-    if not isinstance(role, str):
-        return arguments
-    # Ansible reads JSON and key=value pairs as a mapping. A role's name can hold an equals sign too.
-    is_mapping = role.lstrip().startswith("{") or ("=" in role and not role.lstrip().startswith("arn:"))
-    return arguments if is_mapping else {**arguments, "assume_role": {"arn": role}}
 
 
 def _playbook_is_gone() -> bool:

@@ -161,3 +161,33 @@ def test_a_detach_is_patient_with_a_new_role_and_a_new_policy(aws, run, policy):
     aws.inject("iam:GetPolicy", "NoSuchEntity", 404)
     result = run(ATTACH, policy=new, role="ours", state="absent")
     assert (result["changed"], result["warnings"], world.attached(aws, "role", "ours")) == (True, [], [])
+
+
+@pytest.mark.parametrize("result", ["change_id", "change_ids"])
+def test_only_approved_pairs_change(aws, run, policy, result):
+    task = {"policy": policy, "role": "theirs", "user": "theirs"}
+    approved = run(ATTACH, check=True, **task)[result]
+    assert "is not in approved" in run.fails(ATTACH, approved=approved, **task, group="theirs")
+    assert aws.writes() == []
+    assert run(ATTACH, approved=approved, **task)[result] == approved
+    assert "Refused to detach" in run.fails(ATTACH, approved=approved, state="absent", **task)
+    assert run(ATTACH, approved=[], **task)["change_id"] is None
+
+
+def test_a_detach_that_is_not_listed_needs_approval_too(aws, run, policy):
+    aws.staleness, aws.always_stale = 20, True
+    run(ATTACH, policy=policy, role="ours", wait=False)
+    assert not run(ATTACH, policy=policy, role="ours", state="absent", approved=[])["changed"]
+    assert world.attached(aws, "role", "ours") == [policy]
+
+
+def test_wider_refuses_an_attach_and_the_detach_of_a_deny(aws, run, policy):
+    guardrail = world.managed(aws, "guardrail").put({**world.BASELINE, "Effect": "Deny"}).arn
+    assert "[refuse: wider]" in run.fails(ATTACH, policy=policy, role="ours", refuse="wider")
+    run(ATTACH, policies=[policy, guardrail], role="ours", refuse="wider", accept="wider")
+    detach = {"role": "ours", "state": "absent", "refuse": "wider"}
+    assert "The policy holds a Deny" in run.fails(ATTACH, policies=[policy, guardrail], **detach)
+    blind = aws.add_caller(allowed=["iam:List*", "iam:Detach*"])
+    assert "may hold a Deny" in run.fails(ATTACH, policy=policy, **detach, **blind)
+    assert len(world.attached(aws, "role", "ours")) == 2
+    assert run(ATTACH, policy=policy, **detach)["changed"]

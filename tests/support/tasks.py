@@ -9,6 +9,9 @@ import types
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._errors import TaskError
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._tasks.arguments import prepared
+
 
 class SkippingClock:
     """Sleeping moves the stand-in's time forward instead, so tests run with the real defaults."""
@@ -42,6 +45,10 @@ class Tasks:
         if not isinstance(target, str):
             target, options = target.module, {**target.options, **options}
         task = importlib.import_module(f"{self.plugins}.modules.{target}").TASK
+        try:
+            options = self.prepared(target, options)
+        except TaskError as error:
+            return {"changed": False, "failed": True, "msg": str(error), "warnings": [], "progress": []}
         validated = ArgumentSpecValidator(task.argument_spec()).validate(options)
         assert not validated.error_messages
         progress = []
@@ -50,6 +57,10 @@ class Tasks:
         )
         result = self.perform(task, validated.validated_parameters, runtime, options)
         return {**json.loads(json.dumps(result)), "warnings": runtime.warnings, "progress": progress}
+
+    def prepared(self, module, options):
+        """As the action does."""
+        return prepared(module, options)
 
     def perform(self, task, params, runtime, given):
         runtime.abandoned = lambda: self.playbook_is_gone
@@ -77,6 +88,9 @@ class ReleasedTasks(Tasks):
         self.rng = random.Random(1)
         package = sys.modules.setdefault(self.plugins, types.ModuleType(self.plugins))
         package.__path__ = [str(collections_path / "ansible_collections/sharedpolicy/aws/plugins")]
+
+    def prepared(self, module, options):
+        return options
 
     def perform(self, task, params, runtime, given):
         if self.version == "1.0.0":

@@ -146,8 +146,8 @@ def by_arn(arn, read, write):
     return Holder("resource_policy_statement", {"arn": arn}, arn, read, write)
 
 
-def key(aws, alias=BUCKET, region="us-east-1"):
-    kms = aws.client("kms", region)
+def key(aws, alias=BUCKET, region="us-east-1", account=ACCOUNT):
+    kms = aws.client("kms", region, account)
     arn = kms.create_key()["KeyMetadata"]["Arn"]
     kms.create_alias(AliasName=f"alias/{alias}", TargetKeyId=arn.rpartition("/")[2])
     return by_arn(
@@ -157,8 +157,8 @@ def key(aws, alias=BUCKET, region="us-east-1"):
     )
 
 
-def queue(aws, name="example-events", region="us-east-1"):
-    sqs = aws.client("sqs", region)
+def queue(aws, name="example-events", region="us-east-1", account=ACCOUNT):
+    sqs = aws.client("sqs", region, account)
     url = sqs.create_queue(QueueName=name)["QueueUrl"]
     return by_arn(
         sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["QueueArn"])["Attributes"]["QueueArn"],

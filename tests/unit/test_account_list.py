@@ -79,7 +79,6 @@ def test_doubtful_input_is_read_with_a_warning(value, ids, phrase):
         (f"{A},x,Pending closure", "Line 1 says 'Pending closure'"),
         ([{"id": A, "state": False}], "Item 1 has state: false"),
         (f"id,enabled\n{A},No", "Line 2 has enabled: No"),
-        ([{"id": A, "external_id": "secret"}], "Item 1 sets external_id, but"),
         ([{"id": A, "exclusive": True}], "Item 1 sets exclusive to 'true'"),
         ([{"id": A, "account_onboarding_parallel": 0}], "Item 1 sets parallel to '0'"),
     ],

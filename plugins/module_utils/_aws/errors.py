@@ -45,6 +45,10 @@ class AwsError(TaskError):
         self.follows_a_lost_reply = False
         super().__init__(f"{action} failed for {subject}: {self.detail} ({self.code}).{self._next_step(action)}")
 
+    def with_advice(self, advice: str) -> AwsError:
+        self.args = (f"{self} {advice}",)
+        return self
+
     @property
     def denied(self) -> bool:
         # SQS words a denial as a queue that "does not exist or you do not have access to it".

@@ -9,7 +9,7 @@ from typing import Any
 from .._errors import TaskError
 from .._policy.accounts import ORGANIZATION_ID
 from .._policy.document import as_list
-from .._policy.text import scalar_text
+from .._policy.text import NO, YES, scalar_text
 from .._retry import Done, Retry, retry
 from .api import Api, Aws
 from .errors import AwsError
@@ -27,6 +27,25 @@ def units_in(value: object) -> list[str]:
         if not _UNIT.fullmatch(unit):
             raise TaskError(f"{unit!r} is not an organisational unit. Give its id, as in ou-a1b2-c3d4e5f6.")
     return units
+
+
+def organization_units(value: object) -> list[str] | None:
+    """From an option `organization`. Empty for true, which is the whole organisation, and None for false."""
+    word = scalar_text(value).strip().lower()
+    if word in YES:
+        return []
+    return None if word in NO else units_in(value) or None
+
+
+def management_account(aws: Aws) -> str | None:
+    """None if the caller's account is in no organisation."""
+    try:
+        reply = aws.api("organizations", "the organisation").call("DescribeOrganization")
+    except AwsError as error:
+        if error.code == "AWSOrganizationsNotInUseException":
+            return None
+        raise
+    return str(reply["Organization"]["MasterAccountId"])
 
 
 def active_accounts(aws: Aws, units: list[str]) -> list[Account]:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from .._access.rows import is_gain
-from .._errors import TaskError
+from .._errors import TaskError, listing
 from .._findings.guards import WIDER
 from .._policy.describe import describe
-from .records import Change, PolicyEdit
+from .ids import id_of_all
+from .records import Attachment, Change, PolicyEdit
 from .render import access_summary, review_fields
 
 _MOST_REASONS = 5
@@ -15,8 +18,21 @@ _MOST_REASONS = 5
 class Gate:
     """It sees all of a task's changes before the first write, and each one again as it is written."""
 
+    def __init__(self, max_removals: int | None = None) -> None:
+        """`max_removals` is the task's own. All changes that are under it count together."""
+        self._max_removals = max_removals
+        self._leaving: dict[str, frozenset[str]] = {}
+        self._attachment_ids: set[str | None] = set()
+
+    def expect(self, changes: Sequence[Change]) -> None:
+        """The whole set, before any of it is checked."""
+        self._attachment_ids = {each.review.change_id for each in changes if isinstance(each, Attachment)}
+        for change in changes:
+            self._count(change)
+
     def check(self, change: Change) -> None:
         """Raises if the change is refused."""
+        self._count(change)
         if not change.is_needed or not (objections := self.objections(change)):
             return
         sentences = [f"Refused to {change.deed}.", change.review.caveat, *objections]
@@ -33,11 +49,38 @@ class Gate:
                 objections.append(f"It may widen access. [refuse: {WIDER}]")
         if objections:
             objections.append("If that is meant, name it in accept.")
-        if guards.approved is not None and review.change_id not in guards.approved:
+        if too_many := self._too_many_leaving(change):
+            how_many = f"{len(too_many)} accounts or principals" if len(too_many) > 1 else "1 account or principal"
+            objections.append(
+                f"{how_many} would leave, and max_removals is {guards.max_removals}: "
+                f"{listing(too_many, most=10)}. Check that the task's lists are whole. If they are meant to go, raise "
+                "it for this run."
+            )
+        if not self._is_approved(change):
             objections.append(
                 f"This change, {review.change_id}, is not in approved. Preview it again, and have that approved."
             )
         return objections
+
+    def _count(self, change: Change) -> None:
+        if self._max_removals is not None and change.guards.max_removals == self._max_removals:
+            self._leaving[change.deed] = change.leaving
+
+    def _too_many_leaving(self, change: Change) -> frozenset[str]:
+        most = change.guards.max_removals
+        if most is None or not change.leaving:
+            return frozenset()
+        # A copy, as other threads count their changes meanwhile.
+        others = self._leaving.copy().values() if most == self._max_removals else ()
+        leaving = change.leaving.union(*others)
+        return leaving if len(leaving) > most else frozenset()
+
+    def _is_approved(self, change: Change) -> bool:
+        """iam_policy_attach also has one id for all its attachments together."""
+        approved, identity = change.guards.approved, change.review.change_id
+        if approved is None or identity in approved:
+            return True
+        return identity in self._attachment_ids and id_of_all(self._attachment_ids) in approved
 
 
 def _details(change: Change) -> str:

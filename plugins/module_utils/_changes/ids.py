@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from .._aws.iam import Entity
 from .._policy.canonical import Canon
@@ -16,6 +16,13 @@ from .._policy.plan import Plan, StatementChange
 
 def change_id(*parts: object) -> str:
     return "chg-" + hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]
+
+
+def id_of_all(ids: Collection[str | None]) -> str | None:
+    """One id for exactly these changes."""
+    if len(ids) < 2:
+        return next(iter(ids), None)
+    return change_id(*sorted(map(str, ids)))
 
 
 def attachment_id(account: str, entity: Entity, policy_arn: str, *, attaches: bool) -> str:

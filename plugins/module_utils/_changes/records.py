@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from .._aws.iam import Entity
 from .._findings.assess import Review
@@ -12,6 +13,7 @@ from .._policy.grammar import Dialect
 from .._policy.plan import Plan
 from .._policy.size import Usage
 from .._targets.reference import Reference
+from .members import leaving
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,11 @@ class Change:
         """Completes "Refused to ...". No two changes of one task have the same."""
         raise NotImplementedError
 
+    @property
+    def leaving(self) -> frozenset[str]:
+        """The accounts and principals that leave the task's statements."""
+        return frozenset()
+
 
 @dataclass(frozen=True)
 class PolicyEdit(Change):
@@ -53,6 +60,10 @@ class PolicyEdit(Change):
     @property
     def deed(self) -> str:
         return f"change {self.label}"
+
+    @cached_property
+    def leaving(self) -> frozenset[str]:
+        return leaving(self.plan, self.reference.arn or "")
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from .._errors import listing
 from .._findings.assess import Review
 from .._policy.describe import describe
 from .._policy.plan import Plan, StatementChange
-from .records import Attachment, PolicyEdit
+from .records import Attachment, Change, PolicyEdit
 
 _ALARMS = ("public", "outside_account", "lockout")
 _MOST_ALARMS = 6
@@ -21,6 +21,18 @@ _NOT_CONSIDERED = "Other policies, SCPs, ACLs and grants were not considered."
 
 def review_fields(review: Review) -> dict[str, Any]:
     return {"access": review.access, "findings": list(map(asdict, review.findings)), "change_id": review.change_id}
+
+
+def change_fields(change: Change) -> dict[str, Any]:
+    """One item of the result `changes`."""
+    kind = "provisioning"
+    moved: dict[str, list[str]] = {"added": [], "updated": [], "removed": []}
+    if isinstance(change, PolicyEdit):
+        kind, moved = "policy", sid_fields(change.plan)
+    elif isinstance(change, Attachment):
+        kind, moved = "attachment", {**moved, "added" if change.attaches else "removed": [change.policy_arn]}
+    where = {"arn": change.reference.arn, "policy": change.reference.as_options()}
+    return {"type": kind, **where, **moved, **review_fields(change.review)}
 
 
 def sid_fields(plan: Plan) -> dict[str, list[str]]:
@@ -53,13 +65,16 @@ def edit_diff(edit: PolicyEdit) -> dict[str, str]:
     return shown_diff(header, sides.before, sides.after, access_summary(edit))
 
 
-def attachments_diff(attachments: Sequence[Attachment]) -> dict[str, str]:
+def attachments_diff(attachments: Sequence[Attachment], *, with_summary: bool) -> dict[str, str]:
     def side(*, attached: bool) -> Iterator[str]:
         for entity, its in itertools.groupby(attachments, key=lambda each: each.entity):
             yield f"{entity}:\n"
             yield from (f"  {each.policy_arn}\n" for each in its if each.attaches == attached)
 
-    return shown_diff("attached policies", "".join(side(attached=False)), "".join(side(attached=True)))
+    lines = ["Access changes by what these managed policies say, which was not compared."]
+    lines += [f"  {each.deed}. Change id: {each.review.change_id}" for each in attachments]
+    afterwards = "".join(f"{line}\n" for line in lines) if with_summary else ""
+    return shown_diff("attached policies", "".join(side(attached=False)), "".join(side(attached=True)), afterwards)
 
 
 def shown_diff(header: str, before: str, after: str, afterwards: str = "") -> dict[str, str]:

@@ -22,15 +22,28 @@ from .store import Store
 from .timing import Timing
 
 
+def check_lock(options: Mapping[str, Any]) -> None:
+    """As far as that can be done with no request."""
+    options = resolve(options)
+    for name, least in (("timeout", 0), ("lease", 1), ("settle", 0)):
+        if options[name] is not None and not least <= options[name] <= 86400:
+            raise TaskError(f"lock.{name} is {options[name]:g}. Give seconds, from {least} to 86400.")
+    if options["backend"] == "file" and not os.path.isabs(path := _path(options)):
+        raise TaskError(f"lock.path is {path!r}. Give an absolute path, so that every playbook finds it.")
+    if options["backend"] == "s3" and not options["bucket"]:
+        raise TaskError("lock.backend is s3, so lock.bucket has to name the bucket for the lock records.")
+    for option, backend in (("bucket", "s3"), ("path", "file")):
+        if options["backend"] == "dynamodb" and options[option] and not options["table"]:
+            raise TaskError(f"lock.{option} is set, but the backend is dynamodb. Add lock.backend: {backend}.")
+
+
 def open_lock(options: Mapping[str, Any], aws: Aws, target: Target, *, foreign: bool = False) -> Lock:
     """`foreign`: the store is meant to be the caller's, although the policy is another account's."""
+    check_lock(options)
     options = resolve(options)
     defaults = {"timeout": max(Timing.timeout, 2 * target.longest_lag), "settle": target.settle}
     given = {name: options[name] for name in ("timeout", "lease", "settle") if options[name] is not None}
     timing = Timing(**{**defaults, **given}, usual_settle=target.settle, longest_lag=target.longest_lag)
-    for name, least in (("timeout", 0), ("lease", 1), ("settle", 0)):
-        if not least <= getattr(timing, name) <= 86400:
-            raise TaskError(f"lock.{name} is {getattr(timing, name):g}. Give seconds, from {least} to 86400.")
     place = replace(target.place, owner=None) if foreign else target.place
     return Lock(_store(options, aws, place), place.key, timing, aws.runtime)
 
@@ -39,24 +52,20 @@ def _store(options: Mapping[str, Any], aws: Aws, place: Place) -> Store:
     if options["backend"] == "none":
         return MemoryStore(aws.runtime.clock)
     if options["backend"] == "file":
-        path = os.path.expanduser(options["path"] or DEFAULT_PATH)
-        if not os.path.isabs(path):
-            raise TaskError(f"lock.path is {path!r}. Give an absolute path, so that every playbook finds it.")
-        return FileStore(path, aws.runtime, create=options["create"])
+        return FileStore(_path(options), aws.runtime, create=options["create"])
     if options["backend"] == "s3":
-        if not options["bucket"]:
-            raise TaskError("lock.backend is s3, so lock.bucket has to name the bucket for the lock records.")
         bucket = bucket_name(options["bucket"], "lock.bucket")
         prefix = options["prefix"] or DEFAULT_PREFIX
         return S3Store(aws, bucket, prefix, options["region"] or place.region, options["endpoint_url"])
     return _dynamodb(options, aws, place)
 
 
+def _path(options: Mapping[str, Any]) -> str:
+    return os.path.expanduser(str(options["path"] or DEFAULT_PATH))
+
+
 def _dynamodb(options: Mapping[str, Any], aws: Aws, place: Place) -> Store:
     table = options["table"]
-    for option, backend in (("bucket", "s3"), ("path", "file")):
-        if options[option] and not table:
-            raise TaskError(f"lock.{option} is set, but the backend is dynamodb. Add lock.backend: {backend}.")
     if not is_arn(table or "") and place.owner and place.owner != aws.caller.account:
         raise TaskError(
             f"The caller is in account {aws.caller.account}, but {place.label} belongs to {place.owner}, whose "

@@ -41,7 +41,7 @@ _SETTINGS = {
     plain(name): name
     for name in (
         "log_bucket", "log_prefix", "log_sources", "kms_key", "topic", "event_bus", "central_role", "account_role",
-        "managed_policies", "access_role", "enter_account", "layout", "external_id", "exclusive", "max_removals",
+        "managed_policies", "access_role", "enter_account", "layout", "exclusive", "max_removals",
         "central_account", "central_assume_role", "parallel", "lock_centrally", "lock", "account_lock", "refuse",
         "accept",
     )
@@ -171,10 +171,8 @@ def _check_settings(entry: Entry, answers: Mapping[str, Any]) -> None:
     for key, own in entry.details.items():
         name = _SETTINGS.get(key.removeprefix(_PREFIX))
         if name and _text(own) and not _is_same(own, answers.get(name)):
-            # The external id is a secret.
-            shown = "" if name == "external_id" else f" to {quoted(_text(own))}"
             raise TaskError(
-                f"{entry.where} sets {name}{shown}, but one run has one {name} for all its accounts. "
+                f"{entry.where} sets {name} to {quoted(_text(own))}, but one run has one {name} for all its accounts. "
                 "Remove it there, and run the role once for each group of accounts."
             )
 

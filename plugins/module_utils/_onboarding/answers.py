@@ -8,17 +8,16 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from .._aws.arn import parse_arn
-from .._aws.organizations import units_in
+from .._aws.organizations import organization_units
 from .._errors import TaskError, listing, suggest
 from .._policy.accounts import ORGANIZATION_ID, account_id
-from .._policy.text import scalar_text
+from .._policy.text import NO, YES, scalar_text
 from .._targets.bucket import bucket_name
 from .account_list import AccountList, one_account, read_accounts
 from .layouts import LAYOUTS, PARTS, SOURCES
 
 T = TypeVar("T")
 VARIABLE = "account_onboarding_"
-_YES, _NO = ("true", "yes", "on", "y", "t", "1"), ("false", "no", "off", "n", "f", "0")
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,7 @@ def clean(given: Mapping[str, Any], region: str) -> Answers:
     form = _Form(given)
     text = form.text
     one: list[str] = form.read("account_id", lambda value: [one_account(value)], [])
-    units = form.read("organization", _units, None)
+    units = form.read("organization", organization_units, None)
     holders = {part: text(part) for part in PARTS if text(part)}
     if "log_bucket" in holders:
         holders["log_bucket"] = form.read("log_bucket", lambda value: bucket_name(str(value), "It"), "")
@@ -178,15 +177,8 @@ class _Form:
         )
 
 
-def _units(value: object) -> list[str] | None:
-    word = scalar_text(value).strip().lower()
-    if word in _YES:
-        return []
-    return None if word in _NO else units_in(value) or None
-
-
 def _flag(value: object) -> bool:
-    return _choice(value, (*_YES, *_NO)) in _YES
+    return _choice(value, (*YES, *NO)) in YES
 
 
 def _choice(value: object, choices: tuple[str, ...]) -> str:

@@ -13,7 +13,6 @@ from .._aws.iam import Catalogue, Entity, find_policy, iam_name, is_aws_managed,
 from .._errors import TargetMissing, TaskError, suggest
 from .._policy.document import statements_of
 from .._targets.managed import ManagedPolicy
-from .wanted import if_created
 
 # ARNs by their lower case, which is how IAM compares them.
 Attached = dict[str, str]
@@ -95,9 +94,7 @@ class ManagedPolicies:
 
     def assume_or_fail(self, missing: str) -> None:
         if not self._assume_created:
-            raise TaskError(
-                f"{missing} Nothing was changed. Check the name and the account.{if_created(self._runtime)}"
-            )
+            raise TaskError(f"{missing} Nothing was changed. Check the name and the account.{self._runtime.if_created}")
         self._runtime.warn(f"{missing} This preview assumes that an earlier task creates it.")
 
     def reason_to_suspect_a_deny(self, arn: str) -> str | None:

@@ -10,6 +10,7 @@ from .._changes.gate import Gate
 from .._changes.records import Change
 from .._errors import TaskError
 from .._runtime import Runtime
+from .review import too_large_together
 from .runner import Runner
 
 
@@ -58,10 +59,13 @@ class Progress:
         return self.planned if self.work.runtime.check_mode and not self.error else self.done
 
 
-def carry_out(stages: Sequence[Sequence[Work]], runner: Runner, gate: Gate) -> list[Progress]:
+def carry_out(
+    stages: Sequence[Sequence[Work]], runner: Runner, gate: Gate, *, announce: bool = False
+) -> list[Progress]:
     """Nothing is written unless all work passes. After a failure, no further write starts.
 
-    The stages are planned together, and applied one after another.
+    The stages are planned together, and applied one after another. `announce` prints each change as it is made,
+    which is all that remains of a task that is killed.
     """
     by_stage = [[Progress(work) for work in stage] for stage in stages]
     everything = [each for stage in by_stage for each in stage]
@@ -71,7 +75,7 @@ def carry_out(stages: Sequence[Sequence[Work]], runner: Runner, gate: Gate) -> l
         _review_all(everything, gate)
     for stage in by_stage:
         if not check_mode and not any(each.error for each in everything):
-            _apply_each(stage, runner, gate)
+            _apply_each(stage, runner, gate, announce=announce and len(everything) > 1)
     for each in everything:
         _pass_on_warnings(each, runner.runtime)
     return everything
@@ -95,18 +99,25 @@ def _plan_all(everything: list[Progress], runner: Runner) -> None:
 
 
 def _review_all(everything: list[Progress], gate: Gate) -> None:
+    changes = [change for each in everything for change in each.planned]
+    gate.expect(changes)
+    overflowing = too_large_together(changes)
     for progress in everything:
         try:
             for change in progress.planned:
+                if change.deed in overflowing:
+                    raise overflowing[change.deed]
                 gate.check(change)
         except TaskError as refusal:
             progress.error = refusal
 
 
-def _apply_each(stage: list[Progress], runner: Runner, gate: Gate) -> None:
+def _apply_each(stage: list[Progress], runner: Runner, gate: Gate, *, announce: bool) -> None:
     def apply(progress: Progress) -> None:
         for change in progress.work.apply(progress.planned, gate):
             progress.done.append(change)
+            if announce and change.is_needed:
+                runner.runtime.progress(f"Done: {change.deed}.")
         progress.is_finished = True
 
     for progress, error in zip(stage, runner.run(apply, stage, "Applying", stop_at_failure=True)):

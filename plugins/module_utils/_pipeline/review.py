@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Sequence
 
 from .._aws.api import Aws
 from .._aws.iam import role_of_caller
 from .._changes.ids import edit_id
-from .._changes.records import PolicyEdit
+from .._changes.records import Change, PolicyEdit
 from .._errors import TaskError
 from .._findings.assess import Review, assess
 from .._findings.case import Case
+from .._findings.coverage import coverage
 from .._findings.guards import Guards
+from .._policy.adoption import Coverage, CoverageTest
+from .._policy.claims import Edit
+from .._policy.document import CURRENT_VERSION, Statement
 from .._policy.plan import Plan
-from .._policy.size import Usage, most_aws_could_save, nearly_full_warning, too_large
+from .._policy.size import Usage, most_aws_could_save, nearly_full_warning, size_of, too_large
 from .._reconcile.job import Job
+from .._targets.target import Target
 from . import provisioning
 
 
@@ -25,7 +31,9 @@ def reviewed(job: Job, plan: Plan, guards: Guards, aws: Aws) -> PolicyEdit:
     if plan.changes:
         warnings += [*_check_size(job, plan, usage), *target.cautions(plan)]
         identity = edit_id(plan, job.edit, target.place.key or target.place.label, job.canon)
-        review = provisioning.with_earlier_changes(job, plan, guards, assess(_case(job, plan, aws), guards, identity))
+        review = provisioning.with_earlier_changes(
+            job, plan, guards, assess(_case(target, plan, aws), guards, identity)
+        )
         warnings += [
             f"{each.message} [{each.code}]" for each in review.findings if not guards.accepts(each.code, each.rule)
         ]
@@ -33,8 +41,32 @@ def reviewed(job: Job, plan: Plan, guards: Guards, aws: Aws) -> PolicyEdit:
     return PolicyEdit(target.reference, job.label, review, guards, warnings, plan, target.dialect, job.canon, usage)
 
 
-def _case(job: Job, plan: Plan, aws: Aws) -> Case:
-    place = job.target.place
+def too_large_together(changes: Sequence[Change]) -> dict[str, TaskError]:
+    """By their deeds. The inline policies of one role, user or group share a limit, and each was planned alone."""
+    growth: dict[str | None, int] = {}
+    errors = {}
+    for edit in (each for each in changes if isinstance(each, PolicyEdit) and each.reference.inline_policy):
+        earlier = growth.get(edit.reference.arn, 0)
+        own = max(0, size_of(edit.plan.after, edit.dialect) - size_of(edit.plan.before, edit.dialect))
+        growth[edit.reference.arn] = earlier + own
+        if own and (size := edit.usage.size + earlier) > edit.usage.limit:
+            errors[edit.deed] = TaskError(
+                f"Cannot write {edit.label}. With the task's other inline policies there, they would take {size} "
+                f"characters, and the limit is {edit.usage.limit}. Move some statements to a managed policy."
+            )
+    return errors
+
+
+def coverage_test(target: Target, aws: Aws) -> CoverageTest:
+    def test(statement: Statement, by: list[Statement]) -> Coverage:
+        before, after = ({"Version": CURRENT_VERSION, "Statement": each} for each in (by, [statement]))
+        return coverage(_case(target, Plan(before, after, [], [], Edit([])), aws))
+
+    return test
+
+
+def _case(target: Target, plan: Plan, aws: Aws) -> Case:
+    place = target.place
 
     @functools.cache
     def caller() -> str | None:
@@ -50,14 +82,14 @@ def _case(job: Job, plan: Plan, aws: Aws) -> Case:
 
     return Case(
         plan,
-        job.target.dialect,
+        target.dialect,
         place.partition,
         place.arn,
         caller,
         owner,
         caller_id=lambda: aws.connection.caller_id,
         caller_role=functools.cache(lambda: role_of_caller(aws)),
-        accounts_mean_root=job.target.accounts_mean_root(),
+        accounts_mean_root=target.accounts_mean_root(),
     )
 
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._aws.api import Aws
+from .._aws.arn import Arn
+from .._aws.iam import Entity, iam_name
 from .._changes.gate import Gate
 from .._changes.records import Change
 from .._errors import TargetMissing, TaskError
@@ -21,8 +23,11 @@ from .._retry import once_visible
 from .._runtime import Runtime
 from .._targets.address import Address
 from .._targets.target import Target
+from .attachments import AttachmentWork
+from .managed_policies import ListPolicies, ManagedPolicies
 from .pipeline import Work
 from .policies import PolicyWork
+from .review import coverage_test
 
 
 @dataclass(frozen=True)
@@ -37,9 +42,26 @@ class WantedEdit:
 
 
 @dataclass(frozen=True)
+class WantedAttachments:
+    # Of a role, user or group.
+    kind: str
+    arn: Arn
+    attach: list[str]
+    detach: list[str]
+    guards: Guards
+    options: Mapping[str, Any]
+    assume_created: bool
+    wait_timeout: float | None
+
+    def entity(self, aws: Aws) -> Entity:
+        return Entity(self.kind, iam_name(aws, self.kind, str(self.arn)))
+
+
+@dataclass(frozen=True)
 class FoundPolicy:
     """The policy that an address names, or why there is none."""
 
+    address: Address
     aws: Aws
     target: Target | TargetMissing
 
@@ -47,20 +69,39 @@ class FoundPolicy:
     def look_up(cls, address: Address, options: Mapping[str, Any], runtime: Runtime) -> FoundPolicy:
         aws = Aws(options, runtime, address.arn)
         try:
-            return cls(aws, once_visible(runtime, lambda: address.open(aws)))
+            return cls(address, aws, once_visible(runtime, lambda: address.open(aws)))
         except TargetMissing as error:
-            return cls(aws, error)
+            return cls(address, aws, error)
+
+    @property
+    def key(self) -> str:
+        """The same for every way of naming one policy."""
+        if isinstance(self.target, TargetMissing):
+            return self.address.key_before_creation(self.aws) or self.address.name
+        return self.target.place.key
 
 
 def work_for(wanted: WantedEdit, found: FoundPolicy) -> Work:
-    aws, target = found.aws, found.target
-    if isinstance(target, TargetMissing):
-        return _WithoutResource(wanted, aws, target)
+    if isinstance(found.target, TargetMissing):
+        return _WithoutResource(wanted, found.aws, found.target)
+    return policy_work(wanted, found.aws, found.target)
+
+
+def policy_work(wanted: WantedEdit, aws: Aws, target: Target) -> PolicyWork:
+    def if_missing(error: TargetMissing) -> list[Change]:
+        return _WithoutResource(wanted, aws, error).plan()
+
     aws.runtime.subject = target.place.label
-    job = Job(wanted.edit, target, open_lock(wanted.options["lock"], aws, target), aws.runtime)
-    return PolicyWork(
-        job, aws, wanted.guards, wanted.wait_timeout, lambda error: _WithoutResource(wanted, aws, error).plan()
-    )
+    lock = open_lock(wanted.options["lock"], aws, target)
+    job = Job(wanted.edit, target, lock, aws.runtime, coverage_test(target, aws))
+    return PolicyWork(job, aws, wanted.guards, wanted.wait_timeout, if_missing)
+
+
+def attachment_work(wanted: WantedAttachments, aws: Aws, listing: ListPolicies) -> AttachmentWork:
+    entity = wanted.entity(aws)
+    aws.runtime.subject = f"the attachments of {entity} in {wanted.arn.account}"
+    policies = ManagedPolicies(aws, listing, assume_created=wanted.assume_created)
+    return AttachmentWork(aws, policies, [entity], wanted.attach, wanted.detach, wanted.guards, wanted.wait_timeout)
 
 
 @dataclass(frozen=True)
@@ -83,7 +124,7 @@ class _WithoutResource:
             runtime.warn(f"{self.missing} There is nothing to remove.")
             return []
         if not (runtime.check_mode and wanted.assume_created):
-            raise TaskError(f"{self.missing} Check the name and the account, or create it first.{if_created(runtime)}")
+            raise TaskError(f"{self.missing} Check the name and the account, or create it first.{runtime.if_created}")
         runtime.warn(
             f"{self.missing} This preview assumes that an earlier task creates it, and shows only this task's part."
         )
@@ -99,8 +140,3 @@ class _WithoutResource:
 
     def apply(self, planned: list[Change], gate: Gate) -> Iterator[Change]:  # noqa: ARG002
         return iter(())
-
-
-def if_created(runtime: Runtime) -> str:
-    """The end of an error about something that does not exist."""
-    return " If an earlier task creates it, set assume_created: true." if runtime.check_mode else ""

@@ -20,7 +20,7 @@ def check_options(options: Mapping[str, object]) -> None:
             for key, inner in value.items():
                 check_bounds(inner, f"The role's {key}", LARGEST_MEGABYTES)
         else:
-            check_bounds(value, name, LARGEST_MEGABYTES if name == "edits" else 1)
+            check_bounds(value, name, LARGEST_MEGABYTES if name in ("edits", "policies") else 1)
 
 
 def check_bounds(value: object, what: str, megabytes: int) -> None:

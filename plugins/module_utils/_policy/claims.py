@@ -38,16 +38,28 @@ class Edit:
 
     claims: list[Claim]
     warnings: list[str] = field(default_factory=list)
-    owner: str = ""
-    exclusive: bool = False
+    # Several only where items of a set name the same policy.
+    owners: tuple[str, ...] = ()
+    # The owners whose statements the claims list in full.
+    exclusive: tuple[str, ...] = ()
+    # A mode of `adopt`, and a claim whose statement adopts others in that way.
+    adopting: list[tuple[str, Claim]] = field(default_factory=list)
 
     @property
     def adds(self) -> bool:
         return any(claim.adds for claim in self.claims)
 
+    @property
+    def owner(self) -> str:
+        """Empty unless there is exactly one."""
+        return self.owners[0] if len(self.owners) == 1 else ""
+
     def key(self, statement: Statement) -> str:
         """Claims and statements with the same key have to do with each other."""
-        return as_spelled_by(sid_of(statement), self.owner)
+        sid = sid_of(statement)
+        for owner in self.owners:
+            sid = as_spelled_by(sid, owner)
+        return sid
 
     def ways_to_fit(self, policy: Policy, room: int) -> str:  # noqa: ARG002
         """Advice for a policy that has little room left. `room` is in characters, and negative over the limit."""
@@ -65,7 +77,7 @@ class Edit:
         if not self.exclusive:
             return self.claims
         listed = {self.key(claim.statement) for claim in self.claims if claim.adds or isinstance(claim, RemoveValues)}
-        owned = (self.key(each) for each in stored if belongs_to(sid_of(each), self.owner))
+        owned = (self.key(each) for each in stored for owner in self.exclusive if belongs_to(sid_of(each), owner))
         return [*self.claims, *(Remove({"Sid": sid}) for sid in dict.fromkeys(owned) if sid not in listed)]
 
 
@@ -130,6 +142,10 @@ class Remove(_Whole):
                 "To make it safe to repeat, give the statement in replaces instead."
             )
         return narrowed
+
+
+class RemoveExpired(Remove):
+    """An Allow whose time has passed."""
 
 
 @dataclass(frozen=True)

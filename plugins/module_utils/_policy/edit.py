@@ -9,9 +9,10 @@ from typing import Any
 
 from .._errors import TaskError, listing
 from .accounts import quote_it
-from .claims import AddValues, Claim, Edit, Put, Remove, RemoveEquals, RemoveValues
+from .claims import AddValues, Claim, Edit, Put, Remove, RemoveEquals, RemoveExpired, RemoveValues
 from .content import Content
 from .document import NO_SID, Statement, as_list, sid_of
+from .expiry import Expiry, parse_expiry
 from .given import NumericSid, mapping, one_statement, several_statements
 from .grammar import ELEMENTS, Dialect
 from .mergeable import merged_lists
@@ -22,7 +23,7 @@ from .validate import check_names, checked, doubts
 
 STATES = ("present", "absent")
 ON_CONFLICT = ("replace", "fail", "update")
-_ITEM_KEYS = ("sid", "statement", "state", "merge", "on_conflict")
+_ITEM_KEYS = ("sid", "statement", "state", "merge", "on_conflict", "expires")
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,9 @@ class _Manner:
     on_conflict: str
     merge: Sequence[str] | None
     merge_is_null: bool
+    expiry: Expiry | None
+    # By which `expires` is judged.
+    now: float
     warnings: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -52,6 +56,8 @@ class _Manner:
         if isinstance(given["Sid"], NumericSid):
             self.warnings.append(quote_it(f"The Sid {given['Sid']}"))
         given = {**given, "Sid": owned_sid(given["Sid"], self.owner)}
+        if self.expiry and has_body:
+            return self._with_expiry(given, self.expiry)
         if self.merge:
             if not has_body:
                 raise TaskError(
@@ -71,6 +77,27 @@ class _Manner:
             return Put(self._checked(given), fail, self.merge_is_null)
         ours = self._checked(given) if has_body and (fail or self.merge_is_null) else {"Sid": given["Sid"]}
         return Remove(ours, fail, self.merge_is_null, Content(given, self.dialect) if has_body else None)
+
+    def _with_expiry(self, given: Statement, expiry: Expiry) -> Claim:
+        sid, for_good = given["Sid"], replace(self, expiry=None)
+        if self.state == "absent":
+            return for_good.claim(given if self.merge or given.get("Effect") != "Allow" else expiry.added_to(given))
+        if self.merge:
+            raise TaskError(
+                f"Statement {sid!r}: expires cannot be combined with merge, as the values of a shared statement have "
+                "no time of their own. Give this grant a statement of its own."
+            )
+        expiry.check(checked(given, self.dialect))
+        claim = for_good.claim(expiry.added_to(given))
+        if not expiry.has_passed:
+            return claim
+        self.warnings.append(
+            f"Statement {sid!r} expired at {expiry.text}, so it is kept out of the policy. Take it out of the task, "
+            "or move expires."
+        )
+        return RemoveExpired(
+            claim.statement, self.on_conflict == "fail", content=Content(claim.statement, self.dialect)
+        )
 
     def content(self, given: Statement, where: str) -> Content:
         check_names(given, ELEMENTS, "a statement element")
@@ -97,18 +124,21 @@ def parse_edit(
     owner: str | None = None,
     exclusive: bool = False,
     replaces: object = None,
+    adopt: str | None = None,
+    expires: object = None,
     nulls: Collection[str] = (),
+    now: float = 0,
 ) -> Edit:
     """`nulls` names the options that the playbook set to null, which usually means a variable with no value."""
-    for name in ("owner", "exclusive", "edits", "replaces", *(["statements"] if exclusive else [])):
+    for name in ("owner", "exclusive", "edits", "replaces", "expires", *(["statements"] if exclusive else [])):
         if name in nulls:
-            none = "" if name in ("owner", "exclusive") else f" For none, write {name}: []."
+            none = "" if name in ("owner", "exclusive", "expires") else f" For none, write {name}: []."
             raise TaskError(f"{name} is null. Check the variable that it comes from, or leave {name} out.{none}")
     if statements is not None and (sid or statement is not None or edits is not None):
         raise TaskError("statements cannot be combined with sid, statement or edits. Give each statement its own Sid.")
-    manner = _Manner(
-        dialect, "" if owner is None else checked_owner(owner), state, on_conflict, merge, "merge" in nulls
-    )
+    owner = "" if owner is None else checked_owner(owner)
+    expiry = None if expires is None else parse_expiry(expires, now)
+    manner = _Manner(dialect, owner, state, on_conflict, merge, "merge" in nulls, expiry, now)
     if exclusive and not manner.owner:
         raise TaskError("exclusive removes the other statements of one owner, so it needs that, as in owner: MyTeam.")
 
@@ -133,10 +163,12 @@ def parse_edit(
             "exclusive with state: absent would also remove the owner's statements that are not listed. To remove "
             "them all, write statements: []. To remove only these, leave exclusive out."
         )
-    if exclusive and claims and all(isinstance(claim, (Remove, RemoveEquals)) for claim in claims):
+    if exclusive and claims and all(type(claim) in (Remove, RemoveEquals) for claim in claims):
         manner.warnings.append(f"edits keeps no statement, so exclusive removes all that {manner.owner} owns.")
     replaced = [] if replaces is None else list(_replaces(replaces, manner, claims))
-    return Edit([*replaced, *claims], manner.warnings, manner.owner, exclusive)
+    owners = (owner,) if owner else ()
+    adopting = [(adopt, claim) for claim in claims if isinstance(claim, (Put, AddValues))] if adopt else []
+    return Edit([*replaced, *claims], manner.warnings, owners, owners if exclusive else (), list(adopting))
 
 
 def _statements(value: object, manner: _Manner, *, may_be_empty: bool) -> list[Claim]:
@@ -188,6 +220,8 @@ def _edit(item: dict[str, Any], task: _Manner, sid: str | None, statement: objec
         manner = replace(manner, merge_is_null=not task.merge and ("merge" in item or task.merge_is_null))
     else:
         manner = replace(manner, merge=[scalar_text(name) for name in _listed(merge)])
+    if "expires" in item:
+        manner = replace(manner, expiry=parse_expiry(item["expires"], task.now))
     if isinstance(item.get("sid"), (list, dict)):
         raise TaskError("sid takes one Sid. Give each an item of its own.")
     if manner.state == "present" and item.get("statement", statement) is None:

@@ -65,6 +65,8 @@ class Dialect:
     counts_spaces: bool = True
     # Whether AWS may respell it before it measures it.
     is_rebuilt: bool = True
+    # Whether AWS measures an account id under Principal as the ARN that it makes of it.
+    counts_root_arns: bool = False
     # Whether AWS offers no higher quota for its size.
     limit_is_fixed: bool = True
     # AWS's limits on counts, such as ("statements", 20).

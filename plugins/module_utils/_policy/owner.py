@@ -8,6 +8,8 @@ from .._errors import TaskError
 
 _MARK = "OwnedBy"
 _NAME = re.compile("[A-Za-z0-9]+")
+# The role account_onboarding had its Sids before there were owners.
+_OF_THE_ROLE = re.compile("Onboarding(Accounts|Org|CloudTrail|Config|FlowLogs|AssumeAccountRoles|PutEvents|Trust)")
 
 
 def checked_owner(given: str) -> str:
@@ -28,6 +30,11 @@ def owner_of(sid: str) -> str:
     """Or "" if it has none."""
     _name, mark, owner = sid.rpartition(_MARK)
     return owner if mark and _NAME.fullmatch(owner) else ""
+
+
+def is_unowned(sid: str) -> bool:
+    """Whether it is free to be adopted."""
+    return not owner_of(sid) and not _OF_THE_ROLE.match(sid)
 
 
 def without_owner(sid: str) -> str:

@@ -8,9 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from .._errors import TaskError, listing
+from .adoption import Adoption, Coverage, CoverageTest, adopt
 from .canonical import Canon
 from .cautions import cautions, dropped_members, near_misses, unlisted_members
-from .claims import Claim, Edit
+from .claims import AddValues, Claim, Edit, RemoveEquals, RemoveExpired
 from .document import CURRENT_VERSION, Policy, Statement, name_of, sid_of, statements_of
 from .draft import Draft
 from .grammar import Dialect
@@ -28,6 +29,8 @@ class StatementChange:
     after: Statement | None
     # The shared lists, if the task owns only values in them.
     lists: list[MergedList] = field(default_factory=list)
+    # A removal that takes nothing away, as the statement is adopted or has expired.
+    is_cleanup: bool = False
 
     @property
     def sid(self) -> str:
@@ -48,7 +51,13 @@ class Plan:
         return list(dict.fromkeys(change.sid for change in self.changes))
 
 
-def make_plan(policy: Policy, edit: Edit, dialect: Dialect, canon: Canon) -> Plan:
+def nothing_is_covered(_statement: Statement, _by: list[Statement]) -> Coverage:
+    return Coverage.NONE
+
+
+def make_plan(
+    policy: Policy, edit: Edit, dialect: Dialect, canon: Canon, coverage: CoverageTest = nothing_is_covered
+) -> Plan:
     stored = statements_of(policy)
     positions: dict[str, list[int]] = {}
     for position, statement in enumerate(stored):
@@ -68,7 +77,13 @@ def make_plan(policy: Policy, edit: Edit, dialect: Dialect, canon: Canon) -> Pla
             warnings += [warning for change in its_changes for warning in cautions(change.before, change.after)]
         warnings += [*draft.warnings, *draft.warnings_about_values(dialect, changed=bool(its_changes))]
         warnings += unlisted_members(draft) if edit.exclusive else ()
+        if any(isinstance(claim, RemoveExpired) for claim in its_claims):
+            its_changes = [replace(change, is_cleanup=change.after is None) for change in its_changes]
         changes += its_changes
+    if edit.adopting:
+        adoption = _adoption(stored, changes, edit, canon, coverage)
+        changes += [StatementChange(each, stored[each], None, is_cleanup=True) for each in adoption.positions]
+        warnings += adoption.warnings
     statements = _apply(stored, changes)
     raised = set()
     if policy and policy.get("Version") != CURRENT_VERSION:
@@ -97,6 +112,26 @@ def make_plan(policy: Policy, edit: Edit, dialect: Dialect, canon: Canon) -> Pla
     if raised:
         document["Version"] = CURRENT_VERSION
     return Plan(policy, document if statements else None, changes, warnings, repeat)
+
+
+def _adoption(
+    stored: list[Statement], changes: list[StatementChange], edit: Edit, canon: Canon, coverage: CoverageTest
+) -> Adoption:
+    """Our statements count as the claims leave them, since a later claim can take back what an earlier one gave."""
+    kept = {edit.key(claim.statement) for claim in edit.claims if not isinstance(claim, RemoveEquals)}
+    changed = {change.position for change in changes}
+    others = {
+        n: each for n, each in enumerate(stored) if n not in changed and not (sid_of(each) and edit.key(each) in kept)
+    }
+    result = {edit.key(each): each for each in _apply(stored, changes)}
+    only_added_to = kept - {edit.key(claim.statement) for claim in edit.claims if not isinstance(claim, AddValues)}
+    ours: dict[str, list[Statement]] = {}
+    for mode, claim in edit.adopting:
+        key = edit.key(claim.statement)
+        if key in result:
+            # Of a shared statement, the task's own values are what it can answer for.
+            ours.setdefault(mode, []).append(claim.statement if key in only_added_to else result[key])
+    return adopt(others, ours, canon, coverage)
 
 
 def _fold(stored: list[Statement], claims: list[Claim], canon: Canon, narrowed: dict[int, Claim]) -> Draft:

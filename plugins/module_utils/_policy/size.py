@@ -6,7 +6,8 @@ import json
 from dataclasses import dataclass
 
 from .._errors import TaskError, escaped
-from .document import Policy, as_list, name_of, statements_of
+from .canonical import ACCOUNT_ID
+from .document import PRINCIPAL_ELEMENTS, Policy, Statement, as_list, name_of, principals, statements_of
 from .grammar import Dialect
 from .text import minify
 
@@ -24,9 +25,17 @@ class Usage:
 
 
 def size_of(policy: Policy, dialect: Dialect) -> int:
-    """The length of the text that we send. IAM does not count spaces."""
+    """The length of the text that we send. IAM does not count spaces, and S3 counts ARNs for account ids."""
     text = "" if policy is None else dialect.as_sent(minify(policy))
-    return len(text) - (0 if dialect.counts_spaces else text.count(" "))
+    size = len(text) if dialect.counts_spaces else len(text) - text.count(" ")
+    if dialect.counts_root_arns:
+        size += len("arn:aws:iam:::root") * sum(map(_bare_account_ids, statements_of(policy)))
+    return size
+
+
+def _bare_account_ids(statement: Statement) -> int:
+    names = {name for element in PRINCIPAL_ELEMENTS for name in principals(statement, "AWS", element)}
+    return sum(1 for name in names if ACCOUNT_ID.fullmatch(name))
 
 
 def most_aws_could_save(policy: Policy, dialect: Dialect) -> int:

@@ -15,6 +15,8 @@ from .bounds import LARGEST_MEGABYTES, check_bounds
 # Document, Statement, one statement, Condition, operator, list of values.
 DEEPEST_POLICY = 6
 _FILE_NAME = re.compile(r"[\w ./~\\:-]+\.(json|j2|ya?ml|txt)|[\w.~:-]*/[\w./-]+", re.IGNORECASE)
+# The words for true and false in a survey or an inventory.
+YES, NO = ("true", "yes", "on", "y", "t", "1"), ("false", "no", "off", "n", "f", "0")
 
 
 class Number(float):
@@ -98,6 +100,11 @@ def minify(data: object) -> str:
 def plain_data(data: object) -> Any:
     """A copy made of built-in types alone, as Ansible wants in a result."""
     return json.loads(json.dumps(data))
+
+
+def exact_data(data: object) -> Any:
+    """The same for what has to come back as it was: decimals become text, or 1.10 would return as 1.1."""
+    return json.loads(minify(data), parse_float=str)
 
 
 def _plain_scalar(value: object, what: str) -> object:

@@ -17,7 +17,7 @@ from .lists import member, members, values_at, with_values
 from .mergeable import MergedList, Values, merged_lists
 from .plan import Plan
 from .shared import Shared
-from .text import load, minify, scalar_text
+from .text import exact_data, load, minify, scalar_text
 from .validate import check_names
 
 _KEYS = ("sid", "restore", "instead_of", "merge")
@@ -38,8 +38,7 @@ def undo_items(plan: Plan, canon: Canon) -> list[dict[str, Any]]:
             )
             merge = {"merge": [each.name for each in change.lists]} if change.lists else {}
             items[sid, content] = {"sid": sid, "restore": old, "instead_of": new, **merge}
-    # Decimals as text, or 1.10 would come back as 1.1.
-    return list(json.loads(minify(list(items.values())), parse_float=str))
+    return list(exact_data(list(items.values())))
 
 
 def is_undo_item(item: dict[str, Any]) -> bool:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from .._errors import TaskError
 from .._locking.lease import Lock
+from .._policy.adoption import CoverageTest
 from .._policy.canonical import Canon
 from .._policy.claims import Edit
 from .._policy.document import Policy
-from .._policy.plan import Plan, make_plan
+from .._policy.plan import Plan, make_plan, nothing_is_covered
 from .._policy.size import Usage, size_of
 from .._runtime import Runtime
 from .._targets.target import Target
@@ -21,6 +22,8 @@ class Job:
     target: Target
     lock: Lock
     runtime: Runtime
+    # For `adopt: covered`.
+    coverage: CoverageTest = nothing_is_covered
 
     @property
     def label(self) -> str:
@@ -32,7 +35,7 @@ class Job:
 
     def plan(self, policy: Policy) -> Plan:
         try:
-            return make_plan(policy, self.edit, self.target.dialect, self.canon)
+            return make_plan(policy, self.edit, self.target.dialect, self.canon, self.coverage)
         except TaskError as error:
             raise TaskError(f"Cannot edit {self.label}. {error}") from None
 

@@ -10,7 +10,7 @@ from typing import Any
 from .._aws.api import Aws
 from .._aws.arn import Arn, is_arn, parse_arn
 from .._aws.connection import require_botocore
-from .._aws.iam import ENTITY_KINDS, is_aws_managed
+from .._aws.iam import ENTITY_KINDS, checked_name, is_aws_managed
 from .._errors import TaskError
 from .._policy.grammar import Dialect
 from .bucket import BucketPolicy, bucket_arn, bucket_name
@@ -46,6 +46,7 @@ class Address:
 
 def bucket_address(params: Mapping[str, Any]) -> Address:
     bucket = params["bucket"]
+    bucket_name(bucket, "bucket")
     return Address(
         BucketPolicy.dialect,
         BucketPolicy.size_limit,
@@ -57,10 +58,16 @@ def bucket_address(params: Mapping[str, Any]) -> Address:
 
 def iam_address(params: Mapping[str, Any]) -> Address:
     named = [option for option in (*ENTITY_KINDS, "managed_policy") if params[option]]
+    if params.get("arn"):
+        if named or params["trust"] or not _iam_kind(parse_arn(params["arn"], "arn")):
+            raise TaskError(
+                "arn takes the ARN of a role, user, group or managed policy, and goes only with inline_policy. "
+                "For other resources, use resource_policy_statement or s3_policy_statement."
+            )
+        return any_address(params, to_edit=True)
     parts = [option for option in ("trust", "inline_policy") if params[option]]
     if (named, parts) == (["managed_policy"], []):
-        if is_aws_managed(params["managed_policy"]):
-            raise TaskError(f"{params['managed_policy']} is AWS's and cannot be edited. Use a policy of your own.")
+        _require_editable(params["managed_policy"])
         return _iam("policy", params["managed_policy"], None)
     if (named, parts) == (["role"], ["trust"]) or (
         len(named) == 1 and named[0] in ENTITY_KINDS and parts == ["inline_policy"]
@@ -114,18 +121,29 @@ def _the_one_option(params: Mapping[str, Any]) -> str:
     return given[0]
 
 
-def any_address(params: Mapping[str, Any]) -> Address:
+def any_address(params: Mapping[str, Any], *, to_edit: bool = False) -> Address:
     arn = parse_arn(params["arn"], "arn") if _the_one_option(params) == "arn" else None
     kind = _iam_kind(arn) if arn else None
+    if to_edit and params["inline_policy"] is not None and not params["inline_policy"].strip():
+        raise TaskError("inline_policy is empty. Check its variable. For a role's trust policy, leave it out.")
     if params["inline_policy"] and kind not in ENTITY_KINDS:
         raise TaskError("inline_policy goes with the ARN of a role, user or group. Remove it, or change arn.")
     if kind is None:
         return (
-            bucket_address({"bucket": str(arn)}) if arn and _is_bucket(arn) else resource_address(params, to_edit=False)
+            bucket_address({"bucket": str(arn)})
+            if arn and _is_bucket(arn)
+            else resource_address(params, to_edit=to_edit)
         )
     if kind not in ("role", "policy") and not params["inline_policy"]:
         raise TaskError(f"{arn} has no policy of its own. For a user or group, name one in inline_policy.")
+    if to_edit:
+        _require_editable(str(arn))
     return _iam(kind, str(arn), params["inline_policy"])
+
+
+def _require_editable(name: str) -> None:
+    if is_aws_managed(name):
+        raise TaskError(f"{name} is AWS's and cannot be edited. Use a policy of your own.")
 
 
 def _is_bucket(arn: Arn) -> bool:
@@ -140,6 +158,7 @@ def _iam_kind(arn: Arn) -> str | None:
 
 def _iam(kind: str, name: str, inline_policy: str | None) -> Address:
     if inline_policy:
+        checked_name(inline_policy.strip(), "inline policy")
         return Address(
             InlinePolicy.dialect,
             INLINE_LIMITS[kind],

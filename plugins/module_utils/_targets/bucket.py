@@ -37,7 +37,11 @@ class BucketPolicy(Target):
     kind = "bucket"
     is_regional = False
     dialect = Dialect(
-        "s3", "a bucket policy", can_be_empty=True, policy_actions=("s3:PutBucketPolicy", "s3:GetBucketPolicy")
+        "s3",
+        "a bucket policy",
+        can_be_empty=True,
+        counts_root_arns=True,
+        policy_actions=("s3:PutBucketPolicy", "s3:GetBucketPolicy"),
     )
     size_limit = 20480
 

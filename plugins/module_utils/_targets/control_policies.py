@@ -41,6 +41,7 @@ def _rcp_cautions(statement: Statement) -> Iterator[str]:
 
 class _ControlPolicy(ResourceTarget):
     is_regional = False
+    belongs_to_the_organization = True
     type_name: ClassVar[str]
 
     def __init__(self, aws: Aws, arn: Arn) -> None:

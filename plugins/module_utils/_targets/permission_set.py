@@ -40,6 +40,7 @@ class PermissionSetPolicy(ResourceTarget):
     arn_form = "arn:aws:sso:::permissionSet/INSTANCE/ID"
     dialect = identity_dialect("sso", "a permission set's policy", can_be_empty=True)
     needs_provisioning = True
+    belongs_to_the_organization = True
     size_limit = 10240
 
     def __init__(self, aws: Aws, arn: Arn) -> None:
@@ -68,7 +69,7 @@ class PermissionSetPolicy(ResourceTarget):
                     raise
                 # A replica's permission sets belong to the primary region, and are searched there.
                 if instance.get("PrimaryRegion", region) == region:
-                    raise TaskError(f"{error} {_WHO_HAS_ACCESS}") from None
+                    raise error.with_advice(_WHO_HAS_ACCESS) from None
 
     @classmethod
     def reference_to(cls, arn: str | None, _name: str | None, region: str | None) -> Reference:
@@ -84,7 +85,7 @@ class PermissionSetPolicy(ResourceTarget):
             return self._text(self._api, self._params)
         except AwsError as error:
             if error.denied:
-                raise TaskError(f"{error} {_WHO_HAS_ACCESS}") from None
+                raise error.with_advice(_WHO_HAS_ACCESS) from None
             raise
 
     def write(self, text: str | None, timeout: float) -> None:

@@ -61,6 +61,8 @@ class Target(Protocol):
     # As policy_search_info calls it.
     kind: ClassVar[str]
     is_regional: ClassVar[bool] = True
+    # If so, ordinary member accounts may not list it.
+    belongs_to_the_organization: ClassVar[bool] = False
     oldest_botocore: ClassVar[tuple[int, int, int]] = OLDEST_BOTOCORE
     dialect: Dialect
     # Seconds by which reads can lag, unless the task says otherwise.

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from .._access.rows import no_change
 from .._aws.api import Aws
 from .._aws.arn import is_arn, parse_arn
 from .._aws.iam import ENTITY_KINDS, Entity, iam_name
 from .._changes.gate import Gate
+from .._changes.ids import id_of_all
 from .._changes.records import Attachment
 from .._changes.render import attachments_diff
 from .._errors import TaskError, listing
-from .._findings.guards import Guards
+from .._findings.guards import parse_guards
 from .._pipeline.attachments import AttachmentWork
 from .._pipeline.managed_policies import ManagedPolicies
 from .._pipeline.pipeline import carry_out
@@ -23,20 +25,24 @@ def attach(params: Params, runtime: Runtime) -> Result:
     runner = Runner(runtime)
     (progress,) = carry_out([[_work(params, runner.own_runtime())]], runner, Gate())
     attachments = [each for each in progress.in_effect if isinstance(each, Attachment)]
+    reviews = [each.review for each in progress.changes]
     result = {
         "changed": bool(attachments),
         "attached": [_row(each) for each in attachments if each.attaches],
         "detached": [_row(each) for each in attachments if not each.attaches],
+        "access": {**no_change(), "unknown": [row for each in reviews for row in each.access["unknown"]]},
+        "change_id": id_of_all([each.change_id for each in reviews]),
+        "change_ids": [each.change_id for each in reviews],
     }
     if attachments and runtime.diff_mode:
-        result["diff"] = attachments_diff(attachments)
+        result["diff"] = attachments_diff(attachments, with_summary=True)
     if progress.error:
         raise TaskError(str(progress.error), **result)
     return result
 
 
 def _work(params: Params, runtime: Runtime) -> AttachmentWork:
-    policies = names_in(params["policies"])
+    guards, policies = parse_guards(params, params["nulls"]), names_in(params["policies"])
     named = [(kind, name) for kind in ENTITY_KINDS for name in names_in(params[f"{kind}s"])]
     if not policies or not named:
         raise TaskError("Name at least one policy, and at least one role, user or group.")
@@ -47,7 +53,7 @@ def _work(params: Params, runtime: Runtime) -> AttachmentWork:
     runtime.subject = f"the attachments of {listing(map(str, entities), most=5)}"
     to_attach, to_detach = (policies, []) if params["state"] == "present" else ([], policies)
     managed = ManagedPolicies(aws, assume_created=params["assume_created"])
-    return AttachmentWork(aws, managed, entities, to_attach, to_detach, Guards(), wait_timeout(params))
+    return AttachmentWork(aws, managed, entities, to_attach, to_detach, guards, wait_timeout(params))
 
 
 def names_in(values: list[str] | None) -> list[str]:

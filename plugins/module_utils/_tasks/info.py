@@ -10,6 +10,7 @@ from .._locking.record import timestamp
 from .._locking.settings import resolve
 from .._policy.canonical import Fingerprint
 from .._policy.document import Statement, deleted_principals, name_of, sid_of, statements_of
+from .._policy.export import exported
 from .._policy.owner import as_spelled_by, belongs_to, checked_owner, owned_sid, owner_of
 from .._policy.size import size_of
 from .._policy.text import plain_data
@@ -57,6 +58,7 @@ def inspect(params: Params, runtime: Runtime) -> Result:
         "statements": plain_data(_selected(statements, (params["sid"] or "").strip(), owner)),
         "owners": _owners(statements),
         "unowned": [name_of(each) for each in statements if not owner_of(sid_of(each))],
+        "export": exported(statements, target.canon),
         "drift": drift,
         "size": usage.size,
         "size_limit": usage.limit,

@@ -7,7 +7,7 @@ and from ansible-core 2.22 on a registered result is not masked at all.
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from .._errors import escaped
@@ -20,10 +20,8 @@ _LENGTH_OF_A_START = 64
 
 class Secrets:
     def __init__(self, params: Mapping[str, Any]) -> None:
-        role = params["assume_role"] or {}
-        given = (params["secret_key"], params["session_token"], params.get("external_id"), role.get("external_id"))
         spellings: set[str] = set()
-        for secret in (str(each).strip() for each in given if each):
+        for secret in (str(each).strip() for each in _secrets_in(params) if each):
             in_json = (json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1])
             spellings.update((secret, escaped(secret), repr(secret)[1:-1], *in_json))
         # Longest first, since one secret can be part of another.
@@ -43,6 +41,14 @@ class Secrets:
             return data
         is_number = isinstance(data, (int, float)) and not isinstance(data, bool)
         return MASK if is_number and str(data) in self._spellings else data
+
+
+def _secrets_in(options: Mapping[str, Any]) -> Iterator[object]:
+    yield from (options.get(name) for name in ("secret_key", "session_token", "external_id"))
+    items = options.get("policies") or []
+    for inner in (options.get("assume_role"), options.get("prune"), *items):
+        if isinstance(inner, Mapping):
+            yield from _secrets_in(inner)
 
 
 def _without(secret: str, text: str) -> str:

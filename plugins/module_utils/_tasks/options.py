@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ansible.module_utils.basic import env_fallback
@@ -11,6 +11,9 @@ from ansible.module_utils.errors import AnsibleFallbackNotFound
 from .._aws.connection import from_environment
 from .._findings.guards import OPTIONS as GUARD_OPTIONS
 from .._locking.settings import BACKENDS
+from .._policy.accounts import is_unquoted, quote_it
+from .._policy.adoption import MODES as ADOPT_MODES
+from .._policy.document import as_list
 from .._policy.edit import ON_CONFLICT, STATES
 
 Spec = dict[str, dict[str, Any]]
@@ -77,9 +80,22 @@ STATEMENT: Spec = {
     "owner": {"type": "str"},
     "exclusive": {"type": "bool", "default": False},
     "replaces": {"type": "raw"},
+    "adopt": {"type": "str", "choices": list(ADOPT_MODES)},
+    "expires": {"type": "raw"},
 }
 
 GUARDS: Spec = {name: {"type": "raw"} for name in GUARD_OPTIONS}
+
+MAX_REMOVALS: Spec = {"max_removals": {"type": "int"}}
+
+SCOPE: Spec = {
+    "kinds": {"type": "list", "elements": "str"},
+    "regions": {"type": "list", "elements": "str"},
+    "accounts": {"type": "raw"},
+    "organization": {"type": "raw"},
+    "access_role": {"type": "str"},
+    "external_id": {"type": "str", "no_log": True},
+}
 
 LOCK: Spec = {
     "lock": {
@@ -101,7 +117,43 @@ LOCK: Spec = {
     },
 }
 
+REFERENCE: Spec = {**RESOURCE, "inline_policy": {"type": "str"}}
+
+# What every statement module takes, and policy_set takes as the defaults of its items.
+ITEM_DEFAULTS: Spec = {**STATEMENT, **STATE, **GUARDS, **MAX_REMOVALS, **LOCK, **CONNECTION}
+
+
+def _only_as_given(spec: Spec) -> Spec:
+    """An option that an item leaves out stays None, so that the task's can take its place."""
+    kept = ("type", "elements", "choices", "no_log", "options")
+    return {name: {key: value for key, value in option.items() if key in kept} for name, option in spec.items()}
+
+
+ITEM: Spec = {
+    **_only_as_given({**REFERENCE, **ITEM_DEFAULTS}),
+    "lock": {"type": "dict", "options": _only_as_given(LOCK["lock"]["options"])},
+    "attach": {"type": "list", "elements": "str"},
+    "detach": {"type": "list", "elements": "str"},
+}
+del ITEM["debug_botocore_endpoint_logs"]
+
+
+def item_name(*numbers: int) -> str:
+    unique = [str(each) for each in dict.fromkeys(numbers)]
+    if len(unique) == 1:
+        return f"Item {unique[0]} of policies"
+    return f"Items {', '.join(unique[:-1])} and {unique[-1]} of policies"
+
 
 def wait_timeout(params: Mapping[str, Any]) -> float | None:
     """None if the task does not wait."""
     return params["wait_timeout"] if params["wait"] else None
+
+
+def unquoted_numbers(spec: Spec, given: Mapping[str, Any], within: str = "") -> Iterator[str]:
+    for name, option in spec.items():
+        for value in (given[each] for each in (name, *option.get("aliases", ())) if each in given):
+            if "options" in option and isinstance(value, Mapping):
+                yield from unquoted_numbers(option["options"], value, f"{name}.")
+            elif "str" in (option["type"], option.get("elements")) and any(map(is_unquoted, as_list(value))):
+                yield quote_it(within + name)

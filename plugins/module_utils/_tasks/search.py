@@ -7,16 +7,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from .._aws.api import Aws
-from .._aws.connection import require_botocore
-from .._errors import TargetMissing, TaskError, listing, suggest
+from .._errors import TargetMissing, TaskError, listing
 from .._pipeline.runner import Runner
+from .._pipeline.scope import ListingResult, list_scope
 from .._policy.accounts import account_id_or_other, account_of_root
 from .._policy.document import as_list, parse_stored, sid_of, statements_of
 from .._policy.text import plain_data, scalar_text
 from .._runtime import Runtime
-from .._targets.kinds import KINDS
-from .._targets.target import Listed, Target
+from .._targets.target import Listed
+from .scope import parse_scope
 from .task import Params, Result
 
 # As many as botocore keeps connections for.
@@ -29,13 +28,9 @@ _APART = re.compile(
 
 def search(params: Params, runtime: Runtime) -> Result:
     patterns = {text: _pattern(text) for text in _mentions(params["mentions"])}
-    kinds = _kinds(params)
-    aws = Aws(params, runtime)
-    # Before any thread needs it, and so that bad credentials fail the task.
-    _caller = aws.caller
-    regions = _regions(params, aws) if any(each.is_regional for each in kinds) else []
-    places = [(kind, region) for kind in kinds for region in (regions if kind.is_regional else [None])]
-    found = _search(aws, places, patterns, Runner(runtime, _AT_A_TIME))
+    runner = Runner(runtime, _AT_A_TIME)
+    results = list_scope(parse_scope(params, params["nulls"], runtime), params, runner)
+    found = _search(results, patterns, runner)
     if found.unreadable:
         first = found.unreadable[0]
         runtime.warn(
@@ -48,7 +43,7 @@ def search(params: Params, runtime: Runtime) -> Result:
         "matches": found.matches,
         "unreadable": found.unreadable,
         "searched": found.searched,
-        "regions": regions,
+        "regions": list(dict.fromkeys(each.listing.region for each in results if each.listing.region)),
     }
 
 
@@ -59,37 +54,23 @@ class _Found:
     searched: int = 0
 
 
-def _search(
-    aws: Aws, places: list[tuple[type[Target], str | None]], patterns: dict[str, re.Pattern[str]], runner: Runner
-) -> _Found:
-    def list_one(place: tuple[type[Target], str | None]) -> tuple[list[Listed], TaskError | None]:
-        """What came before an error is still worth searching."""
-        kind, region = place
-        listed: list[Listed] = []
-        try:
-            require_botocore(kind.oldest_botocore, f"The kind {kind.kind}")
-            listed.extend(kind.listed(aws, region or aws.region))
-        except TaskError as error:
-            return listed, error
-        return listed, None
-
+def _search(results: list[ListingResult], patterns: dict[str, re.Pattern[str]], runner: Runner) -> _Found:
     found = _Found()
-    policies: list[tuple[Result, Listed]] = []
-    for (kind, region), outcome in zip(places, runner.run_all(list_one, places, "Listing policies")):
-        listed, error = ([], outcome) if isinstance(outcome, TaskError) else outcome
-        if error:
-            found.unreadable.append(
-                {"arn": None, "kind": kind.kind, "name": None, "region": region, "reason": str(error)}
-            )
-        policies += [
-            ({"arn": each.arn, "kind": kind.kind, "name": each.name, "region": region}, each) for each in listed
-        ]
+    policies: list[tuple[Result, Result, Listed]] = []
+    for result in results:
+        kind, region = result.listing.kind, result.listing.region
+        whole_list = {"arn": None, "kind": kind.kind, "name": None, "region": region}
+        if result.error:
+            found.unreadable.append({**whole_list, "reason": str(result.error)})
+        for each in result.policies:
+            reference = kind.reference_to(each.arn, each.name, region).as_options()
+            policies.append(({**whole_list, "arn": each.arn, "name": each.name}, reference, each))
 
-    reads = runner.run_all(lambda each: _matches_in(each[1], patterns), policies, "Searching policies")
-    for (where, _listed), matches in zip(policies, reads):
+    reads = runner.run_all(lambda each: _matches_in(each[2], patterns), policies, "Searching policies")
+    for (where, reference, _listed), matches in zip(policies, reads):
         if isinstance(matches, list):
             found.searched += 1
-            found.matches += [{**where, **match} for match in matches]
+            found.matches += [{**where, "policy": reference, **match} for match in matches]
         # One that is missing was deleted after it was listed.
         elif matches is not None and not isinstance(matches, TargetMissing):
             found.unreadable.append({**where, "reason": str(matches)})
@@ -131,31 +112,3 @@ def _pattern(text: str) -> re.Pattern[str]:
     return re.compile(
         literal + r"(?![\w+=,.@-])" * (text.lower().startswith("arn:") and text[-1].isalnum()), re.IGNORECASE
     )
-
-
-def _chosen(params: Params, option: str) -> list[str] | None:
-    words = [word for each in params[option] or [] if (word := each.strip().lower())]
-    if not words and (params[option] is not None or option in params["nulls"]):
-        raise TaskError(f"{option} is empty, so nothing would be searched. Check its variable, or leave it out.")
-    return list(dict.fromkeys(words)) or None
-
-
-def _kinds(params: Params) -> list[type[Target]]:
-    names = [re.sub("[- ]", "_", each) for each in _chosen(params, "kinds") or KINDS]
-    for name in (each for each in names if each not in KINDS):
-        raise TaskError(f"kinds has {name!r}.{suggest(name, KINDS)} The kinds are {listing(KINDS)}.")
-    _chosen(params, "regions")
-    return [KINDS[name] for name in names]
-
-
-def _regions(params: Params, aws: Aws) -> list[str]:
-    regions = _chosen(params, "regions")
-    if regions == ["all"]:
-        return sorted(each["RegionName"] for each in aws.api("ec2", "the regions").call("DescribeRegions")["Regions"])
-    for region in (each for each in regions or [] if not re.fullmatch("[a-z]+(-[a-z]+)+-[0-9]+", each)):
-        raise TaskError(f"regions has {region!r}. Give names such as eu-west-1, or only all.")
-    if not (regions or aws.connection.region):
-        aws.runtime.warn(
-            f"No region is set, so of the regions only {aws.region} was searched. Set regions, or regions: all."
-        )
-    return regions or [aws.region]

@@ -21,25 +21,25 @@ from .._policy.text import plain_data
 from .._policy.undo import undo_items
 from .._runtime import Runtime
 from .._targets.address import Address
-from .options import CONNECTION, GUARDS, LOCK, STATE, STATEMENT, Spec, wait_timeout
+from .options import ITEM_DEFAULTS, STATEMENT, Spec, wait_timeout
 from .output import exclusive_scope
 from .task import Params, Result, Task
 
 
 def statement_task(target_options: Spec, address: Callable[[Params], Address]) -> Task:
-    options = {**target_options, **STATEMENT, **STATE, **GUARDS, **LOCK, **CONNECTION}
-    return Task(options, functools.partial(_perform, address))
+    return Task({**target_options, **ITEM_DEFAULTS}, functools.partial(_perform, address))
 
 
-def wanted_edit(address: Address, params: Params) -> WantedEdit:
+def wanted_edit(address: Address, params: Params, runtime: Runtime) -> WantedEdit:
     """Checks the options. It sends no request."""
-    edit = parse_edit(address.dialect, **{name: params[name] for name in (*STATEMENT, "state", "nulls")})
+    options = {name: params[name] for name in (*STATEMENT, "state", "nulls")}
+    edit = parse_edit(address.dialect, **options, now=runtime.clock.time())
     guards = parse_guards(params, params["nulls"])
     return WantedEdit(address, edit, guards, params, params["assume_created"], wait_timeout(params))
 
 
 def _perform(address_of: Callable[[Params], Address], params: Params, runtime: Runtime) -> Result:
-    wanted, runner = wanted_edit(address_of(params), params), Runner(runtime)
+    wanted, runner = wanted_edit(address_of(params), params, runtime), Runner(runtime)
     found = FoundPolicy.look_up(wanted.address, params, runner.own_runtime())
     changes = carry_out_alone(work_for(wanted, found), runner, Gate())
 

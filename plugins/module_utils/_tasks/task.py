@@ -4,21 +4,20 @@ from __future__ import annotations
 
 import copy
 import select
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from ansible.module_utils import basic
 
 from .._errors import TaskError
-from .._policy.accounts import is_unquoted, quote_it
-from .._policy.document import as_list
 from .._runtime import Runtime
 from .masking import Secrets
-from .options import Spec
+from .options import Spec, unquoted_numbers
 from .output import as_one_line, fit_to_show
 
-# The validated options. "nulls" holds the names of those that the playbook set to null.
+# The validated options. "nulls" holds the names of those that the playbook set to null, and "given" all of
+# them as they were before validation.
 Params = Mapping[str, Any]
 Result = dict[str, Any]
 
@@ -43,10 +42,11 @@ class Task:
         """
         secrets, report_progress = Secrets(params), runtime.progress
         runtime.progress = lambda message: report_progress(as_one_line(secrets.masked(message)))
-        for warning in _unquoted_numbers(self.options, given):
+        for warning in unquoted_numbers(self.options, given):
             runtime.warn(warning)
         try:
-            result = self.perform({**params, "nulls": {name for name in given if given[name] is None}}, runtime)
+            nulls = {name for name in given if given[name] is None}
+            result = self.perform({**params, "nulls": nulls, "given": given}, runtime)
         except TaskError as error:
             result = {"changed": False, **error.fields, "failed": True, "msg": str(error)}
 
@@ -93,15 +93,6 @@ def _hide_messages(result: Result, runtime: Runtime) -> None:
     if result.get("failed"):
         result["hidden_msg"] = result["msg"]
         result["msg"] = "A task with no_log has failed. Register it, and look at its hidden_msg."
-
-
-def _unquoted_numbers(spec: Spec, given: Params, within: str = "") -> Iterator[str]:
-    for name, option in spec.items():
-        for value in (given[each] for each in (name, *option.get("aliases", ())) if each in given):
-            if "options" in option and isinstance(value, Mapping):
-                yield from _unquoted_numbers(option["options"], value, f"{name}.")
-            elif "str" in (option["type"], option.get("elements")) and any(map(is_unquoted, as_list(value))):
-                yield quote_it(within + name)
 
 
 def _no_one_reads_our_output() -> bool:

@@ -9,6 +9,9 @@ ORGANIZATION = "o-a1b2c3d4e5"
 
 def answer(standin, request):
     """From `organization`, which moto could not give these ids. Each listing starts with an empty page."""
+    if request.operation == "DescribeOrganization":  # Every member may ask.
+        organization = {"Id": ORGANIZATION, "MasterAccountId": standin.management_account}
+        return Reply(200, json.dumps({"Organization": organization}).encode())
     if request.account != standin.management_account:
         raise Refused("AccessDeniedException", "You don't have permissions to access this resource.")
     units, parent = standin.organization, request.params.get("ParentId")

@@ -156,7 +156,7 @@ class _Visitor:
         if done := [each for each in progress.in_effect if isinstance(each, Attachment)]:
             visit.changes += [("managed_policies", each.policy_arn) for each in done]
             visit.change_ids += [str(each.review.change_id) for each in done]
-            visit.diffs.append(attachments_diff(done))
+            visit.diffs.append(attachments_diff(done, with_summary=False))
         if progress.error:
             raise progress.error
 

@@ -1,0 +1,86 @@
+"""Items of a set that name the same policy, or the same role, become one piece of work."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from .._errors import TaskError
+from .._findings.guards import strictest
+from .._locking.settings import resolve
+from .._policy.canonical import Canon
+from .._policy.claims import AddValues, Claim, Edit, RemoveEquals, RemoveValues
+from .._policy.document import name_of
+from .wanted import WantedAttachments, WantedEdit
+
+
+def one_edit(items: Sequence[WantedEdit], canon: Canon) -> WantedEdit:
+    """The first item's credentials are used."""
+    first = items[0]
+    if len(items) == 1:
+        return first
+    if any(resolve(each.options["lock"]) != resolve(first.options["lock"]) for each in items):
+        raise TaskError("They name the same policy, but differ in lock. Give them the same one.")
+    edits = [each.edit for each in items]
+    edit = Edit(
+        [claim for each in edits for claim in each.claims],
+        [warning for each in edits for warning in each.warnings],
+        _owners([owner for each in edits for owner in each.owners]),
+        _owners([owner for each in edits for owner in each.exclusive]),
+        [adopting for each in edits for adopting in each.adopting],
+    )
+    _require_agreement(edits, edit, canon)
+    return replace(
+        first,
+        edit=edit,
+        guards=strictest([each.guards for each in items]),
+        assume_created=all(each.assume_created for each in items),
+        wait_timeout=_longest([each.wait_timeout for each in items]),
+    )
+
+
+def one_list_of_attachments(items: Sequence[WantedAttachments]) -> WantedAttachments:
+    return replace(
+        items[0],
+        attach=[name for each in items for name in each.attach],
+        detach=[name for each in items for name in each.detach],
+        guards=strictest([each.guards for each in items]),
+        assume_created=all(each.assume_created for each in items),
+        wait_timeout=_longest([each.wait_timeout for each in items]),
+    )
+
+
+def _require_agreement(edits: list[Edit], together: Edit, canon: Canon) -> None:
+    """Within one item a later edit may overrule an earlier one. Between items, that would go unnoticed."""
+    earlier: dict[str, Claim] = {}
+    for edit in edits:
+        last = {together.key(claim.statement): claim for claim in edit.claims if not isinstance(claim, RemoveEquals)}
+        for key, claim in last.items():
+            if not _agree(earlier.setdefault(key, claim), claim, canon):
+                raise TaskError(
+                    f"They name the same policy, and say different things about {name_of(claim.statement)!r}. "
+                    "Give each statement a Sid of its own, or share one with merge."
+                )
+
+
+def _agree(one: Claim, other: Claim, canon: Canon) -> bool:
+    merges = [isinstance(each, (AddValues, RemoveValues)) for each in (one, other)]
+    if any(merges):
+        return all(merges)
+    if not one.adds or not other.adds:
+        return one.adds == other.adds
+    return one == other or (
+        "Effect" in one.statement and canon.same({**one.statement, "Sid": ""}, {**other.statement, "Sid": ""})
+    )
+
+
+def _owners(names: list[str]) -> tuple[str, ...]:
+    """Each under the first of its spellings."""
+    spellings: dict[str, str] = {}
+    for name in names:
+        spellings.setdefault(name.lower(), name)
+    return tuple(spellings.values())
+
+
+def _longest(timeouts: list[float | None]) -> float | None:
+    return max((each for each in timeouts if each is not None), default=None)

@@ -1,0 +1,113 @@
+"""`prune`: finds the policies in a scope that hold an owner's statements, but that the task does not list."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from .._aws.api import Aws
+from .._aws.errors import AwsError
+from .._aws.organizations import management_account
+from .._errors import TargetMissing, TaskError, first_lines, listing
+from .._findings.guards import Guards
+from .._policy.claims import Edit
+from .._reconcile.loop import foresee
+from .._targets.address import any_address
+from .._targets.reference import Reference
+from .._targets.target import Target
+from .policies import PolicyWork
+from .runner import Runner
+from .scope import Listing, ListingResult, Scope, list_scope
+from .wanted import FoundPolicy, WantedEdit, policy_work
+
+_ADVICE = "Allow the caller to read them, or narrow prune with kinds, regions or accounts."
+
+
+@dataclass(frozen=True)
+class Prune:
+    owner: str
+    scope: Scope
+    guards: Guards
+    # The task's connection options, and `lock`.
+    options: Mapping[str, Any]
+    wait_timeout: float | None
+
+
+@dataclass(frozen=True)
+class Pruned:
+    work: PolicyWork
+    # The connection options that lead to it.
+    options: Mapping[str, Any]
+
+
+def find_unlisted(prune: Prune, listed: Collection[FoundPolicy], runner: Runner) -> list[Pruned]:
+    """Raises unless every policy in the scope has been read, since any of them could hold the owner's statements."""
+    results = list_scope(prune.scope, prune.options, runner)
+    if failed := [each for each in results if each.error and not _is_another_accounts(each, prune.scope, runner)]:
+        reasons = first_lines(f"For {each.listing}: {each.error}" for each in failed)
+        raise TaskError(f"Nothing was changed, as prune could not list all policies in its scope. {_ADVICE}\n{reasons}")
+    _warn_of_those_outside(listed, [each.listing for each in results], runner)
+
+    keys = {each.target.place.key for each in listed if not isinstance(each.target, TargetMissing)}
+    candidates = [
+        (each.listing, each.listing.kind.reference_to(policy.arn, policy.name, each.listing.region))
+        for each in results
+        for policy in each.policies
+    ]
+    found = runner.run_all(lambda each: _if_held(prune, *each, keys, runner), candidates, "Reading policies to prune")
+    if errors := [each for each in found if isinstance(each, TaskError)]:
+        reasons = first_lines(map(str, errors))
+        raise TaskError(f"Nothing was changed, as prune could not plan every policy in its scope. {_ADVICE}\n{reasons}")
+    # Two accounts can see the same SCP.
+    return list({each.work.job.target.place.key: each for each in found if isinstance(each, Pruned)}.values())
+
+
+def _if_held(prune: Prune, where: Listing, reference: Reference, keys: set[str], runner: Runner) -> Pruned | None:
+    """A listing's text can be seconds old, so each policy is read as for a write."""
+    options = {**where.options, "region": reference.region or where.options["region"]}
+    address = any_address(vars(reference))
+    found = FoundPolicy.look_up(address, options, runner.own_runtime())
+    # One that is missing was deleted after it was listed.
+    if isinstance(found.target, TargetMissing) or found.target.place.key in keys:
+        return None
+    nothing_left = Edit([], owners=(prune.owner,), exclusive=(prune.owner,))
+    wanted = WantedEdit(address, nothing_left, prune.guards, options, False, prune.wait_timeout)
+    work = policy_work(wanted, found.aws, found.target)
+    try:
+        if foresee(work.job).changes:
+            return Pruned(work, options)
+    except TargetMissing:
+        return None
+    runner.runtime.take_warnings_of(work.runtime)
+    return None
+
+
+def _is_another_accounts(result: ListingResult, scope: Scope, runner: Runner) -> bool:
+    """Member accounts are denied the organisation's policies. Unless the task asks for them, that is no failure."""
+    is_denied = isinstance(result.error, AwsError) and result.error.denied
+    if not (is_denied and result.listing.kind.belongs_to_the_organization and scope.kinds is None):
+        return False
+    try:
+        return management_account(Aws(result.listing.options, runner.runtime)) not in (None, result.listing.account)
+    except TaskError:
+        return False
+
+
+def _warn_of_those_outside(listed: Collection[FoundPolicy], listings: list[Listing], runner: Runner) -> None:
+    covered = {(each.account, each.kind.kind, each.region) for each in listings}
+
+    def is_covered(aws: Aws, target: Target) -> bool:
+        region = target.place.region if target.is_regional else None
+        return (target.place.owner or aws.caller.account, target.kind, region) in covered
+
+    outside = [
+        each.target.place.label
+        for each in listed
+        if not isinstance(each.target, TargetMissing) and not is_covered(each.aws, each.target)
+    ]
+    if outside:
+        runner.runtime.warn(
+            f"prune does not reach {listing(outside, most=5)}. If you drop one of these from policies, its statements "
+            "stay. Add its account, region or kind to prune."
+        )

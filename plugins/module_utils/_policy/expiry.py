@@ -1,0 +1,63 @@
+"""`expires`: the time at which an Allow ends. AWS enforces it, through a condition on aws:CurrentTime."""
+
+from __future__ import annotations
+
+import datetime
+import re
+from dataclasses import dataclass
+
+from .._errors import TaskError
+from .document import Statement
+from .text import scalar_text
+
+_KEY = "aws:CurrentTime"
+_TIME = re.compile(
+    r"(?P<day>[0-9]{4}-[0-9]{2}-[0-9]{2})"
+    r"(?:[T ]+(?P<minute>[0-9]{1,2}:[0-9]{2})(?P<second>:[0-9]{2})?(?:\.[0-9]+)?"
+    r" *(?P<zone>Z|UTC|[+-][0-9]{2}:?[0-9]{2})?)?",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Expiry:
+    # As it goes into the policy.
+    text: str
+    has_passed: bool
+
+    def check(self, statement: Statement) -> None:
+        """For a statement that is valid, and is to be written."""
+        if statement["Effect"] != "Allow":
+            raise TaskError(
+                f"Statement {statement['Sid']!r} is a Deny, and expires is only for an Allow: a Deny that ran out "
+                "would widen access with no review. Use edits, and give expires only to the Allows."
+            )
+        if _KEY.lower() in map(str.lower, statement.get("Condition", {}).get("DateLessThan", {})):
+            raise TaskError(f"Statement {statement['Sid']!r} has its own end on {_KEY}. Keep that or expires.")
+
+    def added_to(self, statement: Statement) -> Statement:
+        condition = statement.get("Condition", {})
+        ends = condition.get("DateLessThan", {}) if isinstance(condition, dict) else None
+        if not isinstance(ends, dict):
+            return statement  # It is malformed, and its check says how.
+        return {**statement, "Condition": {**condition, "DateLessThan": {**ends, _KEY: self.text}}}
+
+
+def parse_expiry(value: object, now: float) -> Expiry:
+    """A date alone is the start of that day, and a time without a zone is in UTC."""
+    text = value.isoformat() if isinstance(value, datetime.date) else scalar_text(value).strip()
+    try:
+        moment = _moment(text)
+    except (ValueError, OverflowError):
+        raise TaskError(
+            f"expires is {text[:80]!r}. Give a date as in 2030-01-31, or a time as in 2030-01-31T18:00:00Z."
+        ) from None
+    return Expiry(moment.isoformat().replace("+00:00", "Z"), moment.timestamp() <= now)
+
+
+def _moment(text: str) -> datetime.datetime:
+    if not (found := _TIME.fullmatch(text)):
+        raise ValueError(text)
+    zone = (found["zone"] or "Z").upper().replace("UTC", "Z")
+    in_full = f"{found['day']} {found['minute'] or '00:00'}{found['second'] or ':00'}{zone}"
+    return datetime.datetime.strptime(in_full, "%Y-%m-%d %H:%M:%S%z").astimezone(datetime.timezone.utc)

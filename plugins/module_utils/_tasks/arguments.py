@@ -1,0 +1,79 @@
+"""What happens to a task's arguments before Ansible validates them. The action of every module calls it.
+
+An argument spec cannot take a short form and a mapping and still mask part of that mapping. Ansible's validation is
+also slow on large input, crashes on deep input, and does not say which item of a list is wrong.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible.module_utils.parsing.convert_bool import boolean
+
+from .._errors import TaskError, suggest
+from .._policy.bounds import check_options
+from .._policy.document import as_list
+from .._policy.text import parse_json
+from .options import ITEM, item_name
+
+# Options of the single modules that people carry over to an item.
+_NAMED_BY_ARN = ("bucket", "name", "role", "user", "group", "trust", "managed_policy")
+
+
+def prepared(module: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    check_options(arguments)
+    result = _with_role_as_mapping(arguments)
+    if module == "policy_set":
+        if result.get("policies") is not None:
+            result["policies"] = _items(result["policies"])
+        if "prune" in result and not isinstance(result["prune"], Mapping):
+            result.update({"prune": {}} if _is_on(result.pop("prune")) else {})
+    return result
+
+
+def _with_role_as_mapping(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """`assume_role: ARN` is short for `assume_role: {arn: ARN}`."""
+    role = arguments.get("assume_role")
+    if not isinstance(role, str):
+        return dict(arguments)
+    # Ansible reads JSON and key=value pairs as a mapping. A role's name can hold an equals sign too.
+    is_mapping = role.lstrip().startswith("{") or ("=" in role and not role.lstrip().startswith("arn:"))
+    return dict(arguments) if is_mapping else {**arguments, "assume_role": {"arn": role}}
+
+
+def _is_on(prune: object) -> bool:
+    try:
+        return bool(boolean(prune))
+    except TypeError:
+        raise TaskError(
+            "prune is neither true, false nor a scope such as {regions: [eu-west-1]}. Check its variable."
+        ) from None
+
+
+def _items(policies: object) -> list[dict[str, Any]]:
+    if isinstance(policies, str) and not policies.strip().startswith("arn:"):
+        policies = parse_json(policies, "policies")
+    validator = ArgumentSpecValidator(ITEM)
+    items = []
+    for number, given in enumerate(as_list(policies), 1):
+        try:
+            items.append(_item(given, validator))
+        except TaskError as error:
+            raise TaskError(f"{item_name(number)}: {error}") from None
+    return items
+
+
+def _item(given: object, validator: ArgumentSpecValidator) -> dict[str, Any]:
+    if isinstance(given, str) and given.strip().startswith("arn:"):
+        return {"arn": given}
+    if not isinstance(given, Mapping):
+        raise TaskError("It must be a mapping, with arn and either statements, attach or detach.")
+    for name in (str(each) for each in given if each not in ITEM):
+        hint = " Name the policy by its ARN, in arn." if name in _NAMED_BY_ARN else suggest(name, ITEM)
+        raise TaskError(f"{name!r} is not an option of an item.{hint or ' ansible-doc lists the options.'}")
+    item = _with_role_as_mapping(given)
+    if errors := validator.validate(item).error_messages:
+        raise TaskError(f"{errors[0].rstrip('.')}.")
+    return item

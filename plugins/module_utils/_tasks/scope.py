@@ -1,0 +1,64 @@
+"""Reads the options of a scope."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from .._aws.organizations import organization_units
+from .._errors import TaskError, listing, suggest
+from .._onboarding.account_list import read_accounts
+from .._pipeline.scope import ALL_REGIONS, Scope
+from .._runtime import Runtime
+from .._targets.kinds import KINDS
+from .._targets.target import Target
+
+_USUAL_ACCESS_ROLE = "OrganizationAccountAccessRole"
+
+
+def parse_scope(options: Mapping[str, Any], nulls: Collection[str], runtime: Runtime) -> Scope:
+    """An option that is empty or null is refused, as the default in its place would be another scope."""
+    for name in ("accounts", "organization"):
+        if name in nulls:
+            raise TaskError(f"{name} is null. Check the variable that it comes from, or leave {name} out.")
+    accounts = None if options.get("accounts") is None else _accounts(options["accounts"], runtime)
+    units = None if options.get("organization") is None else organization_units(options["organization"])
+    if options.get("organization") in ("", []):
+        raise TaskError("organization is empty. Check its variable. For the whole organisation, write true.")
+    if accounts and units is not None:
+        raise TaskError("accounts and organization exclude each other. Keep one.")
+    access_role = (options.get("access_role") or _USUAL_ACCESS_ROLE).strip().strip("/")
+    if not re.fullmatch(r"[\w+=,.@/-]+", access_role, re.ASCII):
+        raise TaskError(f"access_role is {access_role!r}. Give the name of a role in each account, with its path.")
+    kinds, regions = _words(options, nulls, "kinds"), _words(options, nulls, "regions")
+    for region in regions if regions and regions != ALL_REGIONS else ():
+        if not re.fullmatch("[a-z]+(-[a-z]+)+-[0-9]+", region):
+            raise TaskError(f"regions has {region!r}. Give names such as eu-west-1, or only all.")
+    chosen = list(map(_kind, kinds)) if kinds else None
+    return Scope(chosen, regions, accounts, units, access_role, options.get("external_id"))
+
+
+def _accounts(value: object, runtime: Runtime) -> list[str]:
+    try:
+        found = read_accounts(value, {}, present=True)
+    except TaskError as error:
+        raise TaskError(f"accounts is wrong. {error}") from None
+    for warning in found.warnings:
+        runtime.warn(warning)
+    if not found.ids:
+        raise TaskError("accounts is empty, so nothing would be searched. Check its variable, or leave it out.")
+    return found.ids
+
+
+def _words(options: Mapping[str, Any], nulls: Collection[str], name: str) -> list[str] | None:
+    words = [word for each in options[name] or [] if (word := each.strip().lower())]
+    if not words and (options[name] is not None or name in nulls):
+        raise TaskError(f"{name} is empty, so nothing would be searched. Check its variable, or leave it out.")
+    return list(dict.fromkeys(words)) or None
+
+
+def _kind(word: str) -> type[Target]:
+    if (name := re.sub("[- ]", "_", word)) not in KINDS:
+        raise TaskError(f"kinds has {name!r}.{suggest(name, KINDS)} The kinds are {listing(KINDS)}.")
+    return KINDS[name]

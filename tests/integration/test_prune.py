@@ -1,0 +1,150 @@
+"""What `prune` reaches, and that it acts only on a whole picture."""
+
+import pytest
+
+from tests.support import world
+from tests.support.footprint import DEV, EDITOR, PROD, SET, Footprint, policy_writes, statement_for
+from tests.support.kinds import KINDS
+from tests.support.standin import ACCOUNT
+from tests.support.tasks import warned
+
+RETIRE = {"owner": "Payments", "exclusive": True, "policies": [], "region": "us-east-1"}
+ALL = list(range(8))
+
+
+@pytest.fixture
+def team(aws, run):
+    team = Footprint(aws)
+    run(SET, **team.task())
+    aws.requests.clear()
+    return team
+
+
+def scope(team, **changes):
+    return {name: value for name, value in {**team.task()["prune"], **changes}.items() if value is not None}
+
+
+@pytest.mark.parametrize("prune", [True, "yes", {}])
+def test_the_default_is_the_callers_account_and_region(aws, run, team, prune):
+    elsewhere = world.queue(aws, region="eu-west-1")
+    run(elsewhere, owner="Payments", statement=statement_for(elsewhere, "Grant"))
+    run(SET, prune=prune, **RETIRE)
+    assert team.holding() == ALL[3:]
+    assert elsewhere.sids() == ["GrantOwnedByPayments"]
+
+
+def test_without_prune_an_empty_list_says_that_it_removes_nothing(aws, run, team):
+    assert warned(run(SET, prune=False, **RETIRE), "add prune")
+    assert aws.requests == []
+
+
+def test_kinds_and_units_narrow_it(aws, run, team):
+    aws.organization = {"r-a1b2": [ACCOUNT, DEV, "ou-a1b2-11111111"], "ou-a1b2-11111111": [PROD]}
+    run(SET, prune=scope(team, accounts=None, organization="ou-a1b2-11111111", kinds=["queue"]), **RETIRE)
+    assert team.holding() == [0, 1, 2, 3, 4, 5, 7]
+    run(SET, prune=scope(team, accounts=None, organization=True), **RETIRE)
+    assert team.holding() == []
+
+
+def test_a_similar_owner_and_statements_with_none_stay(aws, run):
+    bucket = world.bucket(aws)
+    sids = ["AOwnedByPayments2", "Payments", "AOwnedByPAYMENTS", "OwnedByPaymentsOwnedByData"]
+    bucket.put(*(statement_for(bucket, sid) for sid in sids))
+    assert run(SET, prune={"kinds": ["bucket"]}, **RETIRE)["changes"][0]["removed"] == ["AOwnedByPAYMENTS"]
+
+
+@pytest.mark.parametrize(
+    ("action", "fault"),
+    [
+        ("sqs:ListQueues", {"code": "AccessDenied", "status": 403, "skip": 1}),
+        ("s3:ListBuckets", {"code": "InternalError", "status": 500, "times": 99}),
+        ("kms:ListKeys", {"drop": True, "times": 99}),
+        ("kms:GetKeyPolicy", {"code": "AccessDeniedException"}),
+        ("s3:GetBucketPolicy", {"code": "AccessDenied", "status": 403, "skip": 2}),
+        ("organizations:ListAccounts", {"code": "ConstraintViolationException", "skip": 1}),
+    ],
+)
+def test_a_listing_or_a_read_that_fails_stops_everything(aws, run, team, action, fault):
+    aws.organization = {"r-a1b2": [ACCOUNT, DEV, PROD]}
+    aws.inject(action, **fault)
+    new = {**team.items()[0], "statements": [statement_for(team.policies[0][1], "Renamed")]}
+    result = run.attempt(SET, **{**RETIRE, "policies": [new]}, prune=scope(team, accounts=None, organization=True))
+    assert (result["failed"], result["changed"], policy_writes(aws)) == (True, False, [])
+    assert action.partition(":")[2] in result["msg"]
+
+
+def test_a_listing_that_is_cut_short_after_its_first_page_stops_everything(aws, run, team):
+    for number in range(101):
+        world.topic(aws, f"topic-{number}")
+    aws.inject("sns:ListTopics", "AuthorizationError", 403, skip=1)
+    assert "could not list all policies" in run.fails(SET, prune={"kinds": ["bucket", "topic"]}, **RETIRE)
+    assert policy_writes(aws) == []
+
+
+def test_an_account_that_cannot_be_entered_stops_everything(aws, run, team):
+    message = run.fails(SET, prune=scope(team, access_role=f"{EDITOR}s"), **RETIRE)
+    assert (f"Cannot look into account {DEV}" in message, policy_writes(aws)) == (True, [])
+
+
+def test_a_statement_that_stale_reads_hide_is_pruned(aws, run):
+    bucket, role = world.bucket(aws), world.role(aws)
+    items = [{"arn": each.arn, "statement": statement_for(each, "Grant")} for each in (bucket, role)]
+    run(SET, owner="Payments", policies=items)
+    aws.staleness, aws.always_stale = 20, True
+    run(SET, prune={"kinds": ["bucket", "trust"]}, parallel=1, **RETIRE)
+    assert (bucket.sids(), role.sids()) == ([], ["Ec2"])
+
+
+def test_what_is_listed_is_written_before_anything_is_pruned(aws, run, team):
+    new = world.bucket(aws, "new")
+    items = [{"arn": new.arn, "statements": [statement_for(new, "Grant")]}]
+    aws.inject("s3:PutBucketPolicy", "AccessDenied", 403)
+    assert "Item 1 of policies" in run.fails(SET, **team.task(policies=items))
+    assert team.holding() == ALL
+
+
+def test_pruning_is_guarded_and_counted(aws, run, team):
+    assert "prune: Refused to change" in run.fails(SET, **team.task(policies=[]), approved=[])
+    assert "max_removals is 0" in run.fails(SET, **team.task(policies=[]), max_removals=0)
+    assert policy_writes(aws) == []
+
+
+def test_a_listed_policy_outside_the_scope_is_named(run, team):
+    result = run(SET, **team.task(prune=scope(team, accounts=[ACCOUNT, DEV], kinds=["bucket", "queue", "trust"])))
+    (warning,) = result["warnings"]
+    assert all(each in warning for each in ("prune does not reach", "bucket prod-data", "KMS key", "topic"))
+    assert "dev-data" not in warning
+
+
+def test_a_member_account_skips_the_organisations_policies_unless_it_asks(aws, run):
+    KINDS["scp"].create(aws)
+    aws.inject("organizations:ListPolicies", "AccessDeniedException", times=99)
+    assert "the kind scp" in run.fails(SET, prune=True, **RETIRE)
+    aws.management_account = PROD
+    assert not run(SET, prune=True, **RETIRE)["changed"]
+    assert "the kind scp" in run.fails(SET, prune={"kinds": ["scp"]}, **RETIRE)
+
+
+@pytest.mark.parametrize(
+    ("options", "phrase"),
+    [
+        ({"owner": None}, "needs owner and exclusive"),
+        ({"exclusive": False}, "needs owner and exclusive"),
+        ({"prune": None}, "neither true, false nor a scope"),
+        ({"prune": ["eu-west-1"]}, "neither true, false nor a scope"),
+        ({"prune": {"kinds": ["buckets"]}}, "prune: kinds has 'buckets'. Did you mean 'bucket'?"),
+        ({"prune": {"kinds": []}}, "prune: kinds is empty"),
+        ({"prune": {"regions": None}}, "prune: regions is empty"),
+        ({"prune": {"regions": ["Ireland"]}}, "prune: regions has 'ireland'"),
+        ({"prune": {"accounts": []}}, "prune: accounts is empty"),
+        ({"prune": {"accounts": None}}, "prune: accounts is null"),
+        ({"prune": {"accounts": [1402433619]}}, "prune: accounts is wrong"),
+        ({"prune": {"organization": []}}, "prune: organization is empty"),
+        ({"prune": {"accounts": [DEV], "organization": True}}, "exclude each other"),
+        ({"prune": {"accounts": [DEV], "access_role": f"arn:aws:iam::{DEV}:role/a"}}, "prune: access_role is"),
+        ({"parallel": 0}, "parallel is 0"),
+    ],
+)
+def test_a_bad_scope_fails_before_any_request(aws, run, options, phrase):
+    assert phrase in run.fails(SET, **{**RETIRE, "prune": True, **options})
+    assert aws.requests == []
