@@ -9,6 +9,7 @@ import pytest
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._findings.guards import RULES
 from tests.support import world
 from tests.support.environment import ROOT
+from tests.support.footprint import DEV, EDITOR, PROD
 from tests.support.kinds import KINDS
 from tests.support.organisation import Organisation
 from tests.support.playbook import version_of
@@ -39,6 +40,9 @@ def organisation(aws, run):
         KINDS["scp"].create,
     ):
         create(aws)
+    for account in (DEV, PROD):
+        world.assumable_role(aws, account, EDITOR)
+        world.queue(aws, "orders", account=account)
     run(made.bucket, owner="RetiredTeam", statement=world.grant("Reads"))
     aws.requests.clear()
     return made

@@ -8,7 +8,7 @@ import sys
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from types import SimpleNamespace
+from functools import cached_property
 from typing import Any
 
 from .._errors import TaskError
@@ -30,6 +30,8 @@ OLDEST_BOTOCORE = (1, 34, 0)
 LONGEST_REQUEST = 30.0
 _REUSE_SECONDS = 300
 _MOST_RECENT = 8
+# Each takes memory and a socket, and a task can work in hundreds of accounts.
+_MOST_CLIENTS = 100
 # Threads can share a botocore client, but not the making of one.
 _ONE_AT_A_TIME = threading.RLock()
 # In amazon.aws's order.
@@ -48,13 +50,19 @@ def from_environment(option: str) -> str | None:
     return next((os.environ[name] for name in ENVIRONMENT[option] if os.environ.get(name)), None)
 
 
-@dataclass
+# By connection and what the client is for. The least recently used comes first.
+_clients: dict[tuple[object, ...], Any] = {}
+
+
+@dataclass(eq=False)
 class Connection:
     """The clients of one set of options, and what has been learned through them."""
 
     options: Mapping[str, Any]
     created: float
     session: Any
+    # Those of an assumed role, in place of the session's.
+    credentials: Any = None
     caller_arn: str = ""
     caller_id: str = ""
     caller_role: str = ""
@@ -62,7 +70,6 @@ class Connection:
     assumed: dict[str, Connection] = field(default_factory=dict)
     assuming: dict[str, threading.Lock] = field(default_factory=dict)
     bucket_regions: dict[str, str] = field(default_factory=dict)
-    clients: dict[tuple[object, ...], Any] = field(default_factory=dict)
 
     @property
     def region(self) -> str | None:
@@ -70,29 +77,37 @@ class Connection:
         return region
 
     def client(self, service: str, region: str, endpoint_url: str | None, timeout: float) -> Any:
-        key = (service, region, endpoint_url, timeout)
+        key = (self, service, region, endpoint_url, timeout)
         with _ONE_AT_A_TIME:
-            if key in self.clients:
-                return self.clients[key]
-            verify = self.options["validate_certs"] and (self.options["aws_ca_bundle"] or None)
-            client = self.session.create_client(
-                service,
-                region_name=region,
-                endpoint_url=endpoint_url or self.options["endpoint_url"],
-                verify=verify,
-                config=self._config(timeout),
-            )
-            # IAM documents are wanted as text: botocore's own parsing would drop a repeated key.
-            client.meta.events.unregister("after-call.iam", botocore.handlers.json_decode_policies)
-            client.meta.events.register_first("needs-retry.s3.HeadBucket", _do_not_follow_redirect)
-            self.clients[key] = client
+            client = _clients.pop(key, None) or self._new_client(service, region, endpoint_url, timeout)
+            _clients[key] = client
+            if len(_clients) > _MOST_CLIENTS:
+                del _clients[next(iter(_clients))]
             return client
 
     def using(self, credentials: Any) -> Connection:
         """The same settings, with other botocore credentials."""
-        session = _session(self.options)
-        session.register_component("credential_provider", SimpleNamespace(load_credentials=lambda: credentials))
-        return Connection(self.options, self.created, session)
+        return Connection(self.options, self.created, self._session_for_roles, credentials)
+
+    @cached_property
+    def _session_for_roles(self) -> Any:
+        return _session(self.options)
+
+    def _new_client(self, service: str, region: str, endpoint_url: str | None, timeout: float) -> Any:
+        if self.credentials:
+            # All roles share one session, which is slow to make. A client keeps the credentials that it is made with.
+            self.session.get_credentials = lambda: self.credentials
+        client = self.session.create_client(
+            service,
+            region_name=region,
+            endpoint_url=endpoint_url or self.options["endpoint_url"],
+            verify=self.options["validate_certs"] and (self.options["aws_ca_bundle"] or None),
+            config=self._config(timeout),
+        )
+        # IAM documents are wanted as text: botocore's own parsing would drop a repeated key.
+        client.meta.events.unregister("after-call.iam", botocore.handlers.json_decode_policies)
+        client.meta.events.register_first("needs-retry.s3.HeadBucket", _do_not_follow_redirect)
+        return client
 
     def _config(self, timeout: float) -> Any:
         given = self.options["aws_config"] or {}
