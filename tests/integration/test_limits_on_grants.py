@@ -128,3 +128,9 @@ def test_a_set_counts_all_its_policies_together(aws, run):
     assert "Item 4 of" in run.fails(SET, policies=[*items[:3], {**items[3], "max_removals": 1}], max_removals=5)
     assert policy_writes(aws) == []
     assert len(run(SET, policies=[*items[:3], {**items[3], "max_removals": 2}], max_removals=4)["changes"]) == 4
+
+
+def test_a_past_date_for_a_grant_that_is_in_force_counts_as_a_removal(run, bucket):
+    for stored_end in ({}, {"expires": "2999-01-01"}):
+        run(bucket, statement=grant("A"), **stored_end)
+        assert "would leave" in run.fails(bucket, statement=grant("A"), expires="2020-01-01", max_removals=0)

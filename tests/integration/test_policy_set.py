@@ -407,3 +407,52 @@ def test_a_warning_names_its_policy(aws, run):
     ]
     result = run(SET, policies=items, check=True)
     assert [warned(result, f"bucket {name}", "[mistake]") for name in ("one", "two")] == [True, True]
+
+
+def test_the_tasks_statements_are_not_guessed_for_an_item_that_attaches(aws, run):
+    item = {"arn": world.role(aws).arn, "attach": ["SecurityAudit"]}
+    assert "unclear whether the task's statements" in run.fails(SET, statements=[grant("A")], policies=[item])
+    assert aws.requests == []
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ({"statement": grant("A")}, {"statement": grant("B"), "replaces": [grant("A")]}),
+        (
+            {"statement": grant("A"), "merge": "Principal"},
+            {"statement": grant("A"), "merge": "Principal", "state": "absent"},
+        ),
+    ],
+)
+def test_one_item_cannot_take_back_what_another_adds(aws, run, bucket, one, other):
+    for items in ([one, other], [other, one]):
+        assert "say different things" in run.fails(SET, policies=[{"arn": bucket.arn, **each} for each in items])
+    assert aws.writes() == []
+
+
+def test_an_attach_whose_reply_is_lost_is_in_doubt(aws, run):
+    item = {"arn": world.role(aws).arn, "attach": [world.managed(aws).arn]}
+    aws.inject("iam:AttachRolePolicy", lands=True, drop=True, times=50)
+    result = run.attempt(SET, policies=[item])
+    assert (result["changed"], result["changes"][0]["done"]) == (True, None)
+    assert "Nothing was changed" not in result["msg"]
+
+
+def test_a_set_of_one_policy_keeps_its_record_when_it_fails(aws, run, bucket):
+    task = {"policies": [{"arn": bucket.arn, "statement": grant("A")}]}
+    assert run.attempt(SET, approved=[], **task)["change_ids"] == run(SET, check=True, **task)["change_ids"]
+    aws.inject("s3:PutBucketPolicy", "AccessDenied", 403)
+    assert [each["done"] for each in run.attempt(SET, **task)["changes"]] == [False]
+
+
+def test_undo_keeps_an_item_out_of_the_tasks_role(aws, run, bucket):
+    item = {"arn": bucket.arn, "statement": grant("A"), "assume_role": None, "aws_region": "us-east-1"}
+    undo = run(SET, assume_role=editor_in(DEV), policies=[item])["undo"]
+    run(SET, assume_role=editor_in(DEV), policies=undo)
+    assert bucket.sids() == []
+
+
+@pytest.mark.parametrize("nothing", [None, "", " "])
+def test_policies_without_a_value(run, nothing):
+    assert "policies has no value" in run.fails(SET, policies=nothing)

@@ -148,3 +148,21 @@ def test_a_member_account_skips_the_organisations_policies_unless_it_asks(aws, r
 def test_a_bad_scope_fails_before_any_request(aws, run, options, phrase):
     assert phrase in run.fails(SET, **{**RETIRE, "prune": True, **options})
     assert aws.requests == []
+
+
+def test_a_policy_that_is_listed_only_for_another_owner_is_pruned(aws, run):
+    bucket = world.bucket(aws)
+    ours = {"arn": bucket.arn, "statements": [statement_for(bucket, "A")]}
+    theirs = {"arn": bucket.arn, "statements": [statement_for(bucket, "B")], "owner": "Data"}
+    run(SET, **{**RETIRE, "prune": {"kinds": ["bucket"]}, "policies": [ours, theirs]})
+    assert not run(SET, **{**RETIRE, "prune": {"kinds": ["queue"]}, "policies": [theirs]})["changed"]
+    run(SET, **{**RETIRE, "prune": {"kinds": ["bucket"]}, "policies": [theirs]})
+    assert bucket.sids() == ["BOwnedByData"]
+
+
+def test_an_item_with_a_lock_that_prune_would_not_use_warns(aws, run):
+    bucket = world.bucket(aws)
+    item = {"arn": bucket.arn, "statements": [statement_for(bucket, "A")]}
+    task = {**RETIRE, "prune": {"kinds": ["bucket"]}, "check": True}
+    assert warned(run(SET, **{**task, "policies": [{**item, "lock": {"table": "other"}}]}), "the task's lock")
+    assert run(SET, **{**task, "policies": [{**item, "lock": {"timeout": 5}}]})["warnings"] == []

@@ -23,6 +23,8 @@ class Gate:
         self._max_removals = max_removals
         self._leaving: dict[str, frozenset[str]] = {}
         self._attachment_ids: set[str | None] = set()
+        # By its deed, the last form of each change that it was asked about.
+        self.checked: dict[str, Change] = {}
 
     def expect(self, changes: Sequence[Change]) -> None:
         """The whole set, before any of it is checked."""
@@ -32,6 +34,7 @@ class Gate:
 
     def check(self, change: Change) -> None:
         """Raises if the change is refused."""
+        self.checked[change.deed] = change
         self._count(change)
         if not change.is_needed or not (objections := self.objections(change)):
             return

@@ -34,6 +34,11 @@ def resolve(lock: Mapping[str, Any]) -> dict[str, Any]:
     return {**dict.fromkeys(lock), "backend": "dynamodb", **for_all, **inherit(lock, environment)}
 
 
+def same_store(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    one, other = resolve(one), resolve(other)
+    return all(one.get(name) == other.get(name) for name in _FROM_ENVIRONMENT)
+
+
 def _given(lock: Mapping[str, Any]) -> dict[str, Any]:
     stripped = {name: value.strip() if isinstance(value, str) else value for name, value in lock.items()}
     return {name: value for name, value in stripped.items() if value not in (None, "")}

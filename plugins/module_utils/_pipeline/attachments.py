@@ -77,7 +77,8 @@ class AttachmentWork:
                 total = len(planned) + sum(not each.is_needed for each in (*done, pair))
                 raise TaskError(
                     f"Stopped at {pair.policy_arn}, after {len(done)} of {total} changes. "
-                    f"{error}{_HINTS.get(error.code, '')}{doubt}"
+                    f"{error}{_HINTS.get(error.code, '')}{doubt}",
+                    changed=error.may_have_landed,
                 ) from None
             if has_changed:
                 done.append(pair)

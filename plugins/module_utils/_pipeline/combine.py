@@ -11,6 +11,8 @@ from .._locking.settings import resolve
 from .._policy.canonical import Canon
 from .._policy.claims import AddValues, Claim, Edit, RemoveEquals, RemoveValues
 from .._policy.document import name_of
+from .._policy.lists import Path, member
+from .._policy.mergeable import Values
 from .wanted import WantedAttachments, WantedEdit
 
 
@@ -52,26 +54,36 @@ def one_list_of_attachments(items: Sequence[WantedAttachments]) -> WantedAttachm
 
 def _require_agreement(edits: list[Edit], together: Edit, canon: Canon) -> None:
     """Within one item a later edit may overrule an earlier one. Between items, that would go unnoticed."""
-    earlier: dict[str, Claim] = {}
+    earlier: dict[str, list[Claim]] = {}
     for edit in edits:
-        last = {together.key(claim.statement): claim for claim in edit.claims if not isinstance(claim, RemoveEquals)}
+        last = {together.key(claim.statement): claim for claim in edit.claims}
         for key, claim in last.items():
-            if not _agree(earlier.setdefault(key, claim), claim, canon):
+            if not all(_agree(each, claim, canon) for each in earlier.setdefault(key, [])):
                 raise TaskError(
                     f"They name the same policy, and say different things about {name_of(claim.statement)!r}. "
-                    "Give each statement a Sid of its own, or share one with merge."
+                    "Give each statement a Sid of its own, or share one with merge, and name each value once."
                 )
+            earlier[key].append(claim)
 
 
 def _agree(one: Claim, other: Claim, canon: Canon) -> bool:
-    merges = [isinstance(each, (AddValues, RemoveValues)) for each in (one, other)]
-    if any(merges):
-        return all(merges)
+    for removal, addition in ((one, other), (other, one)):
+        if isinstance(removal, RemoveEquals):
+            return not (addition.adds and removal.content.matches(addition.statement, canon))
+    merges = [each for each in (one, other) if isinstance(each, (AddValues, RemoveValues))]
+    if len(merges) == 2:
+        return one.adds == other.adds or _values(merges[0], canon).isdisjoint(_values(merges[1], canon))
+    if merges:
+        return False
     if not one.adds or not other.adds:
         return one.adds == other.adds
     return one == other or (
         "Effect" in one.statement and canon.same({**one.statement, "Sid": ""}, {**other.statement, "Sid": ""})
     )
+
+
+def _values(claim: AddValues | RemoveValues, canon: Canon) -> set[tuple[Path, str]]:
+    return {(path, member(path, value, canon)) for _list, path, value in Values(claim.statement, claim.lists)}
 
 
 def _owners(names: list[str]) -> tuple[str, ...]:

@@ -70,12 +70,15 @@ def carry_out(
     by_stage = [[Progress(work) for work in stage] for stage in stages]
     everything = [each for stage in by_stage for each in stage]
     check_mode = runner.runtime.check_mode
-    if check_mode or len(everything) != 1 or not everything[0].work.is_one_write:
+    plans_ahead = check_mode or len(everything) != 1 or not everything[0].work.is_one_write
+    if plans_ahead:
         _plan_all(everything, runner)
         _review_all(everything, gate)
     for stage in by_stage:
         if not check_mode and not any(each.error for each in everything):
             _apply_each(stage, runner, gate, announce=announce and len(everything) > 1)
+    if not plans_ahead:
+        everything[0].planned = list(gate.checked.values())
     for each in everything:
         _pass_on_warnings(each, runner.runtime)
     return everything

@@ -15,7 +15,6 @@ from .._policy.claims import Edit
 from .._reconcile.loop import foresee
 from .._targets.address import any_address
 from .._targets.reference import Reference
-from .._targets.target import Target
 from .policies import PolicyWork
 from .runner import Runner
 from .scope import Listing, ListingResult, Scope, list_scope
@@ -33,6 +32,11 @@ class Prune:
     options: Mapping[str, Any]
     wait_timeout: float | None
 
+    @property
+    def edit(self) -> Edit:
+        """Leaves the owner nothing."""
+        return Edit([], owners=(self.owner,), exclusive=(self.owner,))
+
 
 @dataclass(frozen=True)
 class Pruned:
@@ -41,13 +45,23 @@ class Pruned:
     options: Mapping[str, Any]
 
 
-def find_unlisted(prune: Prune, listed: Collection[FoundPolicy], runner: Runner) -> list[Pruned]:
+@dataclass(frozen=True)
+class Pruning:
+    unlisted: list[Pruned]
+    # The keys of the task's own policies that are in the scope.
+    listed_keys: set[str]
+
+
+def look_through_scope(prune: Prune, listed: Collection[FoundPolicy], runner: Runner) -> Pruning:
     """Raises unless every policy in the scope has been read, since any of them could hold the owner's statements."""
-    results = list_scope(prune.scope, prune.options, runner)
+    try:
+        results = list_scope(prune.scope, prune.options, runner)
+    except TaskError as error:
+        raise TaskError(f"Nothing was changed. Check the scope of prune, and its access_role. {error}") from None
     if failed := [each for each in results if each.error and not _is_another_accounts(each, prune.scope, runner)]:
         reasons = first_lines(f"For {each.listing}: {each.error}" for each in failed)
         raise TaskError(f"Nothing was changed, as prune could not list all policies in its scope. {_ADVICE}\n{reasons}")
-    _warn_of_those_outside(listed, [each.listing for each in results], runner)
+    in_scope = _keys_in_scope(listed, [each.listing for each in results], runner)
 
     keys = {each.target.place.key for each in listed if not isinstance(each.target, TargetMissing)}
     candidates = [
@@ -60,7 +74,8 @@ def find_unlisted(prune: Prune, listed: Collection[FoundPolicy], runner: Runner)
         reasons = first_lines(map(str, errors))
         raise TaskError(f"Nothing was changed, as prune could not plan every policy in its scope. {_ADVICE}\n{reasons}")
     # Two accounts can see the same SCP.
-    return list({each.work.job.target.place.key: each for each in found if isinstance(each, Pruned)}.values())
+    unlisted = {each.work.job.target.place.key: each for each in found if isinstance(each, Pruned)}
+    return Pruning(list(unlisted.values()), in_scope)
 
 
 def _if_held(prune: Prune, where: Listing, reference: Reference, keys: set[str], runner: Runner) -> Pruned | None:
@@ -71,8 +86,7 @@ def _if_held(prune: Prune, where: Listing, reference: Reference, keys: set[str],
     # One that is missing was deleted after it was listed.
     if isinstance(found.target, TargetMissing) or found.target.place.key in keys:
         return None
-    nothing_left = Edit([], owners=(prune.owner,), exclusive=(prune.owner,))
-    wanted = WantedEdit(address, nothing_left, prune.guards, options, False, prune.wait_timeout)
+    wanted = WantedEdit(address, prune.edit, prune.guards, options, False, prune.wait_timeout)
     work = policy_work(wanted, found.aws, found.target)
     try:
         if foresee(work.job).changes:
@@ -94,20 +108,22 @@ def _is_another_accounts(result: ListingResult, scope: Scope, runner: Runner) ->
         return False
 
 
-def _warn_of_those_outside(listed: Collection[FoundPolicy], listings: list[Listing], runner: Runner) -> None:
+def _keys_in_scope(listed: Collection[FoundPolicy], listings: list[Listing], runner: Runner) -> set[str]:
+    """Warns of the others."""
     covered = {(each.account, each.kind.kind, each.region) for each in listings}
-
-    def is_covered(aws: Aws, target: Target) -> bool:
+    inside, outside = set(), []
+    for policy in listed:
+        target = policy.target
+        if isinstance(target, TargetMissing):
+            continue
         region = target.place.region if target.is_regional else None
-        return (target.place.owner or aws.caller.account, target.kind, region) in covered
-
-    outside = [
-        each.target.place.label
-        for each in listed
-        if not isinstance(each.target, TargetMissing) and not is_covered(each.aws, each.target)
-    ]
+        if (target.place.owner or policy.aws.caller.account, target.kind, region) in covered:
+            inside.add(policy.key)
+        else:
+            outside.append(target.place.label)
     if outside:
         runner.runtime.warn(
             f"prune does not reach {listing(outside, most=5)}. If you drop one of these from policies, its statements "
             "stay. Add its account, region or kind to prune."
         )
+    return inside

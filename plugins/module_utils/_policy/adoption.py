@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from .._errors import listing
 from .canonical import Canon
-from .document import Statement, name_of, sid_of
+from .document import Statement, sid_of
 from .owner import is_unowned
 
 EQUAL, COVERED = MODES = ("equal", "covered")
@@ -49,7 +49,7 @@ def adopt(
             if how_much is Coverage.ALL:
                 positions.append(position)
             elif how_much is Coverage.PART:
-                overlapping.append(name_of(statement))
+                overlapping.append(sid_of(statement) or f"number {position + 1}, which has no Sid")
     return Adoption(positions, list(_about_overlaps(overlapping)))
 
 

@@ -144,8 +144,11 @@ class Remove(_Whole):
         return narrowed
 
 
+@dataclass(frozen=True)
 class RemoveExpired(Remove):
-    """An Allow whose time has passed."""
+    """An Allow whose time has passed, by the task's account. The stored one can still be in force."""
+
+    now: float = 0
 
 
 @dataclass(frozen=True)

@@ -96,7 +96,7 @@ class _Manner:
             "or move expires."
         )
         return RemoveExpired(
-            claim.statement, self.on_conflict == "fail", content=Content(claim.statement, self.dialect)
+            claim.statement, self.on_conflict == "fail", content=Content(claim.statement, self.dialect), now=self.now
         )
 
     def content(self, given: Statement, where: str) -> Content:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from .._errors import TaskError
 from .document import Statement
+from .lists import values_at
 from .text import scalar_text
 
 _KEY = "aws:CurrentTime"
@@ -53,6 +54,15 @@ def parse_expiry(value: object, now: float) -> Expiry:
             f"expires is {text[:80]!r}. Give a date as in 2030-01-31, or a time as in 2030-01-31T18:00:00Z."
         ) from None
     return Expiry(moment.isoformat().replace("+00:00", "Z"), moment.timestamp() <= now)
+
+
+def has_ended(statement: Statement, now: float) -> bool:
+    """Whether its own condition says so."""
+    try:
+        ends = [_moment(scalar_text(each)) for each in values_at(statement, ("Condition", "DateLessThan", _KEY))]
+    except (ValueError, OverflowError):
+        return False
+    return bool(ends) and max(ends).timestamp() <= now
 
 
 def _moment(text: str) -> datetime.datetime:

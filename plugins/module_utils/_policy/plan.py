@@ -14,6 +14,7 @@ from .cautions import cautions, dropped_members, near_misses, unlisted_members
 from .claims import AddValues, Claim, Edit, RemoveEquals, RemoveExpired
 from .document import CURRENT_VERSION, Policy, Statement, name_of, sid_of, statements_of
 from .draft import Draft
+from .expiry import has_ended
 from .grammar import Dialect
 from .mergeable import MergedList
 from .version import needing_current_version
@@ -77,8 +78,11 @@ def make_plan(
             warnings += [warning for change in its_changes for warning in cautions(change.before, change.after)]
         warnings += [*draft.warnings, *draft.warnings_about_values(dialect, changed=bool(its_changes))]
         warnings += unlisted_members(draft) if edit.exclusive else ()
-        if any(isinstance(claim, RemoveExpired) for claim in its_claims):
-            its_changes = [replace(change, is_cleanup=change.after is None) for change in its_changes]
+        for now in (claim.now for claim in its_claims if isinstance(claim, RemoveExpired)):
+            its_changes = [
+                replace(change, is_cleanup=change.after is None and has_ended(change.before or {}, now))
+                for change in its_changes
+            ]
         changes += its_changes
     if edit.adopting:
         adoption = _adoption(stored, changes, edit, canon, coverage)

@@ -9,24 +9,25 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible.module_utils.common import arg_spec
 from ansible.module_utils.parsing.convert_bool import boolean
 
 from .._errors import TaskError, suggest
 from .._policy.bounds import check_options
 from .._policy.document import as_list
 from .._policy.text import parse_json
-from .options import ITEM, item_name
+from .options import CONNECTION, ITEM, item_name
 
 # Options of the single modules that people carry over to an item.
 _NAMED_BY_ARN = ("bucket", "name", "role", "user", "group", "trust", "managed_policy")
+_BY_ALIAS = {alias: name for name, option in CONNECTION.items() for alias in option.get("aliases", ())}
 
 
 def prepared(module: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
     check_options(arguments)
     result = _with_role_as_mapping(arguments)
     if module == "policy_set":
-        if result.get("policies") is not None:
+        if "policies" in result:
             result["policies"] = _items(result["policies"])
         if "prune" in result and not isinstance(result["prune"], Mapping):
             result.update({"prune": {}} if _is_on(result.pop("prune")) else {})
@@ -53,9 +54,11 @@ def _is_on(prune: object) -> bool:
 
 
 def _items(policies: object) -> list[dict[str, Any]]:
+    if policies is None or (isinstance(policies, str) and not policies.strip()):
+        raise TaskError("policies has no value. Check the variable that it comes from. For none, write policies: [].")
     if isinstance(policies, str) and not policies.strip().startswith("arn:"):
         policies = parse_json(policies, "policies")
-    validator = ArgumentSpecValidator(ITEM)
+    validator = arg_spec.ArgumentSpecValidator(ITEM)
     items = []
     for number, given in enumerate(as_list(policies), 1):
         try:
@@ -65,12 +68,13 @@ def _items(policies: object) -> list[dict[str, Any]]:
     return items
 
 
-def _item(given: object, validator: ArgumentSpecValidator) -> dict[str, Any]:
+def _item(given: object, validator: arg_spec.ArgumentSpecValidator) -> dict[str, Any]:
     if isinstance(given, str) and given.strip().startswith("arn:"):
         return {"arn": given}
     if not isinstance(given, Mapping):
         raise TaskError("It must be a mapping, with arn and either statements, attach or detach.")
-    for name in (str(each) for each in given if each not in ITEM):
+    given = {_BY_ALIAS.get(name) or str(name): value for name, value in given.items()}
+    for name in (each for each in given if each not in ITEM):
         hint = " Name the policy by its ARN, in arn." if name in _NAMED_BY_ARN else suggest(name, ITEM)
         raise TaskError(f"{name!r} is not an option of an item.{hint or ' ansible-doc lists the options.'}")
     item = _with_role_as_mapping(given)

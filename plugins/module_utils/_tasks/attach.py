@@ -37,6 +37,7 @@ def attach(params: Params, runtime: Runtime) -> Result:
     if attachments and runtime.diff_mode:
         result["diff"] = attachments_diff(attachments, with_summary=True)
     if progress.error:
+        result["changed"] = bool(attachments or progress.error.fields.get("changed"))
         raise TaskError(str(progress.error), **result)
     return result
 

@@ -47,6 +47,7 @@ def parse_items(params: Params, runtime: Runtime) -> list[Item]:
             runtime.warn(f"{item_name(number)}: {warning}")
         try:
             options = _with_defaults(validated, given, params)
+            _refuse_unclear_attachment(options, given)
             items += [Item(number, given, each) for each in _wanted(options, given, runtime)]
         except TaskError as error:
             raise TaskError(f"{item_name(number)}: {error}") from None
@@ -92,7 +93,19 @@ def _with_defaults(item: Mapping[str, Any], given: Mapping[str, Any], task: Para
     lock_defaults = {name: each.get("default") for name, each in LOCK["lock"]["options"].items()}
     options["lock"] = {**lock_defaults, **inherit(item["lock"] or {}, task["lock"])}
     options["nulls"] = {name for name in given if given[name] is None} | (task["nulls"] - not_inherited)
+    if "expires" in given and given["expires"] is None and task["expires"] is not None:
+        raise TaskError("expires is null. If this item is not to expire, move expires from the task to the others.")
     return options
+
+
+def _refuse_unclear_attachment(options: Params, given: Mapping[str, Any]) -> None:
+    """The task's statements could be meant for the role's trust policy, or only for the other items."""
+    inherited = [name for name in _WAYS_TO_GIVE_STATEMENTS if name not in given and options[name] is not None]
+    if inherited and ("attach" in given or "detach" in given) and ":role/" in (options["arn"] or ""):
+        raise TaskError(
+            f"It attaches or detaches, so it is unclear whether the task's {inherited[0]} is meant for this role's "
+            f"trust policy. Move {inherited[0]} from the task to the items that need it."
+        )
 
 
 def _wanted(options: Params, given: Mapping[str, Any], runtime: Runtime) -> Iterator[WantedEdit | WantedAttachments]:

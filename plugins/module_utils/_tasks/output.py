@@ -6,7 +6,6 @@ import hashlib
 import re
 
 from .._errors import escaped
-from .._targets.target import Place
 
 _LONGEST_WORD = 300
 _LONGEST_LINE = 1800
@@ -27,10 +26,10 @@ def as_one_line(text: str) -> str:
     return _cut(escaped(short_words), _LONGEST_LINE)
 
 
-def exclusive_scope(owner: str, place: Place) -> dict[str, str]:
+def exclusive_scope(owner: str, key: str, label: str) -> dict[str, str]:
     """For the action, which compares the items of a loop. The id is a digest, as masking can make two names equal."""
-    identity = f"{owner.lower()} {place.key}"
-    return {"id": hashlib.sha256(identity.encode()).hexdigest(), "name": f"the owner {owner} in {place.label}"}
+    identity = f"{owner.lower()} {key}"
+    return {"id": hashlib.sha256(identity.encode()).hexdigest(), "name": f"the owner {owner} in {label}"}
 
 
 def _cut(text: str, longest: int) -> str:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Union
 
 from .._aws.api import Aws
 from .._changes.gate import Gate
@@ -12,10 +12,11 @@ from .._changes.records import Attachment, Change, PolicyEdit
 from .._changes.render import attachments_diff, change_fields, edit_diff
 from .._errors import TargetMissing, TaskError, first_lines
 from .._findings.guards import parse_guards
+from .._locking.settings import same_store
 from .._pipeline.combine import one_edit, one_list_of_attachments
 from .._pipeline.managed_policies import list_all, shared_listing
 from .._pipeline.pipeline import Progress, Work, carry_out
-from .._pipeline.prune import find_unlisted
+from .._pipeline.prune import Prune, look_through_scope
 from .._pipeline.runner import Runner
 from .._pipeline.wanted import FoundPolicy, WantedAttachments, WantedEdit, attachment_work, work_for
 from .._policy.canonical import Canon
@@ -24,11 +25,14 @@ from .._policy.undo import undo_items
 from .._runtime import Runtime
 from .items import Item, parse_items, parse_prune
 from .options import item_name
+from .output import exclusive_scope
 from .task import Params, Result
 
 _MOST_PARALLEL = 64
 # What an item of `undo` needs, to find its way back. No secret is among them.
 _WAY_TO_A_POLICY = ("region", "profile", "endpoint_url", "expected_account", "lock")
+# Each item with its policy, or for attachments with the connection to its account.
+_Found = list[tuple[Item, Union[FoundPolicy, Aws]]]
 
 
 @dataclass(frozen=True)
@@ -50,22 +54,53 @@ def apply_set(params: Params, runtime: Runtime) -> Result:
 
     runner = Runner(runtime, params["parallel"])
     found = _look_up(items, runner)
-    listed = _policy_parts(found) + _attachment_parts(found)
     unlisted = []
     if prune:
-        policies = [each for _item, each in found if isinstance(each, FoundPolicy)]
-        unlisted = [
-            _Part(each.work, "prune", _way_to_prune(each.options, params))
-            for each in find_unlisted(prune, policies, runner)
-        ]
+        _warn_of_other_locks(items, prune, runtime)
+        pruning = look_through_scope(prune, [each for _item, each in found if isinstance(each, FoundPolicy)], runner)
+        unlisted = [_Part(each.work, "prune", _way_to_prune(each.options, params)) for each in pruning.unlisted]
+        found += _listed_only_for_others(found, prune, pruning.listed_keys)
+    listed = _policy_parts(found) + _attachment_parts(found)
     # A grant that moves to another policy is there before it goes from the old one.
     progress = carry_out(
         [[each.work for each in listed], [each.work for each in unlisted]], runner, gate, announce=True
     )
-    return _result(list(zip([*listed, *unlisted], progress)), runtime)
+    result = _result(list(zip([*listed, *unlisted], progress)), runtime)
+    return {**result, "exclusive_for": list(_exclusive_scopes(found, prune))}
 
 
-def _look_up(items: list[Item], runner: Runner) -> list[tuple[Item, FoundPolicy | Aws]]:
+def _listed_only_for_others(found: _Found, prune: Prune, keys_in_scope: set[str]) -> _Found:
+    """A policy whose items are all another owner's is pruned too, in the same write."""
+    first_items: dict[str, tuple[Item, FoundPolicy]] = {}
+    listed_for_the_owner = set()
+    for item, policy in found:
+        if isinstance(item.wanted, WantedEdit) and isinstance(policy, FoundPolicy) and policy.key in keys_in_scope:
+            wanted = replace(item.wanted, edit=prune.edit, guards=prune.guards)
+            first_items.setdefault(policy.key, (replace(item, wanted=wanted), policy))
+            if item.wanted.edit.owner.lower() == prune.owner.lower():
+                listed_for_the_owner.add(policy.key)
+    return [each for key, each in first_items.items() if key not in listed_for_the_owner]
+
+
+def _warn_of_other_locks(items: list[Item], prune: Prune, runtime: Runtime) -> None:
+    if numbers := [each.number for each in items if not same_store(each.wanted.options["lock"], prune.options["lock"])]:
+        runtime.warn(
+            f"{item_name(*numbers)}: prune uses the task's lock, and so would not take turns with the other writers "
+            "of that policy. Before you drop such an item, run it once with statements: []."
+        )
+
+
+def _exclusive_scopes(found: _Found, prune: Prune | None) -> Iterator[dict[str, str]]:
+    if prune:
+        way_in = [prune.options[name] for name in ("access_key", "profile", "assume_role", "region", "endpoint_url")]
+        yield exclusive_scope(prune.owner, repr([prune.scope, *way_in]), "the scope of prune")
+    for item, policy in found:
+        if isinstance(item.wanted, WantedEdit) and isinstance(policy, FoundPolicy):
+            label = policy.address.name
+            yield from (exclusive_scope(owner, policy.key, label) for owner in item.wanted.edit.exclusive)
+
+
+def _look_up(items: list[Item], runner: Runner) -> _Found:
     def look_up(item: Item) -> FoundPolicy | Aws:
         wanted = item.wanted
         if isinstance(wanted, WantedEdit):
@@ -80,7 +115,7 @@ def _look_up(items: list[Item], runner: Runner) -> list[tuple[Item, FoundPolicy 
     return [(item, each) for item, each in outcomes if not isinstance(each, TaskError)]
 
 
-def _policy_parts(found: list[tuple[Item, FoundPolicy | Aws]]) -> list[_Part]:
+def _policy_parts(found: _Found) -> list[_Part]:
     groups: dict[str, list[tuple[Item, WantedEdit, FoundPolicy]]] = {}
     for item, policy in found:
         if isinstance(item.wanted, WantedEdit) and isinstance(policy, FoundPolicy):
@@ -98,7 +133,7 @@ def _policy_parts(found: list[tuple[Item, FoundPolicy | Aws]]) -> list[_Part]:
     return parts
 
 
-def _attachment_parts(found: list[tuple[Item, FoundPolicy | Aws]]) -> list[_Part]:
+def _attachment_parts(found: _Found) -> list[_Part]:
     groups: dict[tuple[str, str], list[tuple[Item, WantedAttachments, Aws]]] = {}
     for item, aws in found:
         if isinstance(item.wanted, WantedAttachments) and isinstance(aws, Aws):
@@ -119,6 +154,8 @@ def _way(given: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, Any]
     # With an external id, a role that comes from the task has to come from the undo's task too.
     if role and not (role["external_id"] and "assume_role" not in given):
         way["assume_role"] = role["arn"]
+    elif "assume_role" in given:
+        way["assume_role"] = None
     return way
 
 

@@ -52,7 +52,8 @@ def _perform(address_of: Callable[[Params], Address], params: Params, runtime: R
     for catch_up in (each for each in changes if isinstance(each, Provisioning)):
         result.update(changed=True, **review_fields(catch_up.review))
     if wanted.edit.exclusive and not isinstance(found.target, TargetMissing):
-        result["exclusive_for"] = exclusive_scope(wanted.edit.owner, found.target.place)
+        place = found.target.place
+        result["exclusive_for"] = [exclusive_scope(wanted.edit.owner, place.key, place.label)]
     if edit.is_needed and runtime.diff_mode:
         result["diff"] = edit_diff(edit)
     return result
