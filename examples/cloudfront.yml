@@ -2,6 +2,7 @@
 # For a distribution with origin access control. Each site that shares the bucket is an owner of its own.
 - name: Let one CloudFront distribution read one folder
   hosts: localhost
+  connection: local
   gather_facts: false
   vars:
     ansible_python_interpreter: "{{ ansible_playbook_python }}"

@@ -2,6 +2,7 @@
 # Each repository runs this with its own name, and adds only its own subject. The OIDC provider must exist.
 - name: Let a repository's main branch assume a shared role
   hosts: localhost
+  connection: local
   gather_facts: false
   vars:
     ansible_python_interpreter: "{{ ansible_playbook_python }}"

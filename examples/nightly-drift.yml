@@ -2,6 +2,7 @@
 # It writes nothing, and read-only credentials will do. To hold a playbook against AWS, run that with --check --diff.
 - name: Fail if a shared policy has been edited by hand, or names a deleted role
   hosts: localhost
+  connection: local
   gather_facts: false
   vars:
     ansible_python_interpreter: "{{ ansible_playbook_python }}"

@@ -3,6 +3,7 @@
 # It creates none of these. The role auditor must be in every account already.
 - name: Every active account of the organisation is onboarded, and no other
   hosts: localhost
+  connection: local
   gather_facts: false
   vars:
     ansible_python_interpreter: "{{ ansible_playbook_python }}"

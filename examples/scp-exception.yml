@@ -3,6 +3,7 @@
 # To end the exception, add -e exception=absent. The last exception cannot leave, as the guardrail would go with it.
 - name: Exempt one account from a guardrail that others have exceptions to as well
   hosts: localhost
+  connection: local
   gather_facts: false
   vars:
     ansible_python_interpreter: "{{ ansible_playbook_python }}"

@@ -2,6 +2,7 @@
 # Take a statement out of the list, and the next run takes it out of the policy. Other teams' statements stay.
 - name: All that one team has in the shared bucket
   hosts: localhost
+  connection: local
   gather_facts: false
   vars:
     ansible_python_interpreter: "{{ ansible_playbook_python }}"

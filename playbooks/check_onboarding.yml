@@ -16,3 +16,9 @@
         that: not account_onboarding_result.summary.changed
         fail_msg: The policies differ from the list of accounts. The diffs above show how.
         quiet: true
+
+    - name: No Deny stops a log source
+      ansible.builtin.assert:
+        that: account_onboarding_result.summary.cut_off | length == 0
+        fail_msg: "{{ account_onboarding_result.summary.cut_off | join(' ') }}"
+        quiet: true

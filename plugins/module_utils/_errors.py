@@ -19,6 +19,10 @@ class TargetMissing(TaskError):
     """The bucket, role or other holder of the policy does not exist."""
 
 
+class RoleDenied(TaskError):
+    """The role to assume does not exist, or does not admit the caller. Trying again will not help."""
+
+
 class StoreError(TaskError):
     """The lock store or its record cannot be used: for now (`passing`), by this caller (`denied`), or at all."""
 

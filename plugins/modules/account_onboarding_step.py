@@ -6,33 +6,27 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: account_onboarding_step
-short_description: One task of the role account_onboarding
+short_description: The task of the role account_onboarding
 version_added: 1.1.0
 author: sharedpolicy maintainers (!UNKNOWN)
 description:
   - Private to the role C(sharedpolicy.aws.account_onboarding). Use the role, since these options can change in any
     release.
 options:
-  step:
-    description: V(plan) comes first and writes nothing. Then each central policy, the accounts, and the report.
-    type: str
-    required: true
-    choices: [plan, event_bus, log_bucket, kms_key, topic, central_role, accounts, report]
   answers:
     description: The role's variables, without their prefix.
     type: dict
     required: true
   earlier:
-    description: The RV(outcome) of each earlier step, by its name.
+    description: The RV(so_far) and RV(summary) of the role's previous run in the playbook.
     type: dict
     default: {}
-  unplanned:
-    description: The central policies that V(plan) leaves out, as they have other connection options.
-    type: list
-    elements: str
-    default: []
+  by_module:
+    description: The play's C(module_defaults) for each public module. The action fills it in.
+    type: dict
+    default: {}
   external_id:
-    description: The external id for entering the accounts. The steps for the central policies only mask it.
+    description: The external id for entering the accounts.
     type: str
   wait:
     description: Return only once a read shows the change.
@@ -68,49 +62,43 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-outcome:
-  description: What later steps need to know.
-  returned: except by the step V(report)
+so_far:
+  description: What a later run needs, to add its summary to this one.
+  returned: unless a variable is wrong
   type: dict
-has_work:
-  description: For each step between V(plan) and V(report), whether it has to run.
-  returned: by the step V(plan)
-  type: list
-  elements: bool
 change_ids:
   description: What the role publishes as C(account_onboarding_change_ids).
-  returned: by the step V(report)
+  returned: unless a variable is wrong
   type: list
   elements: str
 accounts:
   description: What the role publishes as C(account_onboarding).
-  returned: by the step V(report)
+  returned: unless a variable is wrong
   type: dict
 summary:
   description: What the role publishes as C(account_onboarding_summary).
-  returned: by the step V(report)
+  returned: unless a variable is wrong
   type: dict
 """
 
-from ..module_utils._onboarding.report import IDS_AND_NAMES
-from ..module_utils._tasks.onboarding.steps import STEPS, perform_step
+from ..module_utils._onboarding.report import restore_ids_and_names
+from ..module_utils._tasks.onboarding.onboard import onboard
 from ..module_utils._tasks.options import CONNECTION, GUARDS, LOCK, WAIT
 from ..module_utils._tasks.task import Task
 
 TASK = Task(
     {
-        "step": {"type": "str", "required": True, "choices": list(STEPS)},
         "answers": {"type": "dict", "required": True},
         "earlier": {"type": "dict", "default": {}},
-        "unplanned": {"type": "list", "elements": "str", "default": []},
+        "by_module": {"type": "dict", "default": {}, "no_log": True},
         "external_id": {"type": "str", "no_log": True},
         **GUARDS,
         **WAIT,
         **LOCK,
         **CONNECTION,
     },
-    perform_step,
-    handed_on=IDS_AND_NAMES,
+    onboard,
+    unmask=restore_ids_and_names,
 )
 
 

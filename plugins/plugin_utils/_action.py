@@ -61,10 +61,6 @@ class Action(NormalAction):  # type: ignore[misc]
         warn_of_exclusive_items(self._task.args, result, no_log=bool(self._task.no_log))
         return result
 
-    def names(self) -> tuple[str, ...]:
-        """The modules whose defaults apply."""
-        return (self.module,)
-
     def take_the_plays_defaults(self, task_vars: Mapping[str, Any]) -> None:
         """Ansible replaces a default's whole mapping, so `lock: {timeout: 600}` would move to another store."""
         if not self.takes_lock or not self._task.module_defaults:
@@ -73,7 +69,7 @@ class Action(NormalAction):  # type: ignore[misc]
             lock = check_type_dict(self._task.args.get("lock") or {})
         except TypeError:
             return  # The module words that.
-        for defaults in (*self.defaults_innermost_first(self.names()), *self.defaults_innermost_first(_GROUPS)):
+        for defaults in (*self.defaults_innermost_first((self.module,)), *self.defaults_innermost_first(_GROUPS)):
             if isinstance(defaults, Mapping):
                 defaults = {"lock": defaults.get("lock")}
             outer = self._templar.template(defaults).get("lock")

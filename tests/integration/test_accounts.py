@@ -205,7 +205,7 @@ def test_accounts_are_entered_at_once_and_trouble_in_one_stops_no_other(aws, rol
     assert [each["failed"] for each in result["accounts"].values()] == [True, True, False, False, False, False]
     assert organisation.may(closed) == needs()
     assert sum("lock_centrally" in each and "In 4 accounts" in each for each in result["warnings"]) == 1
-    assert ["in 4 accounts" in each["after_header"] for each in result["steps"]["accounts"]["diff"]] == [True]
+    assert ["in 4 accounts" in each["after_header"] for each in result["diff"][4:]] == [True]
 
 
 def test_a_run_from_the_management_account_with_one_central_store(aws, run, role, organisation):

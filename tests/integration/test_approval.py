@@ -48,7 +48,9 @@ def test_the_role_writes_only_what_was_approved(aws, role, organisation):
     all_but_the_last = {**approved, "approved": preview["change_ids"][:3]}
     assert ("account-onboarding" in role.fails(accounts=[ONE], **all_but_the_last), aws.writes()) == (True, [])
     role(accounts=[TWO])
-    assert role.attempt(accounts=[ONE, TWO], **approved)["summary"]["failed_accounts"] == [TWO]
+    aws.requests.clear()
+    assert (f"auditor in {TWO}" in role.fails(accounts=[ONE, TWO], **approved), aws.writes()) == (True, [])
+    role(accounts=[ONE], **approved)
     assert (organisation.roles[TWO].sids(), len(organisation.inside(ONE)[1])) == (["Ec2"], 1)
     role(accounts=[TWO], enter_account=True)
     for guard in ({"approved": []}, {"refuse": "wider"}):

@@ -1,5 +1,6 @@
 """The role's central policies: many accounts, three layouts, and leaving."""
 
+import functools
 import itertools
 import json
 import random
@@ -196,10 +197,12 @@ def test_each_write_is_planned_from_the_read_that_is_trusted(aws, role, organisa
     aws.time_skipped += 400
     aws.staleness, aws.always_stale = 20, True
     hasty = {"options": {"wait": False}}
-    role(accounts=many(5), after_plan=lambda: role(account_id=ONE, **hasty), **hasty)
+    before_the_first_lease = functools.partial(aws.inject, "dynamodb:PutItem")
+    before_the_first_lease(before=lambda: role(account_id=ONE, **hasty))
+    role(accounts=many(5), **hasty)
     assert organisation.may(ONE) == organisation.may(many(5)[-1]) == needs()
-    late = role.fails(accounts=[*many(5), ONE], exclusive=True, after_plan=lambda: role(accounts=many(11), **hasty))
-    assert "6 accounts would leave" in late
+    before_the_first_lease(before=lambda: role(accounts=many(11), **hasty))
+    assert "7 accounts would leave" in role.fails(accounts=many(5), exclusive=True)
 
 
 def test_a_stale_read_does_not_hide_a_refusal_until_after_the_first_write(aws, role):
@@ -219,7 +222,7 @@ def test_planning_ahead_needs_the_lock_store_only_for_a_change(aws, role):
     role(account_id=ONE)
     aws.inject("dynamodb:GetItem", "AccessDeniedException", times=100)
     assert role(account_id=ONE)["changed"] == []
-    assert role.attempt(account_id=TWO)["steps"]["plan"]["failed"]
+    assert "Cannot use the lock store" in role.fails(account_id=TWO)
 
 
 def test_planning_ahead_waits_out_a_short_outage_of_the_lock_store(aws, role):

@@ -11,6 +11,7 @@ from tests.support import release
 from tests.support.environment import ROOT
 
 VERSION = yaml.safe_load((ROOT / "galaxy.yml").read_text())["version"]
+PRIVATE = "sharedpolicy.aws.account_onboarding_step"
 NESTED = ("options", "suboptions", "contains")
 
 
@@ -35,7 +36,7 @@ def public_names(collections):
             found.update(entries((name,), {**each["doc"], "contains": {"returns": {"contains": each["return"]}}}))
     for name, each in documents["role"].items():
         found.update(entries((name,), each["entry_points"]["main"]))
-    return found
+    return {name: entry for name, entry in found.items() if name[0] != PRIVATE}
 
 
 @pytest.fixture(scope="module")

@@ -1,11 +1,10 @@
-"""Runs the role's steps in this process, as its tasks do. tests/playbooks runs the role itself."""
+"""Runs the role's task in this process. tests/playbooks runs the role itself."""
 
 import yaml
 
 from .environment import ROOT
 
 PREFIX = "account_onboarding_"
-STEPS = ("event_bus", "log_bucket", "kms_key", "topic", "central_role", "accounts")
 DEFAULTS = yaml.safe_load((ROOT / "roles/account_onboarding/defaults/main.yml").read_text())
 
 
@@ -14,27 +13,12 @@ class Role:
         self.run = run
         self.answers = {name.removeprefix(PREFIX): value for name, value in {**DEFAULTS, **variables}.items()}
 
-    def attempt(self, *, check=False, options=None, after_plan=lambda: None, **answers):
-        """The last result, with all warnings and diffs, and what is published."""
-        shared = {"answers": {**self.answers, **answers}, "check": check, **(options or {})}
-        results = {"plan": self.run.attempt("account_onboarding_step", step="plan", **shared)}
-        last = results["plan"]
-        after_plan()
-
-        def step(name):
-            earlier = {name: each.get("outcome", "") for name, each in results.items()}
-            return self.run.attempt("account_onboarding_step", step=name, earlier=earlier, **shared)
-
-        for name, has_work in zip(STEPS, last.get("has_work", [])):
-            if has_work and not last.get("failed"):
-                results[name] = last = step(name)
-        return {
-            **last,
-            **(step("report") if "outcome" in results["plan"] else {}),
-            "changed": [name for name, each in results.items() if each["changed"]],
-            "warnings": [warning for each in results.values() for warning in each["warnings"]],
-            "steps": results,
-        }
+    def attempt(self, *, check=False, options=None, **answers):
+        """The result, with `changed` as a list of the parts that have changed."""
+        answers = {**self.answers, "account_lock": answers.get("lock", {}), **answers}
+        result = self.run.attempt("account_onboarding_step", answers=answers, check=check, **(options or {}))
+        parts = list(result.get("summary", {}).get("access", {}))
+        return {**result, "changed": parts or ["unconfirmed"] * result["changed"]}
 
     def __call__(self, **answers):
         result = self.attempt(**answers)

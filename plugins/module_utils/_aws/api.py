@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .._errors import TaskError
+from .._errors import RoleDenied, TaskError
 from .._policy.accounts import account_id
 from .._retry import Done, Retry, retry
 from .._runtime import Runtime
@@ -100,7 +100,8 @@ class Aws:
                 )
             except AwsError as error:
                 # Not an AwsError, which the caller would take for the answer to its own request.
-                raise TaskError(f"{error} The role's trust policy and external id must admit the caller too.") from None
+                kind = RoleDenied if error.denied else TaskError
+                raise kind(f"{error} The role's trust policy and external id must admit the caller too.") from None
             assumed.caller_arn, keys = reply["AssumedRoleUser"]["Arn"], reply["Credentials"]
             assumed.caller_id = reply["AssumedRoleUser"]["AssumedRoleId"]
             return {

@@ -53,7 +53,8 @@ class Gate:
         if objections:
             objections.append("If that is meant, name it in accept.")
         if too_many := self._too_many_leaving(change):
-            how_many = f"{len(too_many)} accounts or principals" if len(too_many) > 1 else "1 account or principal"
+            nouns = ["account"] if all(map(str.isdigit, too_many)) else ["account", "principal"]
+            how_many = f"{len(too_many)} " + " or ".join(each + "s" * (len(too_many) > 1) for each in nouns)
             objections.append(
                 f"{how_many} would leave, and max_removals is {guards.max_removals}: "
                 f"{listing(too_many, most=10)}. Check that the task's lists are whole. If they are meant to go, raise "

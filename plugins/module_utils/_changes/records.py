@@ -63,7 +63,8 @@ class PolicyEdit(Change):
 
     @cached_property
     def leaving(self) -> frozenset[str]:
-        return leaving(self.plan, self.reference.arn or "")
+        own_count = self.plan.repeat.who_leaves(self.plan.before, self.plan.after)
+        return leaving(self.plan, self.reference.arn or "") if own_count is None else own_count
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,11 @@ class DynamoDbStore:
         self._is_missing = False
         self._may_create = create and not is_arn(table)
 
+    @property
+    def table_to_create(self) -> str | None:
+        """The table's description, if the last read found that a write would have to create it."""
+        return self._name if self._is_missing and self._may_create else None
+
     def locate(self, key: str) -> str:
         return f"{self._name}, item {key}"
 

@@ -57,12 +57,13 @@ class AccountList:
     warnings: list[str] = field(default_factory=list)
 
 
-def read_accounts(value: object, answers: Mapping[str, Any], *, present: bool) -> AccountList:
+def read_accounts(value: object, answers: Mapping[str, Any], *, present: bool, any_state: bool = False) -> AccountList:
     """`answers` are the role's variables, which an item must not contradict."""
     reading = _read(value)
     ids, skipped, unknown_states, doubts = set(), set(), set(), set()
     for entry in reading.entries:
-        _check_state(entry, present=present)
+        if not any_state:
+            _check_state(entry, present=present)
         _check_settings(entry, answers)
         states = [each for each in _states(entry) if each.lower() not in _ROLE_STATES]
         known = [as_aws_state(each) for each in states if as_aws_state(each) in AWS_STATES]
@@ -172,8 +173,8 @@ def _check_settings(entry: Entry, answers: Mapping[str, Any]) -> None:
         name = _SETTINGS.get(key.removeprefix(_PREFIX))
         if name and _text(own) and not _is_same(own, answers.get(name)):
             raise TaskError(
-                f"{entry.where} sets {name} to {quoted(_text(own))}, but one run has one {name} for all its accounts. "
-                "Remove it there, and run the role once for each group of accounts."
+                f"{entry.where} sets {name} to {quoted(_text(own))}, but the list only says which accounts there are. "
+                "Remove it there. To give some accounts other settings, use account_onboarding_profiles."
             )
 
 

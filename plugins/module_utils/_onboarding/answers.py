@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -9,15 +10,19 @@ from typing import Any, TypeVar
 
 from .._aws.arn import parse_arn
 from .._aws.organizations import organization_units
-from .._errors import TaskError, listing, suggest
-from .._policy.accounts import ORGANIZATION_ID, account_id
-from .._policy.text import NO, YES, scalar_text
-from .._targets.bucket import bucket_name
+from .._errors import TaskError
+from .._policy.accounts import account_id
+from .._policy.adoption import MODES
+from . import profiles, values
 from .account_list import AccountList, one_account, read_accounts
-from .layouts import LAYOUTS, PARTS, SOURCES
+from .grants import Template, parse_grants
+from .holders import Holder, parse_holders
+from .layouts import LAYOUTS, PARTS
+from .profiles import Profile, Settings, parse_profiles
+from .values import VARIABLE
 
 T = TypeVar("T")
-VARIABLE = "account_onboarding_"
+_FLAGS = ("exclusive", "own_prefix", "lock_centrally", "enter_account")
 
 
 @dataclass(frozen=True)
@@ -31,26 +36,27 @@ class Answers:
     present: bool
     exclusive: bool
     max_removals: int
+    # Empty, or None, for what each policy holds.
     layout: str
+    own_prefix: bool | None
     organization_id: str
     partition: str
-    # The bucket, key, topic and central role that are set, by part.
-    holders: dict[str, str]
-    sources: list[str]
-    # Empty, or with its last slash.
-    prefix: str
-    # The path and name of the role in each account, without the first slash.
-    role: str
-    role_has_path: bool
-    policies: list[str]
+    holders: list[Holder]
+    grants: list[Template]
+    adopt: str
+    # For accounts that no profile names.
+    usual: Settings
+    profiles: list[Profile]
     access_role: str
-    enter: bool
     parallel: int
     lock_centrally: bool
     central_account: str
     central_assume_role: str
     # About the list of accounts.
     warnings: list[str]
+
+    def has(self, part: str) -> bool:
+        return any(each.part == part for each in self.holders)
 
     def role_arn(self, account: str, role: str) -> str:
         return role if role.startswith("arn:") else f"arn:{self.partition}:iam::{account}:role/{role}"
@@ -61,38 +67,40 @@ def clean(given: Mapping[str, Any], region: str) -> Answers:
     form = _Form(given)
     text = form.text
     one: list[str] = form.read("account_id", lambda value: [one_account(value)], [])
-    units = form.read("organization", organization_units, None)
-    holders = {part: text(part) for part in PARTS if text(part)}
-    if "log_bucket" in holders:
-        holders["log_bucket"] = form.read("log_bucket", lambda value: bucket_name(str(value), "It"), "")
-    arns = re.findall("arn:([a-z-]+):", " ".join(map(text, (*PARTS, "access_role", "central_assume_role"))))
+    holders: list[Holder] = []
+    for part in PARTS:
+        holders.extend(form.read(part, functools.partial(parse_holders, part), list[Holder]()))
+    needs_role = form.present and any(each.part == "central_role" for each in holders)
+    usual = Settings()
+    for name in profiles.VARIABLES:
+        usual = form.read(name, functools.partial(usual.with_variable, name), usual)
+    arns = re.findall("arn:([a-z-]+):", " ".join(map(text, (*PARTS, "grants", "access_role", "central_assume_role"))))
     by_region = "-".join(["aws", *re.findall("^(us-gov|cn)-", region)])
     answers = Answers(
         accounts=one or form.listed.ids,
         single=bool(one),
-        units=units,
+        units=form.read("organization", organization_units, None),
         present=form.present,
-        exclusive=form.read("exclusive", _flag, False),
-        max_removals=form.read("max_removals", lambda value: _number(value, 0, 1_000_000), 5),
-        layout=form.read("layout", lambda value: _choice(value, LAYOUTS), ""),
-        organization_id=form.read("organization_id", _organization_id, ""),
+        exclusive=form.read("exclusive", values.flag, False),
+        max_removals=form.read("max_removals", lambda value: values.number(value, 0, 1_000_000), 5),
+        layout=form.read("layout", lambda value: values.choice(value, LAYOUTS), ""),
+        own_prefix=form.read("own_prefix", values.flag, None),
+        organization_id=form.read("organization_id", values.organization_id, ""),
         partition=text("partition") or next(iter(arns), by_region),
         holders=holders,
-        sources=form.read("log_sources", _sources, list(SOURCES)),
-        prefix=form.read("log_prefix", _prefix, ""),
-        role=re.sub("^(arn:.*?:role)?/", "", text("account_role")),
-        role_has_path="/" in text("account_role"),
-        policies=form.read("managed_policies", _policies, []),
+        grants=form.read("grants", parse_grants, []),
+        adopt=form.read("adopt", lambda value: values.choice(value, MODES), ""),
+        usual=usual,
+        profiles=form.read("profiles", lambda value: parse_profiles(value, usual, needs_role=needs_role), []),
         access_role=text("access_role") or "OrganizationAccountAccessRole",
-        enter=form.read("enter_account", _flag, True),
-        parallel=form.read("parallel", lambda value: _number(value, 1, 64), 8),
-        lock_centrally=form.read("lock_centrally", _flag, False),
+        parallel=form.read("parallel", lambda value: values.number(value, 1, 64), 8),
+        lock_centrally=form.read("lock_centrally", values.flag, False),
         central_account=form.read("central_account", lambda value: account_id(value, "It"), ""),
         central_assume_role=form.read("central_assume_role", lambda value: str(parse_arn(str(value), "It")), ""),
         warnings=form.listed.warnings,
     )
     form.check_who(answers)
-    form.check_what(answers)
+    form.check_what(answers, needs_role=needs_role)
     if form.problems:
         raise TaskError(f"{' '.join(form.problems.values())} Nothing was changed.")
     return answers
@@ -102,17 +110,17 @@ class _Form:
     def __init__(self, given: Mapping[str, Any]) -> None:
         self._given = given
         self.problems: dict[str, str] = {}
-        self.present = self.read("state", lambda value: _choice(value, ("present", "absent")), "present") == "present"
+        state = self.read("state", lambda value: values.choice(value, ("present", "absent")), "present")
+        self.present = state == "present"
         self.listed = self.read(
             "accounts", lambda value: read_accounts(value, given, present=self.present), AccountList()
         )
 
     def text(self, name: str) -> str:
-        value = self._given.get(name)
-        return "" if value is None or value is False else scalar_text(value).strip().lstrip("\ufeff")
+        return values.text_of(self._given.get(name))
 
     def read(self, name: str, convert: Callable[[Any], T], blank: T) -> T:
-        is_given = self.text(name) or (convert is _flag and self._given.get(name) is False)
+        is_given = self.text(name) or (name in _FLAGS and self._given.get(name) is False)
         try:
             return convert(self._given[name]) if is_given else blank
         except TaskError as error:
@@ -145,24 +153,12 @@ class _Form:
             "$organization: true with $state: absent would remove every account. Name accounts or units.",
         )
 
-    def check_what(self, answers: Answers) -> None:
-        holders = answers.holders
-        self.require(
-            re.match("$|arn:[^:]+:kms:", self.text("kms_key")), "$kms_key must be the ARN of a KMS key or alias."
-        )
-        self.require(
-            re.match("$|arn:[^:]+:events:", self.text("event_bus")), "$event_bus must be the ARN of an event bus."
-        )
-        self.require(re.match("$|arn:[^:]+:sns:", self.text("topic")), "$topic must be the ARN of an SNS topic.")
-        self.require(
-            answers.role or not (answers.policies or (answers.present and "central_role" in holders)),
-            "Set $account_role: it names the role in each account that trusts the central role and gets the "
-            "managed policies.",
-        )
+    def check_what(self, answers: Answers, *, needs_role: bool) -> None:
+        problem = answers.usual.problem(needs_role=needs_role)
+        self.require(not problem, problem or "")
         named_account = re.findall("^arn:[^:]+:iam::([^:]*):", self.text("account_role"))
         self.require(
-            re.fullmatch(r"[\w+=,.@/-]*", answers.role, re.ASCII) and named_account in ([], answers.accounts),
-            "$account_role must be the name of one role in the new account.",
+            named_account in ([], answers.accounts), "$account_role must be the name of one role in the new account."
         )
         self.require(
             not answers.access_role.startswith("arn:") or len(answers.accounts) == 1,
@@ -175,51 +171,8 @@ class _Form:
             or answers.units is not None,
             "$layout: organization needs $organization_id, as in o-a1b2c3d4e5.",
         )
-
-
-def _flag(value: object) -> bool:
-    return _choice(value, (*YES, *NO)) in YES
-
-
-def _choice(value: object, choices: tuple[str, ...]) -> str:
-    word = scalar_text(value).strip().lower()
-    if word not in choices:
-        raise TaskError(f"It is {word!r}.{suggest(word, choices) or f' Use one of: {listing(choices)}.'}")
-    return word
-
-
-def _number(value: object, least: int, most: int) -> int:
-    text = scalar_text(value).strip()
-    if not (re.fullmatch("[0-9]{1,9}", text) and least <= int(text) <= most):
-        raise TaskError(f"It is {text!r}. Give a whole number from {least} to {most}.")
-    return int(text)
-
-
-def _organization_id(value: object) -> str:
-    text = scalar_text(value).strip().lower()
-    if not ORGANIZATION_ID.fullmatch(text):
-        raise TaskError(f"It is {text!r}. An organisation's id looks like o-a1b2c3d4e5.")
-    return text
-
-
-def _sources(value: object) -> list[str]:
-    words = value if isinstance(value, list) else re.findall(r"\w[^,\r\n]*", scalar_text(value)) or SOURCES
-    names = {re.sub(r"[^a-z]|^\s*(aws|vpc)", "", scalar_text(word).lower()) for word in words}
-    chosen = [source for source in SOURCES if source.replace("_", "") in names]
-    if not chosen or len(chosen) < len(names):
-        raise TaskError(f"It is {value!r}. Choose from {', '.join(SOURCES)}, separated by commas or lines.")
-    return chosen
-
-
-def _prefix(value: object) -> str:
-    text = scalar_text(value).strip().strip("/")
-    if "AWSLogs" in text or "//" in text or not re.fullmatch(r"[\w!.'()=+@/-]*", text, re.ASCII):
-        raise TaskError(
-            f"It is {text!r}. Give only the folders before AWSLogs/, as in org/logs, with no wildcard or space."
-        )
-    return text and f"{text}/"
-
-
-def _policies(value: object) -> list[str]:
-    names = value if isinstance(value, list) else re.findall(r"[\w+=.@/:-]+", scalar_text(value))
-    return [name for each in names if (name := scalar_text(each).strip())]
+        for name in ("profiles", "grants"):
+            self.require(
+                self._given.get(name, []) is not None,
+                f"${name} is null. Check the variable that it comes from. For none, give an empty list.",
+            )

@@ -88,11 +88,6 @@ def statements_for(site: Site, layout: str, grants: Iterable[Grant]) -> dict[str
     return {each["Sid"]: each for each in made}
 
 
-def trust_sid(central_role: str) -> str:
-    """One for each central role, so that a second one does not replace the first."""
-    return "OnboardingTrust" + re.sub("[^a-z0-9]", "", central_role.rpartition("/")[2].lower()).capitalize()
-
-
 def _for_the_bus(site: Site, layout: str, members: list[str]) -> Iterator[Statement]:
     if not members:
         return
@@ -161,7 +156,7 @@ def _listed(site: Site, layout: str, grants: list[Grant]) -> Iterator[Statement]
         for role in sorted({each.what for each in grants}):
             members = {"StringEquals": {f"aws:Resource{kind}": _value(e.member for e in grants if e.what == role)}}
             resource = f"arn:{site.partition}:iam::*:role/{role}"
-            yield _allow(f"{stem}Assume{_tag(role)}", [], ["sts:AssumeRole"], [resource], members)
+            yield _allow(f"{stem}Assume{tag(role)}", [], ["sts:AssumeRole"], [resource], members)
         return
     possible = [each for each in SOURCES.values() if each.publishes or site.part != "topic"]
     verb = {"log_bucket": "Check", "kms_key": "Encrypt", "topic": "Publish"}[site.part]
@@ -180,7 +175,7 @@ def _listed(site: Site, layout: str, grants: list[Grant]) -> Iterator[Statement]
             names = "" if list(sources) == possible else "".join(each.name for each in sources)
             tests = {**(_ACL if verb == "Write" else {}), f"aws:Source{kind}": _value(ids)}
             services = [each.service for each in sources]
-            yield _allow(stem + verb + names + _tag(prefix), services, actions, [resource], {"StringEquals": tests})
+            yield _allow(stem + verb + names + tag(prefix), services, actions, [resource], {"StringEquals": tests})
 
 
 def _by_sources(grants: list[Grant], possible: list[Source]) -> dict[tuple[Source, ...], list[str]]:
@@ -193,7 +188,7 @@ def _by_sources(grants: list[Grant], possible: list[Source]) -> dict[tuple[Sourc
     return {sources: members for sources, members in groups.items() if sources}
 
 
-def _tag(text: str) -> str:
+def tag(text: str) -> str:
     """A Sid holds only letters and digits, which would not tell a/b from a-b."""
     return text and "X" + hashlib.sha256(text.encode()).hexdigest()[:8]
 

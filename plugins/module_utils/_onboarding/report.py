@@ -1,4 +1,4 @@
-"""What the role's steps hand on to each other, and what is published in the end."""
+"""What the role publishes, and how it speaks of many accounts at once."""
 
 from __future__ import annotations
 
@@ -8,94 +8,90 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._errors import TaskError, listing
-from .._policy.text import plain_data
-from .answers import Answers
-from .layouts import PARTS
+from .._errors import listing
 
 _IDS_IN_A_LINE = 8
+_LISTS_OF_ACCOUNTS = ("changed_accounts", "removed_accounts", "failed_accounts")
 
 
 @dataclass
-class Outcome:
-    accounts: list[str] = field(default_factory=list)
-    role: str = ""
-    organization_id: str = ""
-    # The steps that have work to do.
-    steps: list[str] = field(default_factory=list)
-    arn: str = ""
-    layout: str = ""
-    # By part, and by Sid or managed policy: the accounts for which it changed.
-    changes: dict[str, dict[str, list[str]]] = field(default_factory=dict)
-    left: list[str] = field(default_factory=list)
-    # By account: the roles that the central role may assume there, and those that it no longer may.
-    roles: dict[str, list[str]] = field(default_factory=dict)
-    left_roles: dict[str, list[str]] = field(default_factory=dict)
-    failed: bool = False
+class Report:
+    listed: list[str]
+    parts: list[str]
+    present: bool
+    check_mode: bool
+    has_stopped: bool
+    # Whether a write that was not confirmed may have landed.
+    in_doubt: bool = False
+    left: set[str] = field(default_factory=set)
     failed_accounts: list[str] = field(default_factory=list)
     change_ids: list[str] = field(default_factory=list)
-    # The lines on access that follow the diff, and the findings.
-    access: list[str] = field(default_factory=list)
-    findings: list[dict[str, str]] = field(default_factory=list)
+    cut_off: list[str] = field(default_factory=list)
+    # By policy.
+    layouts: dict[str, str] = field(default_factory=dict)
+    access: dict[str, list[str]] = field(default_factory=dict)
+    findings: dict[str, list[dict[str, str]]] = field(default_factory=dict)
+    # By account and part: the Sids and managed policies that change.
+    _changes: dict[str, dict[str, list[str]]] = field(default_factory=dict)
 
-    def as_result(self) -> dict[str, Any]:
-        return {"outcome": plain_data(vars(self))}
+    def add(self, part: str, name: str, accounts: Iterable[str]) -> None:
+        for account in accounts:
+            names = self._changes.setdefault(account, {}).setdefault(part, [])
+            if name not in names:
+                names.append(name)
 
-    @classmethod
-    def read(cls, outcome: Any) -> Outcome:
-        try:
-            return cls(**outcome)
-        except TypeError:
-            raise TaskError("An earlier step's outcome is damaged. Use this module through its role.") from None
-
-
-# The fields of an Outcome that hold only ids and names. The others quote policies, and so can hold a secret.
-IDS_AND_NAMES = (
-    "accounts", "role", "organization_id", "steps", "arn", "layout", "changes", "left", "roles", "left_roles",
-    "failed_accounts", "change_ids",
-)  # fmt: skip
-
-
-def publish(answers: Answers, earlier: Mapping[str, Outcome], *, check_mode: bool) -> dict[str, Any]:
-    plan = earlier.get("plan", Outcome(failed=True))
-    finished = not plan.failed and all(step in earlier for step in plan.steps)
-    listed, failed = set(plan.accounts), set(earlier.get("accounts", Outcome()).failed_accounts)
-    left = {account for each in earlier.values() for account in each.left}
-    # As release 1.0.0 published it, unless there is a bus.
-    parts = (
-        *(each for each in PARTS if each != "event_bus" or each in answers.holders),
-        "account_role",
-        "managed_policies",
-    )
-    changes: dict[str, dict[str, list[str]]] = {each: {part: [] for part in parts} for each in sorted(listed | left)}
-    for outcome in earlier.values():
-        for part, by_name in outcome.changes.items():
-            for name, accounts in by_name.items():
-                for account in changes.keys() & accounts:
-                    changes[account][part].append(name)
-    report = {
-        account: {
-            "state": "present" if answers.present and account in listed else "absent",
-            "check_mode": check_mode,
-            "failed": not finished or account in failed,
-            "changed": any(its_changes.values()),
-            "changes": its_changes,
+    def published(self, earlier: Mapping[str, Any]) -> dict[str, Any]:
+        """`earlier` is the `so_far` of the role's previous run in this playbook, if there was one."""
+        listed = set(self.listed)
+        accounts = {each: self._about(each, listed) for each in sorted({*listed, *self.left, *self.failed_accounts})}
+        summary = {
+            "changed": bool(self._changes) or self.in_doubt,
+            "failed": self.has_stopped or bool(self.failed_accounts),
+            "changed_accounts": [account for account, each in accounts.items() if each["changed"]],
+            "removed_accounts": sorted(self.left),
+            "failed_accounts": self.failed_accounts,
+            "cut_off": self.cut_off,
+            "layouts": self.layouts,
+            "access": self.access,
+            "findings": {name: each for name, each in self.findings.items() if each},
         }
-        for account, its_changes in changes.items()
-    }
-    summary = {
-        "accounts": len(listed),
-        "changed": any(any(each.changes.values()) for each in earlier.values()),
-        "failed": not finished or bool(failed),
-        "changed_accounts": [account for account, each in report.items() if each["changed"]],
-        "removed_accounts": sorted(left),
-        "failed_accounts": sorted(failed),
-        "layouts": {step: each.layout for step, each in earlier.items() if each.layout},
-        "access": {step: each.access for step, each in earlier.items() if each.access},
-        "findings": {step: each.findings for step, each in earlier.items() if each.findings},
-    }
-    change_ids = [identity for each in earlier.values() for identity in each.change_ids]
-    return {"accounts": report, "summary": summary, "change_ids": change_ids}
+        result = {"changed": summary["changed"], "accounts": accounts, "change_ids": self.change_ids}
+        # What a preview foresaw must not pass for something that a real run did.
+        if earlier.get("check_mode") == self.check_mode:
+            summary, listed = _added_up(earlier["summary"], summary), listed.union(earlier["listed"])
+        so_far = {"check_mode": self.check_mode, "listed": sorted(listed)}
+        return {**result, "summary": {"accounts": len(listed), **summary}, "so_far": so_far}
+
+    def _about(self, account: str, listed: set[str]) -> dict[str, Any]:
+        changes = {part: self._changes.get(account, {}).get(part, []) for part in self.parts}
+        return {
+            "state": "present" if self.present and account in listed else "absent",
+            "check_mode": self.check_mode,
+            "failed": self.has_stopped or account in self.failed_accounts,
+            "changed": any(changes.values()),
+            "changes": changes,
+        }
+
+
+def _added_up(earlier: Mapping[str, Any], latest: Mapping[str, Any]) -> dict[str, Any]:
+    summary = {name: earlier[name] or latest[name] for name in ("changed", "failed")}
+    summary.update({name: sorted({*earlier[name], *latest[name]}) for name in (*_LISTS_OF_ACCOUNTS, "cut_off")})
+    summary["layouts"] = {**earlier["layouts"], **latest["layouts"]}
+    for name in ("access", "findings"):
+        policies = {**earlier[name], **latest[name]}
+        summary[name] = {each: [*earlier[name].get(each, []), *latest[name].get(each, [])] for each in policies}
+    return summary
+
+
+def restore_ids_and_names(masked: dict[str, Any], plain: Mapping[str, Any]) -> None:
+    """The rest quotes policies, and so can hold a secret."""
+    if "summary" in plain:
+        masked.update({name: plain[name] for name in ("accounts", "change_ids", "so_far")})
+        masked["summary"].update({name: plain["summary"][name] for name in ("accounts", *_LISTS_OF_ACCOUNTS)})
+
+
+def explained(problems: Mapping[str, str]) -> str:
+    return "\n".join(f"In {some(accounts, 100)}: {text}" for text, accounts in alike(problems.items()).items())
 
 
 def with_ids_side_by_side(diff: str) -> str:

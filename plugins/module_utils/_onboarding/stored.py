@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
+from .._errors import TaskError
 from .._policy.accounts import ORGANIZATION_ID
-from .._policy.canonical import Canon
 from .._policy.document import Statement, principals, sid_of
-from .._policy.lists import Path, values_at, with_values
+from .._policy.lists import Path, values_at
+from .._policy.mergeable import MergedList
 from .._policy.text import scalar_text
 from .layouts import SOURCES, Grant, Site, layout_of
 
+BySid = dict[str, Statement]
 _EQUALS = ("Condition", "StringEquals")
 _MEMBER_LISTS: dict[str | None, list[Path]] = {
     "detailed": [
@@ -51,32 +53,18 @@ def members_of(statements: Iterable[Statement]) -> set[str]:
     return {member for each in statements for _path, value in member_values(each) if (member := member_in(value))}
 
 
-def same_rest(one: Statement, other: Statement, canon: Canon) -> bool:
-    def rest(statement: Statement) -> Statement:
-        for path in member_lists(statement):
-            statement = with_values(statement, path, ["(members)"])
-        return statement
-
-    return canon.same(rest(one), rest(other))
-
-
-def without(statement: Statement, members: Collection[str]) -> Statement | None:
-    """None once a list is empty: nothing matches then, and dropping only that list would widen the statement."""
-    for path in member_lists(statement):
-        values = values_at(statement, path)
-        kept = [value for value in values if member_in(value) not in members]
-        if not kept:
-            return None
-        statement = with_values(statement, path, kept) if len(kept) < len(values) else statement
-    return statement
+def the_roles(statements: list[Statement]) -> BySid:
+    held: BySid = {}
+    for each in statements:
+        if layout_of(sid := sid_of(each)) and held.setdefault(sid, each) is not each:
+            raise TaskError(f"The role's Sid {sid!r} stands more than once. Rename or remove one of them.")
+    return held
 
 
-def joined(stored: Statement, ours: Statement) -> Statement:
-    held = member_values(stored)
-    for path in member_lists(ours):
-        if new := [value for value in values_at(ours, path) if (path, value) not in held]:
-            stored = with_values(stored, path, [*values_at(stored, path), *new])
-    return stored
+def merged_lists(statement: Statement) -> list[MergedList]:
+    """Its member lists as `merge` takes them, for which a principal is one list."""
+    paths = [path[:1] if path[0] == "Principal" else path for path in member_lists(statement)]
+    return [MergedList(path[-1], path, is_allow_list=False) for path in paths]
 
 
 def grants_in(site: Site, statements: Iterable[Statement], usual_prefix: str) -> set[Grant]:

@@ -72,15 +72,15 @@ def carry_out(
     check_mode = runner.runtime.check_mode
     plans_ahead = check_mode or len(everything) != 1 or not everything[0].work.is_one_write
     if plans_ahead:
-        _plan_all(everything, runner)
-        _review_all(everything, gate)
+        plan_all(everything, runner)
+        review_all(everything, gate)
     for stage in by_stage:
         if not check_mode and not any(each.error for each in everything):
-            _apply_each(stage, runner, gate, announce=announce and len(everything) > 1)
+            apply_each(stage, runner, gate, announce=announce and len(everything) > 1)
     if not plans_ahead:
         everything[0].planned = list(gate.checked.values())
     for each in everything:
-        _pass_on_warnings(each, runner.runtime)
+        pass_on_warnings(each, runner.runtime)
     return everything
 
 
@@ -92,8 +92,8 @@ def carry_out_alone(work: Work, runner: Runner, gate: Gate) -> list[Change]:
     return progress.changes
 
 
-def _plan_all(everything: list[Progress], runner: Runner) -> None:
-    plans = runner.run_all(lambda each: each.work.plan(), everything, "Planning")
+def plan_all(everything: list[Progress], runner: Runner, doing: str = "Planning") -> None:
+    plans = runner.run_all(lambda each: each.work.plan(), everything, doing)
     for progress, plan in zip(everything, plans):
         if isinstance(plan, TaskError):
             progress.error = plan
@@ -101,7 +101,9 @@ def _plan_all(everything: list[Progress], runner: Runner) -> None:
             progress.planned = plan
 
 
-def _review_all(everything: list[Progress], gate: Gate) -> None:
+def review_all(everything: list[Progress], gate: Gate) -> list[Progress]:
+    """Returns the work that is refused."""
+    refused = []
     changes = [change for each in everything for change in each.planned]
     gate.expect(changes)
     overflowing = too_large_together(changes)
@@ -113,9 +115,13 @@ def _review_all(everything: list[Progress], gate: Gate) -> None:
                 gate.check(change)
         except TaskError as refusal:
             progress.error = refusal
+            refused.append(progress)
+    return refused
 
 
-def _apply_each(stage: list[Progress], runner: Runner, gate: Gate, *, announce: bool) -> None:
+def apply_each(stage: list[Progress], runner: Runner, gate: Gate, *, announce: bool, independent: bool = False) -> None:
+    """If the pieces of work are `independent`, the failure of one does not stop the others."""
+
     def apply(progress: Progress) -> None:
         for change in progress.work.apply(progress.planned, gate):
             progress.done.append(change)
@@ -123,13 +129,16 @@ def _apply_each(stage: list[Progress], runner: Runner, gate: Gate, *, announce: 
                 runner.runtime.progress(f"Done: {change.deed}.")
         progress.is_finished = True
 
-    for progress, error in zip(stage, runner.run(apply, stage, "Applying", stop_at_failure=True)):
+    for progress, error in zip(stage, runner.run(apply, stage, "Applying", stop_at_failure=not independent)):
         progress.error = error
-    if not any(each.error for each in stage) and (skipped := [each for each in stage if not each.is_finished]):
-        skipped[0].error = TaskError("The task was stopped before it got to this.")
+    skipped = [each for each in stage if not each.is_finished and not each.error]
+    if not independent:
+        skipped = [] if any(each.error for each in stage) else skipped[:1]
+    for progress in skipped:
+        progress.error = TaskError("The task was stopped before it got to this.")
 
 
-def _pass_on_warnings(progress: Progress, runtime: Runtime) -> None:
+def pass_on_warnings(progress: Progress, runtime: Runtime) -> None:
     own = progress.work.runtime
     for change in progress.done if progress.error else progress.changes:
         for warning in change.warnings:

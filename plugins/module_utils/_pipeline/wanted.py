@@ -67,9 +67,12 @@ class FoundPolicy:
 
     @classmethod
     def look_up(cls, address: Address, options: Mapping[str, Any], runtime: Runtime) -> FoundPolicy:
-        aws = Aws(options, runtime, address.arn)
+        return cls.open(address, Aws(options, runtime, address.arn))
+
+    @classmethod
+    def open(cls, address: Address, aws: Aws) -> FoundPolicy:
         try:
-            return cls(address, aws, once_visible(runtime, lambda: address.open(aws)))
+            return cls(address, aws, once_visible(aws.runtime, lambda: address.open(aws)))
         except TargetMissing as error:
             return cls(address, aws, error)
 

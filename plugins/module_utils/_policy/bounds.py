@@ -16,7 +16,7 @@ DEEPEST_INPUT = 20
 def check_options(options: Mapping[str, object]) -> None:
     for name, value in options.items():
         if name in ("answers", "earlier") and isinstance(value, Mapping):
-            # The role's variables and its steps' outcomes, each of which can list every account.
+            # The role's variables and what its earlier runs did, each of which can list every account.
             for key, inner in value.items():
                 check_bounds(inner, f"The role's {key}", LARGEST_MEGABYTES)
         else:

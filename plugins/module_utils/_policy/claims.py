@@ -72,6 +72,14 @@ class Edit:
         """Lists that many runs share although no claim merges them."""
         return []
 
+    def who_leaves(self, before: Policy, after: Policy) -> frozenset[str] | None:  # noqa: ARG002
+        """What `max_removals` counts, if that is not the usual."""
+        return None
+
+    def adopting_among(self, claims: list[Claim]) -> list[tuple[str, Claim]]:  # noqa: ARG002
+        """`claims` are those for one read."""
+        return self.adopting
+
     def claims_on(self, stored: list[Statement]) -> list[Claim]:
         """With those that follow from what is stored, which is why they are made anew for each read."""
         if not self.exclusive:

@@ -9,7 +9,9 @@ from .._errors import TaskError
 _MARK = "OwnedBy"
 _NAME = re.compile("[A-Za-z0-9]+")
 # The role account_onboarding had its Sids before there were owners.
-_OF_THE_ROLE = re.compile("Onboarding(Accounts|Org|CloudTrail|Config|FlowLogs|AssumeAccountRoles|PutEvents|Trust)")
+_OF_THE_ROLE = re.compile(
+    "Onboarding(Accounts|Org|CloudTrail|Config|FlowLogs|AssumeAccountRoles|PutEvents|Trust|Leaving)"
+)
 
 
 def checked_owner(given: str) -> str:

@@ -64,7 +64,8 @@ def make_plan(
     for position, statement in enumerate(stored):
         positions.setdefault(edit.key(statement), []).append(position)
     claims: dict[str, list[Claim]] = {}
-    for claim in edit.claims_on(stored):
+    all_claims = edit.claims_on(stored)
+    for claim in all_claims:
         claims.setdefault(edit.key(claim.statement), []).append(claim)
 
     changes, warnings = [], list(edit.warnings)
@@ -84,8 +85,8 @@ def make_plan(
                 for change in its_changes
             ]
         changes += its_changes
-    if edit.adopting:
-        adoption = _adoption(stored, changes, edit, canon, coverage)
+    if adopting := edit.adopting_among(all_claims):
+        adoption = _adoption(stored, changes, replace(edit, claims=all_claims, adopting=adopting), canon, coverage)
         changes += [StatementChange(each, stored[each], None, is_cleanup=True) for each in adoption.positions]
         warnings += adoption.warnings
     statements = _apply(stored, changes)

@@ -16,7 +16,7 @@ from .._errors import TaskError, suggest
 from .._policy.bounds import check_options
 from .._policy.document import as_list
 from .._policy.text import parse_json
-from .options import CONNECTION, ITEM, item_name
+from .options import CONNECTION, GUARDS, ITEM, LOCK, WAIT, Spec, item_name
 
 # Options of the single modules that people carry over to an item.
 _NAMED_BY_ARN = ("bucket", "name", "role", "user", "group", "trust", "managed_policy")
@@ -31,7 +31,27 @@ def prepared(module: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
             result["policies"] = _items(result["policies"])
         if "prune" in result and not isinstance(result["prune"], Mapping):
             result.update({"prune": {}} if _is_on(result.pop("prune")) else {})
+    if module == "account_onboarding_step" and result.get("by_module"):
+        result["by_module"] = {name: _module_defaults(name, each) for name, each in result["by_module"].items()}
     return result
+
+
+def _module_defaults(module: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Of a play's defaults for a module, those that the role takes over. Its statements are its own."""
+    spec = {**CONNECTION, **GUARDS, **WAIT, **LOCK}
+    options = {_BY_ALIAS.get(name) or name: value for name, value in given.items()}
+    options = _with_role_as_mapping({name: value for name, value in options.items() if name in spec})
+    validated = validate(spec, options, f"The module_defaults for {module}")
+    # A lock is completed only once it has been laid over the others.
+    return {name: value if name == "lock" else validated[name] for name, value in options.items()}
+
+
+def validate(spec: Spec, options: Mapping[str, Any], what: str) -> dict[str, Any]:
+    """For options that Ansible does not validate itself."""
+    result = arg_spec.ArgumentSpecValidator(spec).validate(dict(options))
+    if result.error_messages:
+        raise TaskError(f"{what}: {result.error_messages[0].rstrip('.')}.")
+    return dict(result.validated_parameters)
 
 
 def _with_role_as_mapping(arguments: Mapping[str, Any]) -> dict[str, Any]:

@@ -46,7 +46,8 @@ class Secrets:
 def _secrets_in(options: Mapping[str, Any]) -> Iterator[object]:
     yield from (options.get(name) for name in ("secret_key", "session_token", "external_id"))
     items = options.get("policies") or []
-    for inner in (options.get("assume_role"), options.get("prune"), *items):
+    by_module = options.get("by_module") or {}
+    for inner in (options.get("assume_role"), options.get("prune"), *items, *by_module.values()):
         if isinstance(inner, Mapping):
             yield from _secrets_in(inner)
 

@@ -28,9 +28,9 @@ class Task:
 
     options: Spec
     perform: Callable[[Params, Runtime], Result]
-    # The keys in the result's "outcome" that hold only ids and names, for a later task to work with. They are not
-    # masked: an external id is often an account's id, and the account is still meant.
-    handed_on: tuple[str, ...] = ()
+    # Takes the masked result and the plain one, and puts back what holds only ids and names: an external id is often
+    # an account's id, and the account is still meant.
+    unmask: Callable[[Result, Result], None] | None = None
 
     def argument_spec(self) -> Spec:
         return copy.deepcopy(self.options)
@@ -70,8 +70,8 @@ class Task:
         result = self.run(module.params, runtime, basic._load_params())
         for warning in runtime.warnings:
             module.warn(warning)
-        if "outcome" in result:
-            # The result is masked, and Ansible would also mask what is handed on. It adds the options to the result.
+        if self.unmask:
+            # The result is masked, and Ansible would also mask what was put back. It adds the options to the result.
             module.params = Secrets(module.params).masked(module.params)
             module.no_log_values.clear()
         if result.pop("failed", False):
@@ -80,8 +80,8 @@ class Task:
 
     def _masked(self, result: Result, secrets: Secrets) -> Result:
         masked: Result = secrets.masked(result)
-        if "outcome" in result:
-            masked["outcome"].update({key: result["outcome"][key] for key in self.handed_on})
+        if self.unmask:
+            self.unmask(masked, result)
         return masked
 
 

@@ -16,6 +16,11 @@ account_onboarding_event_bus: ""
 account_onboarding_central_role: ""
 account_onboarding_account_role: ""
 account_onboarding_managed_policies: []
+account_onboarding_detach_policies: []
+account_onboarding_profiles: []
+account_onboarding_grants: []
+account_onboarding_own_prefix: ""
+account_onboarding_adopt: ""
 account_onboarding_access_role: OrganizationAccountAccessRole
 account_onboarding_external_id: ""
 account_onboarding_enter_account: true

@@ -8,7 +8,7 @@ argument_specs:
       - Adds accounts' values to statements that all accounts share, and touches nothing else.
       - Name the accounts with exactly one of O(account_onboarding_account_id), O(account_onboarding_accounts) and
         O(account_onboarding_organization). Each part runs when its variable is set and not blank.
-      - Every central policy is planned before the first write. A run that failed midway can be run again.
+      - The central policies and the accounts are planned before the first write. A run that failed midway can be run again.
     options:
       account_onboarding_account_id:
         description:
@@ -40,7 +40,7 @@ argument_specs:
         default: false
         version_added: 1.1.0
       account_onboarding_max_removals:
-        description: With O(account_onboarding_exclusive), fail before any write if more accounts would leave.
+        description: With O(account_onboarding_exclusive), fail before any write if more accounts would leave, or lose all delivery.
         type: int
         default: 5
         version_added: 1.1.0
@@ -59,9 +59,19 @@ argument_specs:
         description: The folders before C(AWSLogs/) in the bucket.
         type: str
         version_added: 1.1.0
+      account_onboarding_own_prefix:
+        description:
+          - V(true) lets each account's services write only under C(AWSLogs/ACCOUNT/). It needs the layout V(compact) or
+            V(organization). AWS has not been seen to deliver through it, so try it with one account.
+          - Unset, each bucket stays as it is. V(false) turns it off.
+        type: raw
+        version_added: 1.2.0
       account_onboarding_log_bucket:
-        description: The name or ARN of the bucket in which the log sources may write under C(AWSLogs/ACCOUNT/).
-        type: str
+        description:
+          - The name or ARN of the bucket in which the log sources may write under C(AWSLogs/). Only
+            O(account_onboarding_own_prefix) keeps each account under its own path.
+          - Or a mapping with C(arn) and C(assume_role), for one in another account. Or a list of either.
+        type: raw
       account_onboarding_log_sources:
         description:
           - Any of V(cloudtrail), V(config) and V(flow_logs), as a list, or as text separated by commas or lines.
@@ -69,20 +79,27 @@ argument_specs:
         type: raw
         default: [cloudtrail, config, flow_logs]
       account_onboarding_kms_key:
-        description: The ARN of the key or alias with which the log sources may encrypt.
-        type: str
+        description:
+          - The ARN of the key or alias with which the log sources may encrypt.
+          - Also a mapping or a list, as for O(account_onboarding_log_bucket).
+        type: raw
       account_onboarding_topic:
-        description: The ARN of the SNS topic to which CloudTrail and AWS Config may publish.
-        type: str
+        description:
+          - The ARN of the SNS topic to which CloudTrail and AWS Config may publish.
+          - Also a mapping or a list, as for O(account_onboarding_log_bucket).
+        type: raw
       account_onboarding_event_bus:
-        description: The ARN of the event bus to which the accounts may send events.
-        type: str
+        description:
+          - The ARN of the event bus to which the accounts may send events.
+          - Also a mapping or a list, as for O(account_onboarding_log_bucket).
+        type: raw
         version_added: 1.1.0
       account_onboarding_central_role:
         description:
           - The name or ARN of a role in the central account.
           - It is allowed to assume O(account_onboarding_account_role), which in turn trusts it.
-        type: str
+          - Also a mapping or a list, as for O(account_onboarding_log_bucket).
+        type: raw
       account_onboarding_account_role:
         description:
           - The name of a role that exists in each account.
@@ -96,6 +113,34 @@ argument_specs:
             as a list, or as text separated by commas or lines.
         type: raw
         default: []
+      account_onboarding_detach_policies:
+        description: Managed policies that O(account_onboarding_account_role) must not have, in the same forms.
+        type: raw
+        default: []
+        version_added: 1.2.0
+      account_onboarding_profiles:
+        description:
+          - A list that gives some accounts other settings. The first profile that names an account counts.
+          - Each has C(units) or C(accounts). Then either C(skip), for accounts that count as not listed, or any of
+            C(log_sources), C(log_prefix), C(account_role), C(managed_policies), C(detach_policies) and C(enter_account).
+        type: raw
+        default: []
+        version_added: 1.2.0
+      account_onboarding_grants:
+        description:
+          - Your own statements, as a list of mappings with C(arn), C(sid) and C(statement), and if needed
+            C(assume_role) and C(inline_policy).
+          - Every list that holds the text C({account_id}) gets one value for each account, under the rules of the
+            modules' C(merge). The statements have the owner V(Onboarding).
+        type: raw
+        default: []
+        version_added: 1.2.0
+      account_onboarding_adopt:
+        description:
+          - V(equal) or V(covered), as the modules' C(adopt). Removes hand-kept statements from the central policies
+            where the role's now give the same.
+        type: str
+        version_added: 1.2.0
       account_onboarding_access_role:
         description: The role in each account that this run assumes to work there, by name or ARN.
         type: str

@@ -1,122 +1,152 @@
-"""The role's step for one central policy."""
+"""The role's work on the central policies: one piece for each, whichever variables name it."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
-from ..._changes.gate import Gate
 from ..._changes.records import PolicyEdit
-from ..._changes.render import access_summary, shown_diff
-from ..._errors import TargetMissing, TaskError
+from ..._errors import TargetMissing, TaskError, listing
+from ..._findings.guards import Guards
 from ..._locking.backends import open_lock
-from ..._onboarding.answers import VARIABLE
-from ..._onboarding.edit import OnboardingEdit, Wish, still_naming, the_roles
-from ..._onboarding.layouts import Grant, Site, layout_of
-from ..._onboarding.report import Outcome, with_ids_side_by_side
-from ..._onboarding.stored import grants_in, member_in, member_values
-from ..._pipeline.pipeline import carry_out_alone
+from ..._onboarding.edit import OnboardingEdit
+from ..._onboarding.grants import ACCOUNT_ID, OWNER, Template
+from ..._onboarding.holders import Holder
+from ..._onboarding.layouts import PARTS, Site
+from ..._onboarding.own_prefix import for_one_account
+from ..._onboarding.roster import Roster
+from ..._onboarding.values import VARIABLE
+from ..._onboarding.wish import Wish
+from ..._pipeline.pipeline import Progress
 from ..._pipeline.policies import PolicyWork
-from ..._pipeline.runner import Runner
-from ..._policy.describe import describe
-from ..._policy.document import statements_of
-from ..._policy.plan import StatementChange
+from ..._pipeline.review import coverage_test
+from ..._pipeline.wanted import FoundPolicy
+from ..._policy.adoption import Coverage, CoverageTest
+from ..._policy.document import Statement
 from ..._reconcile.job import Job
-from ..._retry import once_visible
-from ..._runtime import Runtime
 from ..._targets.address import Address, bucket_address, iam_address, resource_address
-from ..task import Result
-from .run import Run
+from ..._targets.target import Target
+from ..options import wait_timeout
+from ..task import Params
+from .run import BUCKETS, IAM, RESOURCES, Run
+
+MODULE_OF = {**dict.fromkeys(PARTS, RESOURCES), "log_bucket": BUCKETS, "central_role": IAM}
+GRANTS = "grants"
 
 
-def open_work(run: Run, part: str) -> tuple[PolicyWork, Wish]:
-    target = _address(run, part).open(run.central)
-    wish = Wish(run.answers, Site(part, target.place.partition, target.place.arn), target.canon)
-    lock = open_lock(run.params["lock"], run.central, target)
-    job = Job(OnboardingEdit(wish, []), target, lock, Runner(run.runtime).own_runtime())
-    job.runtime.subject = job.label
-    return PolicyWork(job, run.central, run.central_guards, run.wait_timeout), wish
+@dataclass(frozen=True)
+class Central:
+    """One central policy, and how far its work has come."""
+
+    # The role's variable that names it.
+    part: str
+    edit: OnboardingEdit
+    work: PolicyWork
+    progress: Progress
+
+    @property
+    def target(self) -> Target:
+        return self.work.job.target
+
+    @property
+    def site(self) -> Site:
+        return Site(self.part, self.target.place.partition, self.target.place.arn)
+
+    @property
+    def record(self) -> PolicyEdit | None:
+        """Of what was done, or else of what is planned. None if it could not be planned."""
+        changes = self.progress.done or self.progress.planned
+        return next((each for each in changes if isinstance(each, PolicyEdit)), None)
 
 
-def missing(error: TargetMissing) -> TaskError:
-    return TaskError(f"{error} Check the name and the account, or create it first.")
+@dataclass(frozen=True)
+class _Named:
+    by: Holder | Template
+    options: Params
+    address: Address
 
 
-def edit_policy(run: Run, part: str) -> Result:
-    try:
-        work, wish = once_visible(run.runtime, lambda: open_work(run, part))
-        run.runtime.subject = work.job.label
-        changes = carry_out_alone(work, Runner(run.runtime), Gate())
-        return _result(next(each for each in changes if isinstance(each, PolicyEdit)), wish, run.runtime)
-    except TargetMissing as error:
-        if run.answers.present:
-            raise missing(error) from None
-        run.runtime.warn(f"{error} There is nothing to remove.")
-        return {"changed": False, **Outcome().as_result()}
+def find_central(run: Run, roster: Roster, is_held_back: Callable[[str], bool]) -> list[Central]:
+    named = [_by_holder(run, each) for each in run.answers.holders]
+    for template in run.answers.grants:
+        module = {"s3": BUCKETS, "iam": IAM}.get(template.address.dialect.service, RESOURCES)
+        named.append(_Named(template, run.central_options(module, template.assume_role), template.address))
+
+    def look_up(each: _Named) -> FoundPolicy:
+        return FoundPolicy.open(each.address, run.connect(each.options, run.runner.own_runtime()))
+
+    groups: dict[str, list[tuple[_Named, FoundPolicy]]] = {}
+    for each, found in zip(named, run.runner.run_all(look_up, named, "Looking up the central policies")):
+        if isinstance(found, TaskError):
+            raise found
+        groups.setdefault(found.key, []).append((each, found))
+    central = []
+    for group in groups.values():
+        found = group[0][1]
+        if isinstance(found.target, TargetMissing):
+            _missing(found.target, run)
+        else:
+            central.append(_central(run, roster, [each for each, _found in group], found, found.target, is_held_back))
+    return central
 
 
-def _address(run: Run, part: str) -> Address:
-    name = run.answers.holders[part]
-    if part == "log_bucket":
-        return bucket_address({"bucket": f"arn:{run.answers.partition}:s3:::{name}"})
-    if part == "central_role":
+def _by_holder(run: Run, holder: Holder) -> _Named:
+    if holder.part == "log_bucket":
+        address = bucket_address({"bucket": f"arn:{run.answers.partition}:s3:::{holder.name}"})
+    elif holder.part == "central_role":
         others = dict.fromkeys(("user", "group", "managed_policy", "trust"))
-        return iam_address({**others, "role": name, "inline_policy": "account-onboarding"})
-    return resource_address({"arn": name})
+        address = iam_address({**others, "role": holder.name, "inline_policy": "account-onboarding"})
+    else:
+        address = resource_address({"arn": holder.name})
+    return _Named(holder, run.central_options(MODULE_OF[holder.part], holder.assume_role), address)
 
 
-def _result(edit: PolicyEdit, wish: Wish, runtime: Runtime) -> Result:
-    answers, site, plan = wish.answers, wish.site, edit.plan
-    summary = access_summary(edit) if edit.is_needed else ""
-    before, after = (the_roles(statements_of(side)) for side in (plan.before, plan.after))
-    left = wish.leavers(before)
-    for warning in still_naming(plan.after, left if answers.present else answers.accounts, site):
-        runtime.warn(warning)
-    layout = wish.layout(after) if after else ""
-    for warning in _about_organizations(wish, layout, set(map(layout_of, before))):
-        runtime.warn(warning)
-    outcome = Outcome(
-        arn=site.arn,
-        layout=layout,
-        changes={site.part: {each.sid: sorted(_accounts(each)) or answers.accounts for each in plan.changes}},
-        left=sorted(left),
-        change_ids=[edit.review.change_id] if edit.review.change_id else [],
-        access=summary.splitlines(),
-        findings=list(map(asdict, edit.review.findings)),
-    )
-    if site.part == "central_role":
-        had, has = (grants_in(site, side.values(), "") for side in (before, after))
-        outcome.roles = _by_account(has)
-        outcome.left_roles = _by_account(each for each in had - has if layout != "organization" or each.member in left)
-    result = {"changed": bool(plan.changes), **outcome.as_result()}
-    if plan.changes and runtime.diff_mode:
-        sides = describe(plan, edit.canon, all_shared=True)
-        texts = (with_ids_side_by_side(sides.before), with_ids_side_by_side(sides.after), summary)
-        result["diff"] = shown_diff(edit.label.removeprefix("the "), *texts)
-    return result
+def _missing(error: TargetMissing, run: Run) -> list[PolicyEdit]:
+    if run.answers.present:
+        raise TaskError(f"{error} Check the name and the account, or create it first.")
+    run.runtime.warn(f"{error} There is nothing to remove.")
+    return []
 
 
-def _about_organizations(wish: Wish, layout: str, earlier: set[str | None]) -> Iterator[str]:
-    if wish.answers.units == []:
-        return
-    if layout == "organization":
-        yield (
-            "In the layout organization, every account of the organisation has access and no other has, listed or "
-            f"not. Only {VARIABLE}organization: true checks that the accounts are in it."
-        )
-    elif "organization" in earlier:
-        yield "Every account of the organisation that is not listed loses access. max_removals cannot count them."
+def _central(
+    run: Run,
+    roster: Roster,
+    group: list[_Named],
+    found: FoundPolicy,
+    target: Target,
+    is_held_back: Callable[[str], bool],
+) -> Central:
+    """The credentials of the first variable that names it are used."""
+    first, aws = group[0], found.aws
+    part = first.by.part if isinstance(first.by, Holder) else GRANTS
+    templates = [each.by for each in group if isinstance(each.by, Template)]
+    sids = [each.sid for each in templates]
+    if repeated := [sid for sid in sids if sids.count(sid) > 1]:
+        raise TaskError(f"{VARIABLE}grants has {listing(repeated)} twice for {target.place.label}. Rename one.")
+    wish = None
+    if part != GRANTS:
+        wish = Wish(roster, Site(part, target.place.partition, target.place.arn), target.canon)
+        wish = replace(wish, is_held_back=is_held_back) if part == "central_role" else wish
+    edit = OnboardingEdit(roster, wish, templates, [], owners=(OWNER,))
+    aws.runtime.subject = target.place.label
+    lock = open_lock(first.options["lock"], aws, target)
+    job = Job(edit, target, lock, aws.runtime, _seeing_through_own_prefix(coverage_test(target, aws)))
+    guards = _guards(run.guards(first.options), roster)
+    work = PolicyWork(job, aws, guards, wait_timeout(first.options), lambda error: list(_missing(error, run)))
+    return Central(part, edit, work, Progress(work))
 
 
-def _accounts(change: StatementChange) -> set[str]:
-    """Those whose values come or go."""
-    before, after = (member_values(side) if side else set() for side in (change.before, change.after))
-    return {member for _path, value in before ^ after if (member := member_in(value)) and member.isdigit()}
+def _guards(guards: Guards, roster: Roster) -> Guards:
+    """Accounts that Organizations has listed are known to be in that organisation."""
+    if guards.trusted and roster.answers.units is not None and roster.organization_id in guards.trusted:
+        guards = replace(guards, trusted=guards.trusted.union(roster.listed))
+    return replace(guards, max_removals=roster.answers.max_removals if roster.answers.exclusive else None)
 
 
-def _by_account(grants: Iterable[Grant]) -> dict[str, list[str]]:
-    roles = defaultdict(list)
-    for grant in sorted(grants):
-        roles[grant.member].append(grant.what)
-    return dict(roles)
+def _seeing_through_own_prefix(test: CoverageTest) -> CoverageTest:
+    def for_its_accounts(statement: Statement, ours: list[Statement]) -> Coverage:
+        accounts = set(ACCOUNT_ID.findall(str(statement)))
+        spelled_out = [one for each in ours for account in accounts if (one := for_one_account(each, account)) != each]
+        return test(statement, [*ours, *spelled_out])
+
+    return for_its_accounts

@@ -1,20 +1,31 @@
-"""What all steps of the role share: the answers, earlier steps' outcomes, and the ways into AWS."""
+"""What all parts of one run of the role share: its answers, its options, and the ways into AWS."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
+
+from ansible.module_utils.common.validation import check_type_dict
 
 from ..._aws.api import Aws
 from ..._aws.arn import Arn
-from ..._errors import TaskError
-from ..._findings.guards import Guards
-from ..._onboarding.answers import VARIABLE, Answers
-from ..._onboarding.report import Outcome
+from ..._errors import RoleDenied, TaskError
+from ..._findings.guards import OPTIONS as GUARD_OPTIONS
+from ..._findings.guards import Guards, parse_guards
+from ..._locking.settings import inherit
+from ..._onboarding.answers import Answers
+from ..._onboarding.values import VARIABLE
+from ..._pipeline.runner import Runner
 from ..._runtime import Runtime
-from ..options import wait_timeout
+from ..arguments import validate
+from ..options import LOCK
 from ..task import Params
 
+# A play's module_defaults for these modules reach the policies that each module would edit.
+BUCKETS, RESOURCES, IAM = "s3_policy_statement", "resource_policy_statement", "iam_policy_statement"
+_ATTACHMENTS = "iam_policy_attach"
+MODULES = (BUCKETS, RESOURCES, IAM, _ATTACHMENTS)
 _USUAL_ACCESS_ROLE = (
     " OrganizationAccountAccessRole trusts only the management account, and invited accounts lack it. Start the run "
     f"in the management account and set {VARIABLE}central_assume_role, or name another {VARIABLE}access_role."
@@ -24,52 +35,69 @@ _USUAL_ACCESS_ROLE = (
 @dataclass
 class Run:
     answers: Answers
-    earlier: dict[str, Outcome]
     params: Params
     runtime: Runtime
-    guards: Guards
+    runner: Runner = field(init=False)
 
-    @property
-    def central_guards(self) -> Guards:
-        """Accounts that Organizations has listed are known to be in that organisation."""
-        guards, answers = self.guards, self.answers
-        if guards.trusted and answers.units is not None and answers.organization_id in guards.trusted:
-            guards = replace(guards, trusted=guards.trusted.union(answers.accounts))
-        return guards
+    def __post_init__(self) -> None:
+        self.runner = Runner(self.runtime, self.answers.parallel)
+        # So that a bad option fails before any request.
+        for options in (self.inside_options, *(self.central_options(module) for module in MODULES)):
+            self.guards(options)
 
-    @property
-    def wait_timeout(self) -> float | None:
-        return wait_timeout(self.params)
+    def central_options(self, module: str, assume_role: str = "") -> Params:
+        """`assume_role` is that of one central resource, which can be in any account."""
+        options = self._options((module,), "lock")
+        if role := assume_role or self.answers.central_assume_role:
+            options["assume_role"] = {"arn": role, "external_id": None, "session_name": None}
+        if assume_role:
+            options["expected_account"] = None
+        elif self.answers.central_account:
+            options["expected_account"] = self.answers.central_account
+        return options
+
+    @cached_property
+    def inside_options(self) -> Params:
+        return self._options((IAM, _ATTACHMENTS), "account_lock")
+
+    def guards(self, options: Params) -> Guards:
+        return parse_guards(options, options["nulls"])
+
+    def connect(self, options: Params, runtime: Runtime) -> Aws:
+        return Aws(options, runtime, Arn(self.answers.partition, "iam", "", "", ""))
+
+    def without_a_role(self, options: Params) -> Aws:
+        """With the credentials that the run was started with."""
+        return self.connect({**options, "assume_role": None, "expected_account": None}, self.runtime)
 
     @cached_property
     def start(self) -> Aws:
-        """With the credentials that the run was started with."""
-        return self._connect({"assume_role": None, "expected_account": None})
-
-    @cached_property
-    def central(self) -> Aws:
-        role = {"arn": self.answers.central_assume_role, "external_id": None, "session_name": None}
-        return self._connect(
-            {
-                **({"assume_role": role} if role["arn"] else {}),
-                "expected_account": self.answers.central_account or self.params["expected_account"],
-            }
-        )
+        return self.without_a_role(self.inside_options)
 
     def enter(self, account: str, runtime: Runtime) -> Aws:
         arn = self.answers.role_arn(account, self.answers.access_role.lstrip("/"))
         role = {"arn": arn, "external_id": (self.params["external_id"] or "").strip(), "session_name": None}
         try:
             aws = self.start.entering(role, runtime)
-        except TaskError as error:
+        except RoleDenied as error:
             # The management account has no role for entering it.
             if self.start.caller.account == account:
                 return self.start.entering(None, runtime)
-            usual = arn.endswith("/OrganizationAccountAccessRole") and "AccessDenied" in str(error)
-            raise TaskError(f"{error}{_USUAL_ACCESS_ROLE if usual else ''}") from None
+            advice = _USUAL_ACCESS_ROLE if arn.endswith("/OrganizationAccountAccessRole") else ""
+            raise RoleDenied(f"{error}{advice}") from None
         if aws.caller.account != account:
             raise TaskError(f"{VARIABLE}access_role is in account {aws.caller.account}, not in {account}.")
         return aws
 
-    def _connect(self, options: Params) -> Aws:
-        return Aws({**self.params, **options}, self.runtime, Arn(self.answers.partition, "iam", "", "", ""))
+    def _options(self, modules: tuple[str, ...], lock_variable: str) -> dict[str, Any]:
+        """The role's variables count most, then the play's defaults for these modules, then the task's options."""
+        variables, options = self.params["answers"], dict(self.params)
+        own = {name: variables[name] for name in GUARD_OPTIONS if name in variables}
+        lock, nulls = self.params["given"].get("lock") or {}, set(self.params["nulls"])
+        own["lock"] = variables.get(lock_variable) or {}
+        validate(LOCK, {"lock": own["lock"]}, f"{VARIABLE}{lock_variable} is wrong")
+        for layer in (*(self.params["by_module"].get(module, {}) for module in modules), own):
+            options.update(layer)
+            lock = inherit(check_type_dict(layer.get("lock") or {}), check_type_dict(lock))
+            nulls = nulls.difference(layer) | {name for name in layer if layer[name] is None}
+        return {**options, **validate(LOCK, {"lock": lock}, "The lock is wrong"), "nulls": nulls}

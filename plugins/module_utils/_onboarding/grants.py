@@ -1,0 +1,118 @@
+"""`grants`: the company's own statements, whose lists get one value for each account."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from .._errors import TaskError
+from .._policy.claims import AddValues, Claim, RemoveValues
+from .._policy.document import PRINCIPAL_ELEMENTS, Statement, sid_of
+from .._policy.edit import parse_edit
+from .._policy.given import one_statement
+from .._policy.lists import Path, all_paths, values_at, with_values
+from .._policy.owner import as_spelled_by, owned_sid
+from .._policy.text import scalar_text
+from .._targets.address import Address, any_address
+from . import values
+
+OWNER = "Onboarding"
+PLACEHOLDER = "{account_id}"
+ACCOUNT_ID = re.compile("(?<![0-9])[0-9]{12}(?![0-9])")
+_ANY_ACCOUNT = ["111122223333"]
+
+
+@dataclass(frozen=True)
+class Template:
+    address: Address
+    assume_role: str
+    statement: Statement
+    # The lists that hold the placeholder.
+    paths: list[Path]
+
+    @property
+    def sid(self) -> str:
+        return as_spelled_by(owned_sid(sid_of(self.statement), OWNER), OWNER)
+
+    def adding(self, accounts: Collection[str]) -> AddValues:
+        """Raises if the statement is not valid, or breaks a rule of merge."""
+        statement = self.statement
+        for path in self.paths:
+            filled = [each for value in values_at(statement, path) for each in _filled(value, accounts)]
+            statement = with_values(statement, path, filled)
+        merge = [path[0] if path[0] in PRINCIPAL_ELEMENTS else path[-1] for path in self.paths]
+        (claim,) = parse_edit(self.address.dialect, statement=statement, merge=merge, owner=OWNER).claims
+        if not isinstance(claim, AddValues):
+            raise TypeError(claim)
+        return claim
+
+    def removing(self, accounts: Collection[str], stored: Statement) -> Iterator[Claim]:
+        """Every value that names one of them, also if the template has changed since it was written."""
+        theirs = stored
+        lists = [each for each in self.adding(_ANY_ACCOUNT).lists if values_at(stored, each.path)]
+        for path in (path for each in lists for path in each.paths(stored)):
+            named = [value for value in values_at(stored, path) if self._members(value).intersection(accounts)]
+            theirs = with_values(theirs, path, named)
+        if self.members_in(stored).intersection(accounts):
+            yield RemoveValues(theirs, lists, update=True)
+
+    def members_in(self, stored: Statement) -> set[str]:
+        return {each for path in self.paths for value in values_at(stored, path) for each in self._members(value)}
+
+    def _members(self, stored_value: object) -> set[str]:
+        text = scalar_text(stored_value)
+        given = [scalar_text(value) for path in self.paths for value in values_at(self.statement, path)]
+        if text in given:
+            return set()
+        for template in (each for each in given if PLACEHOLDER in each):
+            if found := re.fullmatch("([0-9]{12})".join(map(re.escape, template.split(PLACEHOLDER))), text):
+                return set(found.groups())
+        # AWS has respelled it, or an earlier template wrote it. The template's own ids are no members.
+        return set(ACCOUNT_ID.findall(text)) - set(ACCOUNT_ID.findall(" ".join(given)))
+
+
+def parse_grants(value: object) -> list[Template]:
+    templates = []
+    for number, item in enumerate(values.items(value), 1):
+        try:
+            templates.append(
+                _template(values.mapping(item, ("arn", "inline_policy", "sid", "statement", "assume_role")))
+            )
+        except TaskError as error:
+            raise TaskError(f"Grant {number}: {error}") from None
+    return templates
+
+
+def _template(given: Mapping[str, Any]) -> Template:
+    if "arn" not in given or "statement" not in given:
+        raise TaskError("It needs arn, sid and statement.")
+    arn, inline_policy = values.text_of(given["arn"]), given.get("inline_policy")
+    if PLACEHOLDER in arn:
+        raise TaskError(f"arn names one central policy, so it cannot hold {PLACEHOLDER}.")
+    address = any_address({"arn": arn, "inline_policy": inline_policy and str(inline_policy)}, to_edit=True)
+    statement = one_statement(given["statement"], given.get("sid"))
+    text = json.dumps(statement)
+    if '{"account_id": null}' in text:
+        raise TaskError(f"YAML has read {PLACEHOLDER} as a mapping. Put quotes round it.")
+    if f"${PLACEHOLDER}" in text:
+        raise TaskError(f"Write {PLACEHOLDER} with no dollar sign.")
+    paths = [path for path in all_paths(statement) if PLACEHOLDER in json.dumps(values_at(statement, path))]
+    if not paths:
+        raise TaskError(
+            f"No list in its statement holds the text {PLACEHOLDER}. For a statement that is the same whichever "
+            "accounts there are, use policy_set."
+        )
+    role = values.role_to_assume(given["assume_role"]) if "assume_role" in given else ""
+    template = Template(address, role, statement, paths)
+    if PLACEHOLDER in json.dumps(template.adding(_ANY_ACCOUNT).statement):
+        raise TaskError(f"{PLACEHOLDER} can stand only in the values of a list.")
+    return template
+
+
+def _filled(value: object, accounts: Collection[str]) -> list[object]:
+    if isinstance(value, str) and PLACEHOLDER in value:
+        return [value.replace(PLACEHOLDER, account) for account in accounts]
+    return [value]

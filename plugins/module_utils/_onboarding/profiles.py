@@ -1,0 +1,109 @@
+"""What each account gets: the role's own variables, or those of the first profile that names it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from .._aws.organizations import units_in
+from .._errors import TaskError, listing
+from . import values
+from .account_list import read_accounts
+from .layouts import SOURCES
+
+
+@dataclass(frozen=True)
+class Settings:
+    sources: tuple[str, ...] = tuple(SOURCES)
+    # Empty, or with its last slash.
+    prefix: str = ""
+    # The path and name of the role in the account, without the first slash.
+    role: str = ""
+    role_has_path: bool = False
+    attach: tuple[str, ...] = ()
+    detach: tuple[str, ...] = ()
+    enter: bool = True
+
+    def with_variable(self, name: str, value: Any) -> Settings:
+        if name == "account_role":
+            given = values.text_of(value)
+            return replace(self, role=re.sub("^(arn:.*?:role)?/", "", given), role_has_path="/" in given)
+        field, convert = _CONVERTERS[name]
+        return replace(self, **{field: convert(value)})
+
+    def problem(self, *, needs_role: bool) -> str | None:
+        """With $ for the start of a variable's name."""
+        if not self.role and (self.attach or self.detach or needs_role):
+            return (
+                "Set $account_role: it names the role in each account that trusts the central role and gets the "
+                "managed policies."
+            )
+        if not re.fullmatch(r"[\w+=,.@/-]*", self.role, re.ASCII):
+            return "$account_role must be the name of one role in the new account."
+        if both := set(map(name_in_lower_case, self.attach)) & set(map(name_in_lower_case, self.detach)):
+            return f"{listing(both)} is in both $managed_policies and $detach_policies. Keep one of the two."
+        return None
+
+
+_CONVERTERS: dict[str, tuple[str, Any]] = {
+    "log_sources": ("sources", values.sources),
+    "log_prefix": ("prefix", values.prefix),
+    "managed_policies": ("attach", values.policies),
+    "detach_policies": ("detach", values.policies),
+    "enter_account": ("enter", values.flag),
+}
+VARIABLES = ("account_role", *_CONVERTERS)
+
+
+@dataclass(frozen=True)
+class Profile:
+    units: list[str]
+    accounts: frozenset[str]
+    # None if its accounts are skipped.
+    settings: Settings | None
+
+
+def name_in_lower_case(role_or_policy: str) -> str:
+    """Without the path. IAM keeps that unique in an account."""
+    return role_or_policy.rpartition("/")[2].lower()
+
+
+def parse_profiles(value: object, usual: Settings, *, needs_role: bool) -> list[Profile]:
+    profiles = []
+    for number, item in enumerate(values.items(value), 1):
+        try:
+            given = values.mapping(item, ("name", "units", "accounts", "skip", *VARIABLES))
+            profiles.append(_profile(given, usual, needs_role=needs_role))
+        except TaskError as error:
+            raise TaskError(f"Profile {number}: {error}") from None
+    return profiles
+
+
+def _profile(given: Mapping[str, Any], usual: Settings, *, needs_role: bool) -> Profile:
+    if ("units" in given) == ("accounts" in given):
+        raise TaskError("Give it either units or accounts.")
+    units = units_in(given.get("units", []))
+    # Closed accounts count too, as a profile also says how they leave.
+    accounts = read_accounts(given.get("accounts", []), given, present=False, any_state=True).ids
+    if not (units or accounts or given.get("accounts") == []):
+        raise TaskError("It names no unit or account. Check the variable that they come from.")
+    own = [name for name in VARIABLES if name in given]
+    if values.flag(given.get("skip", False)):
+        if own:
+            raise TaskError(f"It skips its accounts, so {own[0]} has no meaning. Remove one of the two.")
+        return Profile(units, frozenset(accounts), None)
+    settings = usual
+    for name in own:
+        try:
+            if name == "log_sources" and not values.text_of(given[name]):
+                raise TaskError("It is blank. Name the sources, or leave it out for the role's own.")
+            settings = settings.with_variable(name, given[name])
+        except TaskError as error:
+            raise TaskError(f"{name} is wrong. {error}") from None
+    if re.match("arn:[^:]+:iam::[^:]", values.text_of(given.get("account_role"))):
+        raise TaskError("account_role is an ARN, which names one account. Give the role's path and name.")
+    if problem := settings.problem(needs_role=needs_role):
+        raise TaskError(problem.replace("$", ""))
+    return Profile(units, frozenset(accounts), settings)

@@ -1,0 +1,32 @@
+"""The accounts of one run, each with its settings, once AWS Organizations has been asked."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from .answers import Answers
+from .profiles import Settings
+
+
+@dataclass(frozen=True)
+class Roster:
+    answers: Answers
+    # In the order of their ids, and without those that are skipped.
+    listed: Mapping[str, Settings]
+    # The settings of each account that a profile names, listed or not. None for one that is skipped.
+    by_profile: Mapping[str, Settings | None]
+    organization_id: str
+    # Whether the list is known to hold every active account of the organisation.
+    is_whole_organization: bool
+
+    def possible_settings(self, account: str) -> list[Settings]:
+        """For an account that leaves. One that no profile names now may have come with any of them."""
+        if settings := self.by_profile.get(account):
+            return [settings]
+        return [self.answers.usual, *(each.settings for each in self.answers.profiles if each.settings)]
+
+    def leavers_among(self, members: set[str]) -> set[str]:
+        if not self.answers.present:
+            return members & set(self.listed)
+        return members - set(self.listed) if self.answers.exclusive else set()

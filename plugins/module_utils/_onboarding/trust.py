@@ -1,0 +1,72 @@
+"""The statements by which an account's role trusts the central roles."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from .._policy.canonical import Canon
+from .._policy.claims import Claim, Edit, Put, Remove
+from .._policy.document import Statement, deleted_principals, principals, sid_of
+from .layouts import tag
+from .profiles import name_in_lower_case
+from .wish import edited_by_hand
+
+
+@dataclass(frozen=True)
+class _Wanted:
+    # Their ARNs. Only the name for one that does not exist any more.
+    central_roles: list[str]
+    present: bool
+    overwrites: bool
+    canon: Canon
+
+
+@dataclass(frozen=True)
+class TrustEdit(Edit, _Wanted):
+    def claims_on(self, stored: list[Statement]) -> list[Claim]:
+        by_sid = {sid_of(each): each for each in stored}
+        claims: list[Claim] = []
+        for role in self.central_roles:
+            sid = _sid_for(role, by_sid)
+            if not self.present:
+                claims += [Remove({"Sid": sid})] if sid in by_sid else []
+                continue
+            ours = {"Sid": sid, "Effect": "Allow", "Principal": {"AWS": role}, "Action": "sts:AssumeRole"}
+            if sid in by_sid and not self.overwrites and not self._is_as_written(by_sid[sid], ours, role):
+                raise edited_by_hand(by_sid[sid], ours, self.canon)
+            by_sid[sid] = ours
+            claims.append(Put(ours))
+        return claims
+
+    def _is_as_written(self, stored: Statement, ours: Statement, role: str) -> bool:
+        """A central role that was deleted and made again is stored as an id, or under another path."""
+        trusted = _the_one_principal(stored)
+        is_ours = _same_role(trusted, role) or bool(trusted and deleted_principals({"Statement": [stored]}))
+        return is_ours and self.canon.same({**stored, "Principal": ours["Principal"]}, ours)
+
+
+def _sid_for(role: str, by_sid: dict[str, Statement]) -> str:
+    """Names such as a-b and a_b give the same Sid. The first role keeps it, and a later one gets a longer one."""
+    usual = _usual_sid(role)
+    longer = usual + tag(f"{_account(role)}/{name_in_lower_case(role)}")
+    holder = _the_one_principal(by_sid.get(usual, {}))
+    is_anothers = ":role/" in holder and _usual_sid(holder) == usual and not _same_role(holder, role)
+    return longer if longer in by_sid or is_anothers else usual
+
+
+def _usual_sid(role: str) -> str:
+    return "OnboardingTrust" + re.sub("[^a-z0-9]", "", name_in_lower_case(role)).capitalize()
+
+
+def _the_one_principal(statement: Statement) -> str:
+    names = principals(statement, "AWS")
+    return names[0] if len(names) == 1 and len(statement["Principal"]) == 1 else ""
+
+
+def _same_role(stored: str, role: str) -> bool:
+    return name_in_lower_case(stored) == name_in_lower_case(role) and _account(role) in ("", _account(stored))
+
+
+def _account(role: str) -> str:
+    return role.split(":")[4] if role.startswith("arn:") and role.count(":") > 4 else ""

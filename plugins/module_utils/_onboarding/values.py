@@ -1,0 +1,98 @@
+"""Single values of the role's variables, as a survey or an inventory delivers them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from .._aws.arn import parse_arn
+from .._errors import TaskError, listing, suggest
+from .._policy.accounts import ORGANIZATION_ID
+from .._policy.document import as_list
+from .._policy.text import NO, YES, parse_input, scalar_text
+from .layouts import SOURCES
+
+VARIABLE = "account_onboarding_"
+
+
+def text_of(value: object) -> str:
+    """Empty for a variable that is not set, which false also says."""
+    return "" if value is None or value is False else scalar_text(value).strip().lstrip("\ufeff")
+
+
+def flag(value: object) -> bool:
+    return choice(value, (*YES, *NO)) in YES
+
+
+def choice(value: object, choices: tuple[str, ...]) -> str:
+    word = scalar_text(value).strip().lower()
+    if word not in choices:
+        raise TaskError(f"It is {word!r}.{suggest(word, choices) or f' Use one of: {listing(choices)}.'}")
+    return word
+
+
+def number(value: object, least: int, most: int) -> int:
+    text = scalar_text(value).strip()
+    if not (re.fullmatch("[0-9]{1,9}", text) and least <= int(text) <= most):
+        raise TaskError(f"It is {text!r}. Give a whole number from {least} to {most}.")
+    return int(text)
+
+
+def organization_id(value: object) -> str:
+    text = scalar_text(value).strip().lower()
+    if not ORGANIZATION_ID.fullmatch(text):
+        raise TaskError(f"It is {text!r}. An organisation's id looks like o-a1b2c3d4e5.")
+    return text
+
+
+def sources(value: object) -> tuple[str, ...]:
+    words = value if isinstance(value, list) else re.findall(r"\w[^,\r\n]*", scalar_text(value)) or SOURCES
+    names = {re.sub(r"[^a-z]|^\s*(aws|vpc)", "", scalar_text(word).lower()) for word in words}
+    chosen = tuple(source for source in SOURCES if source.replace("_", "") in names)
+    if not chosen or len(chosen) < len(names):
+        raise TaskError(f"It is {value!r}. Choose from {', '.join(SOURCES)}, separated by commas or lines.")
+    return chosen
+
+
+def prefix(value: object) -> str:
+    """Empty, or with its last slash."""
+    text = text_of(value).strip("/")
+    if "AWSLogs" in text or "//" in text or not re.fullmatch(r"[\w!.'()=+@/-]*", text, re.ASCII):
+        raise TaskError(
+            f"It is {text!r}. Give only the folders before AWSLogs/, as in org/logs, with no wildcard or space."
+        )
+    return text and f"{text}/"
+
+
+def policies(value: object) -> tuple[str, ...]:
+    names = value if isinstance(value, list) else re.findall(r"[\w+=.@/:-]+", text_of(value))
+    return tuple(name for each in names if (name := scalar_text(each).strip()))
+
+
+def role_to_assume(value: object) -> str:
+    if isinstance(value, Mapping) and list(value) == ["arn"]:
+        value = value["arn"]
+    if not isinstance(value, str):
+        # The value is not shown, since it could hold an external id.
+        raise TaskError("assume_role takes only the ARN of a role. Check its variable, or leave it out.")
+    return str(parse_arn(value, "assume_role"))
+
+
+def items(value: object) -> list[Any]:
+    """From a list, a single item, or either as JSON text."""
+    if isinstance(value, str) and text_of(value).startswith(("[", "{")):
+        value = parse_input(text_of(value), "It")
+    return as_list(value)
+
+
+def mapping(value: object, keys: Collection[str]) -> Mapping[str, Any]:
+    if not isinstance(value, Mapping):
+        raise TaskError(f"It must be a mapping, with some of {listing(keys)}.")
+    result = {str(key).removeprefix(VARIABLE): each for key, each in value.items()}
+    for key, each in result.items():
+        if key not in keys:
+            raise TaskError(f"It has the key {key!r}.{suggest(key, keys) or f' Use only {listing(keys)}.'}")
+        if each is None:
+            raise TaskError(f"{key} has no value. Check the variable that it comes from, or leave {key} out.")
+    return result

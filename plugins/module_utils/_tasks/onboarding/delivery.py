@@ -1,0 +1,108 @@
+"""Where logs may not arrive, or more is allowed than it seems, although the policies are as asked."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+
+from ..._errors import TaskError, listing
+from ..._onboarding import reminder
+from ..._onboarding.grants import ACCOUNT_ID
+from ..._onboarding.layouts import layout_of
+from ..._onboarding.own_prefix import allows_any_path
+from ..._onboarding.stored import the_roles
+from ..._onboarding.values import VARIABLE
+from ..._policy.document import name_of, sid_of, statements_of
+from ..._policy.plan import Plan
+from ..._targets.topic import TopicPolicy
+from .central import Central
+from .run import Run
+
+
+def check_regions(central: list[Central], run: Run) -> None:
+    homes = _bucket_regions(central)
+    for key in (each.target.place for each in central if each.part == "kms_key" and run.answers.present):
+        if homes and key.region not in homes:
+            raise TaskError(
+                f"The key is in {key.region} and the bucket in {listing(homes)}, but S3 can only use a key in the "
+                f"bucket's region. Name a key or replica in {listing(homes)}."
+            )
+
+
+def cautions(one: Central, plan: Plan, central: list[Central]) -> Iterator[str]:
+    """About one policy, whose plan has been carried out or is previewed."""
+    roster = one.edit.roster
+    yield from _still_naming(one, plan)
+    yield from _about_organizations(one, plan)
+    if isinstance(one.target, TopicPolicy) and one.part == "topic" and plan.changes and roster.answers.present:
+        yield from _about_the_topic(one, one.target, central)
+    if losing := one.edit.losing_some_delivery(plan.before, plan.after):
+        yield (
+            f"{listing(losing, most=5)} can no longer deliver a log source, or under a prefix, that it had. If that is "
+            f"not meant, check {VARIABLE}log_sources, {VARIABLE}log_prefix and {VARIABLE}profiles."
+        )
+
+
+def opens_any_path(plan: Plan) -> bool:
+    return allows_any_path(statements_of(plan.after)) and not allows_any_path(statements_of(plan.before))
+
+
+ANY_PATH = (
+    "The log sources may write anywhere under AWSLogs/, so one account's services could write under another's path. "
+    f"To keep each under its own, set {VARIABLE}own_prefix: true."
+)
+
+
+def _bucket_regions(central: list[Central]) -> set[str]:
+    return {each.target.place.region or "" for each in central if each.part == "log_bucket"} - {""}
+
+
+def _still_naming(one: Central, plan: Plan) -> Iterator[str]:
+    roster = one.edit.roster
+    gone = one.edit.leavers(plan.before) if roster.answers.present else set(roster.listed)
+    for statement in statements_of(plan.after) if gone else ():
+        named = gone.intersection(ACCOUNT_ID.findall(json.dumps(statement).replace(one.site.arn, "")))
+        # The role's own statements still name an account that it holds back.
+        if (named := named - one.edit.members_in(statement)) and sid_of(statement) != reminder.SID:
+            yield (
+                f"Statement {name_of(statement)!r} still names {listing(named, most=5)}, and the role did not write "
+                "that. Ask its owner whether it should go."
+            )
+
+
+def _about_organizations(one: Central, plan: Plan) -> Iterator[str]:
+    if not one.edit.wish or one.edit.roster.is_whole_organization:
+        return
+    before, after = (set(map(layout_of, the_roles(statements_of(side)))) for side in (plan.before, plan.after))
+    if "organization" in after:
+        yield (
+            "In the layout organization, every account of the organisation has access and no other has, listed or "
+            f"not. Only {VARIABLE}organization: true checks that the accounts are in it. An account that you drop or "
+            "skip also keeps its trust statement and managed policies."
+        )
+    elif "organization" in before:
+        yield (
+            "Every account of the organisation that is not listed loses access. max_removals cannot count them, and "
+            "they keep their trust statements and managed policies."
+        )
+
+
+def _about_the_topic(one: Central, topic: TopicPolicy, central: list[Central]) -> Iterator[str]:
+    sources = {source for each in one.edit.roster.listed.values() for source in each.sources}
+    homes, regions = _bucket_regions(central), {each.target.place.region for each in central if each.part == "topic"}
+    if homes and homes.isdisjoint(regions) and "config" in sources:
+        yield (
+            f"The topic is in {topic.place.region} and the bucket in {listing(homes)}. AWS Config publishes only to a "
+            "topic in its own region, so name a topic for each region that records."
+        )
+    encrypted = f"The topic {topic.place.arn} is encrypted with {topic.encrypted_with}."
+    if topic.encrypted_with and "config" in sources:
+        yield (
+            f"{encrypted} AWS Config does not support encrypted topics, whatever the key's policy allows. "
+            "Give it a topic that is not encrypted."
+        )
+    if topic.encrypted_with and "cloudtrail" in sources:
+        yield (
+            f"{encrypted} CloudTrail can publish only if that key's policy allows it kms:GenerateDataKey* and "
+            "kms:Decrypt, which AWS's own key cannot."
+        )

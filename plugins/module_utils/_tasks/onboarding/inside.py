@@ -1,0 +1,133 @@
+"""Which accounts the role enters, and what it has to do in each."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from ..._errors import RoleDenied, TargetMissing, TaskError
+from ..._onboarding.profiles import Settings, name_in_lower_case
+from ..._onboarding.report import explained
+from ..._onboarding.roster import Roster
+from ..._onboarding.stored import grants_in, the_roles
+from ..._onboarding.values import VARIABLE
+from ..._pipeline.managed_policies import list_all, shared_listing
+from ..._policy.document import Policy, statements_of
+from .central import Central
+from .members import AccountWork, Common, Visit, with_central_accounts_trusted
+from .run import IAM, Run
+
+_FIRST_TRIES = 10
+# By account, or in the layout `organization` by organisation.
+_Roles = dict[str, set[str]]
+
+
+def visits_to_listed(run: Run, roster: Roster) -> dict[str, Visit]:
+    """For onboarding. Raises if the access role seems to work nowhere."""
+    if not run.answers.present:
+        return {}
+    visits = {account: Visit(run, account) for account, each in roster.listed.items() if _has_work(each, run)}
+    if visits:
+        _ = run.start  # Connected before any thread needs it.
+    if len(visits) > _FIRST_TRIES:
+        # Spread over the list, as neighbours in it can have been made, or invited, in the same way.
+        others = [each for each in visits.values() if each.account != run.start.caller.account]
+        sample = [others[number * len(others) // _FIRST_TRIES] for number in range(_FIRST_TRIES)]
+        outcomes = run.runner.run_all(Visit.enter, sample, "Trying the access role")
+        if all(isinstance(each, RoleDenied) for each in outcomes):
+            problems = {visit.account: str(error) for visit, error in zip(sample, outcomes)}
+            raise TaskError(
+                f"None of the {len(sample)} accounts that were tried can be entered. Check {VARIABLE}access_role."
+                f"\n{explained(problems)}"
+            )
+    return visits
+
+
+def with_roles_as_spelled(roster: Roster, visits: Mapping[str, Visit], run: Run) -> Roster:
+    """The central policy needs a role's path and letter case: those given if an account has them, or else the usual."""
+
+    def look_up(visit: Visit) -> str:
+        role = visit.role(roster.listed[visit.account].role)
+        if isinstance(role, TargetMissing):
+            raise role
+        return role.place.arn.partition(":role/")[2]
+
+    outcomes = dict(zip(visits, run.runner.run_all(look_up, list(visits.values()), "Entering the accounts")))
+    listed = dict(roster.listed)
+    for role in {roster.listed[account].role for account in visits}:
+        theirs = {account: each for account, each in outcomes.items() if roster.listed[account].role == role}
+        found = [each for each in theirs.values() if isinstance(each, str)]
+        is_mistyped = any(isinstance(each, TargetMissing) for each in theirs.values())
+        if not found and (is_mistyped or len(theirs) == len(outcomes)):
+            problems = {account: str(error) for account, error in theirs.items()}
+            raise TaskError(f"Cannot look up the role {role}.\n{explained(problems)}")
+        usual = max(dict.fromkeys(found), key=found.count) if found and role not in found else role
+        for account in theirs:
+            if run.answers.single or not listed[account].role_has_path:
+                listed[account] = replace(listed[account], role=usual)
+    return replace(roster, listed=listed)
+
+
+def account_works(
+    run: Run, roster: Roster, visits: Mapping[str, Visit], central: list[Central], leavers: set[str]
+) -> Iterator[AccountWork]:
+    """The central policies have been planned, and so tell which roles the accounts had and will have."""
+    plans = [(each, each.record.plan) for each in central if each.part == "central_role" and each.record]
+    before = [_roles_in(each, plan.before) for each, plan in plans]
+    after = [_roles_in(each, plan.after) for each, plan in plans]
+    common = _common(run, central, several=len(visits) + len(leavers) > 1)
+    for account in sorted({*visits, *leavers}):
+        had = {role for each in before for role in _roles_of(account, each)}
+        if account in leavers:
+            candidates = roster.possible_settings(account)
+            if not any(each.enter for each in candidates[:1]):
+                continue
+            named = {each.role for each in candidates if each.role}
+            # One that is dropped from the list may have come with another role than this run's.
+            roles = (had or named) if run.answers.present else had | named
+            work = AccountWork(Visit(run, account), common, None, [], _to_take_back(roles, candidates))
+            if not roles and common.central_roles:
+                work.runtime.warn(f"No role is known, so a trust statement may remain. Set {VARIABLE}account_role.")
+            if common.central_roles or any(work.leaving_roles.values()):
+                yield work
+        else:
+            settings, assumable = roster.listed[account], [_roles_of(account, each) for each in after]
+            kept = {name_in_lower_case(role) for role in {settings.role}.union(*assumable)}
+            old_roles = {role for role in had if name_in_lower_case(role) not in kept}
+            yield AccountWork(visits[account], common, settings, assumable, _to_take_back(old_roles, [settings]))
+
+
+def _has_work(settings: Settings, run: Run) -> bool:
+    return settings.enter and bool(run.answers.has("central_role") or settings.attach or settings.detach)
+
+
+def _common(run: Run, central: list[Central], *, several: bool) -> Common:
+    roles = [each.site.arn for each in central if each.part == "central_role"]
+    # One that has been deleted is still to be taken out of the trust policies.
+    known = set(map(name_in_lower_case, roles))
+    named = (each.name for each in run.answers.holders if each.part == "central_role")
+    roles += [each for each in named if name_in_lower_case(each) not in known]
+    guards = with_central_accounts_trusted(run.guards(run.inside_options), roles)
+    needs_store = run.answers.lock_centrally and roles
+    store = run.connect(run.central_options(IAM), run.runtime) if needs_store else None
+    return Common(roles, guards, shared_listing() if several else list_all, store)
+
+
+def _roles_in(central: Central, policy: Policy) -> _Roles:
+    roles: _Roles = {}
+    for grant in grants_in(central.site, the_roles(statements_of(policy)).values(), ""):
+        roles.setdefault(grant.member if grant.member.isdigit() else "organization", set()).add(grant.what)
+    return roles
+
+
+def _roles_of(account: str, roles: _Roles) -> set[str]:
+    return roles.get(account, set()) | roles.get("organization", set())
+
+
+def _to_take_back(roles: set[str], candidates: list[Settings]) -> dict[str, list[str]]:
+    """A role loses the policies of the settings that name it. If none does, it had another name then."""
+    taken = {}
+    for name, role in {name_in_lower_case(each): each for each in sorted(roles)}.items():
+        its_settings = [each for each in candidates if name_in_lower_case(each.role) == name] or candidates
+        taken[role] = list(dict.fromkeys(policy for each in its_settings for policy in each.attach))
+    return taken

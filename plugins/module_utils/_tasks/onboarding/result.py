@@ -1,0 +1,198 @@
+"""From the records of one run of the role to its diffs, its warnings and what it publishes."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+
+from ..._aws.api import Aws
+from ..._changes.records import Attachment, Change, PolicyEdit
+from ..._changes.render import access_summary, attachments_diff, shown_diff
+from ..._locking.dynamodb import CREATED, DynamoDbStore
+from ..._onboarding import reminder
+from ..._onboarding.cut_off import cut_off_sources
+from ..._onboarding.grants import OWNER
+from ..._onboarding.layouts import PARTS
+from ..._onboarding.report import Report, alike, explained, some, with_ids_side_by_side
+from ..._onboarding.stored import the_roles
+from ..._onboarding.values import VARIABLE
+from ..._pipeline.pipeline import Progress, pass_on_warnings
+from ..._pipeline.policies import PolicyWork
+from ..._policy.describe import describe
+from ..._policy.document import statements_of
+from ..._policy.owner import belongs_to
+from ..._runtime import Runtime
+from ..task import Result
+from .central import GRANTS, Central
+from .delivery import ANY_PATH, cautions, opens_any_path
+from .run import Run
+from .state import Account, State
+
+_MOST_FINDINGS = 20
+_ONE_TABLE = f"For one central table in place of one in each account, set {VARIABLE}lock_centrally."
+_Diff = dict[str, str]
+
+
+def result_of(state: State, run: Run) -> Result:
+    """It has `msg` if the run has failed."""
+    answers, runtime = run.answers, run.runtime
+    # As release 1.0.0 published them, and the later ones only where they are used.
+    parts = [each for each in PARTS if each != "event_bus" or answers.has(each)]
+    parts += ["account_role", "managed_policies", *([GRANTS] if answers.grants else [])]
+    report = Report(state.listed, parts, answers.present, runtime.check_mode, has_stopped=state.error is not None)
+    report.failed_accounts = sorted(state.problems)
+    diffs: list[_Diff] = []
+    if state.has_passed:
+        for central in state.central:
+            diffs += _report_central(central, state, report, runtime)
+        diffs += _report_accounts(state.accounts, report)
+        _warn_of_accounts(state, run)
+        _warn_of_lock_tables(state, run)
+    errors = [state.error, *(each.progress.error for each in state.accounts)]
+    report.in_doubt = any(each and each.fields.get("changed") for each in errors)
+    result = report.published(run.params["earlier"])
+    if diffs and runtime.diff_mode:
+        result["diff"] = diffs
+    if message := _failure(state, changed=result["changed"] and not runtime.check_mode):
+        result["msg"] = message
+    return result
+
+
+def _failure(state: State, *, changed: bool) -> str:
+    problems = state.problems
+    if state.error:
+        opening, newline, shown = str(state.error).replace(" Nothing was changed.", "").partition("\n")
+        outcome = "Some changes were made. Mend the cause and run it again." if changed else "Nothing was changed."
+        also = f"\n{explained(problems)}" if problems and state.has_passed else ""
+        return f"{opening} {outcome}{newline}{shown}{also}"
+    if not problems:
+        return ""
+    forgotten = sorted(problems.keys() & state.dropped - state.remembered)
+    advice = f" No later run will find {some(forgotten)}, unless it is named with {VARIABLE}state: absent."
+    is_real_run = not any(each.work.runtime.check_mode for each in state.accounts)
+    return (
+        f"{len(problems)} of {len({*state.listed, *state.dropped})} accounts are not done. They do not stop the "
+        f"others, so mend the cause and run it again.{advice if forgotten and is_real_run else ''}\n"
+        f"{explained(problems)}"
+    )
+
+
+def _report_central(central: Central, state: State, report: Report, runtime: Runtime) -> Iterator[_Diff]:
+    pass_on_warnings(central.progress, runtime)
+    edit = next((each for each in central.progress.in_effect if isinstance(each, PolicyEdit)), None)
+    if edit is None:
+        return
+    plan, roster = edit.plan, central.edit.roster
+    is_the_only_one = sum(each.part == central.part for each in state.central) == 1
+    name = central.part if is_the_only_one and central.part != GRANTS else f"{central.part} {central.site.arn}"
+    for change in plan.changes:
+        part = GRANTS if belongs_to(change.sid, OWNER) else central.part
+        accounts = central.edit.accounts_that_differ(change.before, change.after)
+        report.add(part, change.sid, accounts or state.listed)
+    report.left |= central.edit.leavers(plan.before) - central.edit.members(plan.after)
+    if central.edit.wish and (held := the_roles(statements_of(plan.after))):
+        report.layouts[name] = central.edit.wish.layout(held)
+    if noted := reminder.accounts_in_reminder(plan.before).intersection({*state.listed, *state.dropped}):
+        report.add(central.part, reminder.SID, noted - state.problems.keys())
+        report.left |= noted & state.dropped
+
+    for warning in cautions(central, plan, state.central):
+        runtime.warn(central.work.runtime.naming_the_subject(warning))
+    if opens_any_path(plan):
+        runtime.warn(ANY_PATH)
+    for each in cut_off_sources(central.site, plan.after, roster) if roster.answers.present else ():
+        text = f"In {edit.label}, the Deny {each.sids} stops {each.source} for {some(each.accounts)}."
+        report.cut_off.append(text)
+        runtime.warn(f"{text} The role's statements cannot overrule it. Ask its owner to exempt that service.")
+    if edit.is_needed:
+        summary, sides = access_summary(edit), describe(plan, edit.canon, all_shared=True)
+        report.change_ids.append(str(edit.review.change_id))
+        report.access[name] = summary.splitlines()
+        report.findings[name] = list(map(asdict, edit.review.findings))
+        texts = (with_ids_side_by_side(sides.before), with_ids_side_by_side(sides.after), summary)
+        yield shown_diff(edit.label.removeprefix("the "), *texts)
+
+
+def _report_accounts(accounts: list[Account], report: Report) -> Iterator[_Diff]:
+    """Accounts with the same change share one diff."""
+    described, findings = [], []
+    for each in accounts:
+        changes = _made(each.progress)
+        report.change_ids += [str(change.review.change_id) for change in changes]
+        findings += [asdict(finding) for change in changes for finding in change.review.findings]
+        for change in changes:
+            if isinstance(change, Attachment):
+                report.add("managed_policies", change.policy_arn, [each.account])
+            elif isinstance(change, PolicyEdit):
+                for sid in change.plan.sids:
+                    report.add("account_role", sid, [each.account])
+        described += [(each.account, json.dumps(shown)) for shown in _described(changes)]
+    report.findings["accounts"] = findings[:_MOST_FINDINGS]
+    for text, ids in alike(described).items():
+        diff, lines = json.loads(text)
+        header = f"{diff['before_header']} in {some(ids)}"
+        report.access.setdefault("accounts", []).extend([f"{header}:", *lines])
+        yield {**diff, "before_header": header, "after_header": header}
+
+
+def _described(changes: list[Change]) -> Iterator[tuple[_Diff, list[str]]]:
+    """The diffs of one account, each with its lines on access. They hold no change id, which would set them apart."""
+    for edit in (each for each in changes if isinstance(each, PolicyEdit)):
+        sides, summary = describe(edit.plan, edit.canon), access_summary(edit, with_id=False)
+        role = (edit.reference.arn or "").partition(":role/")[2]
+        yield shown_diff(f"trust policy of role {role}", sides.before, sides.after, summary), summary.splitlines()
+    if attachments := [each for each in changes if isinstance(each, Attachment)]:
+        lines = [f"  {'attached' if each.attaches else 'detached'}: {each.policy_arn}" for each in attachments]
+        yield attachments_diff(attachments, with_summary=False), lines
+
+
+def _made(progress: Progress) -> list[Change]:
+    return [each for each in progress.in_effect if each.is_needed]
+
+
+def _warn_of_accounts(state: State, run: Run) -> None:
+    texts = []
+    for each in state.accounts:
+        warnings = [*each.work.runtime.warnings, *(w for change in each.progress.in_effect for w in change.warnings)]
+        if each.is_shut and each.account in state.dropped:
+            warnings.append(
+                "It has left the central policies, but its own part could not be taken back. Later runs will not try "
+                f"again, unless they name it with {VARIABLE}state: absent. {each.progress.error}"
+            )
+        texts += [(each.account, warning) for warning in dict.fromkeys(warnings)]
+    for text, accounts in alike(texts).items():
+        if not text.startswith(CREATED):
+            run.runtime.warn(f"In {some(accounts)}: {text}")
+        elif run.answers.lock_centrally:
+            run.runtime.warn(text)
+        else:
+            run.runtime.warn(f"In {some(accounts)}: {text} {_ONE_TABLE}")
+
+
+def _warn_of_lock_tables(state: State, run: Run) -> None:
+    if not run.runtime.check_mode:
+        return
+    central = _tables_to_create((each.work, each.work.aws) for each in state.central if _made(each.progress))
+    inside = _tables_to_create(
+        (piece, each.work.common.store or piece.aws)
+        for each in state.accounts
+        if any(isinstance(change, PolicyEdit) for change in _made(each.progress))
+        for piece in each.work.pieces
+        if isinstance(piece, PolicyWork)
+    )
+    if tables := central | inside:
+        count = f"{len(tables)} lock tables" if len(tables) > 1 else "1 lock table"
+        places = "; ".join(f"{table} for {some(accounts)}" for table, accounts in alike(sorted(tables)).items())
+        offer = f" {_ONE_TABLE}" if len(inside - central) > 1 else ""
+        run.runtime.warn(f"The real run will create {count}, on demand: {places}.{offer}")
+
+
+def _tables_to_create(works: Iterable[tuple[PolicyWork, Aws]]) -> set[tuple[str, str]]:
+    """Accounts and their tables, from each piece of work and the connection to its lock store."""
+    stores = ((work.job.lock.store, aws) for work, aws in works)
+    return {
+        (aws.caller.account, store.table_to_create)
+        for store, aws in stores
+        if isinstance(store, DynamoDbStore) and store.table_to_create
+    }

@@ -1,0 +1,55 @@
+"""How far one run of the role has come. Its result is made from this, also after a failure."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ..._errors import RoleDenied, TaskError
+from ..._pipeline.pipeline import Progress
+from .central import Central
+from .members import AccountWork
+
+
+@dataclass(frozen=True)
+class Account:
+    work: AccountWork
+    progress: Progress
+
+    @property
+    def account(self) -> str:
+        return self.work.visit.account
+
+    @property
+    def is_shut(self) -> bool:
+        return isinstance(self.progress.error, RoleDenied)
+
+    @property
+    def has_work_left(self) -> bool:
+        has_failed = bool(self.progress.error) and not self.is_shut
+        return has_failed or any(change.is_needed for change in self.progress.not_done)
+
+
+@dataclass
+class State:
+    listed: list[str]
+    # Those that an exclusive list no longer has.
+    dropped: set[str] = field(default_factory=set)
+    central: list[Central] = field(default_factory=list)
+    accounts: list[Account] = field(default_factory=list)
+    # Whether the plan has passed the gate.
+    has_passed: bool = False
+    # The accounts that a later run would find in a central policy.
+    remembered: set[str] = field(default_factory=set)
+    # By the ARN of a central resource, the accounts that this run has put into the reminder there.
+    reminded: dict[str, set[str]] = field(default_factory=dict)
+    # One that has stopped the run.
+    error: TaskError | None = None
+
+    @property
+    def problems(self) -> dict[str, str]:
+        """By account. A dropped one that cannot be entered is no failure, as it is often closed."""
+        return {
+            each.account: str(each.progress.error).replace(" Nothing was changed.", "")
+            for each in self.accounts
+            if each.progress.error and not (each.is_shut and each.account in self.dropped)
+        }

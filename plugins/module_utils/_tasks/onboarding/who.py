@@ -1,0 +1,47 @@
+"""From the role's answers to its accounts, with the help of AWS Organizations where they need it."""
+
+from __future__ import annotations
+
+import functools
+
+from ..._aws.api import Aws
+from ..._aws.organizations import active_accounts, organization_of
+from ..._errors import TaskError
+from ..._onboarding.profiles import Settings
+from ..._onboarding.roster import Roster
+from ..._onboarding.values import VARIABLE
+from .central import MODULE_OF
+from .run import Run
+
+
+def find_accounts(run: Run) -> Roster:
+    answers, organization = run.answers, run.answers.organization_id
+    connection = functools.cache(lambda: _connection(run))
+    accounts = answers.accounts
+    if answers.units is not None:
+        found = active_accounts(connection(), answers.units)
+        if answers.exclusive and not found:
+            raise TaskError(f"Those units hold no active account, so {VARIABLE}exclusive would remove every account.")
+        accounts, organization = [each["Id"] for each in found], organization_of(found) or organization
+        if answers.organization_id not in ("", organization):
+            raise TaskError(
+                f"The accounts are in {organization}, but {VARIABLE}organization_id is {answers.organization_id}."
+            )
+    by_profile: dict[str, Settings | None] = {}
+    for profile in answers.profiles if accounts else ():
+        in_units = [each["Id"] for each in active_accounts(connection(), profile.units)] if profile.units else []
+        for account in (*profile.accounts, *in_units):
+            by_profile.setdefault(account, profile.settings)
+    listed = {account: settings for account in accounts if (settings := by_profile.get(account, answers.usual))}
+    if accounts and not listed and answers.exclusive:
+        raise TaskError(f"{VARIABLE}profiles skips every account, so {VARIABLE}exclusive would remove them all.")
+    return Roster(answers, listed, by_profile, organization, answers.units == [] and len(listed) == len(accounts))
+
+
+def _connection(run: Run) -> Aws:
+    """If a play's module_defaults give all central policies the same credentials, those are the run's own."""
+    modules = sorted({MODULE_OF[each.part] for each in run.answers.holders})
+    defaults = [run.params["by_module"].get(module, {}) for module in modules]
+    if defaults and defaults[0] and all(each == defaults[0] for each in defaults):
+        return run.without_a_role(run.central_options(modules[0]))
+    return run.start
