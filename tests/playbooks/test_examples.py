@@ -49,7 +49,12 @@ def organisation(aws, run):
 
 
 @pytest.mark.parametrize(
-    ("name", "way"), [*((name, "in_worker") for name in EXAMPLES), *((path.stem, "as_module") for path in PLUGINS)]
+    ("name", "way"),
+    [
+        # tests/project/test_organisation_story.py runs that one.
+        *((name, "in_worker") for name in EXAMPLES if name != "organisation.md-1"),
+        *((path.stem, "as_module") for path in PLUGINS),
+    ],
 )
 def test_example(aws, organisation, request, name, way):
     ansible = request.getfixturevalue(way)

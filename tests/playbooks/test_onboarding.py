@@ -43,7 +43,7 @@ def may_deliver(organisation, account, under):
 def test_two_accounts_come_and_go(aws, in_worker, organisation):
     original = organisation.snapshot()
     preview = in_worker.run(PLAYBOOK, "--check", "--diff", variables=answers(organisation, ONE))
-    assert (preview.changed, aws.writes()) == (5, [])
+    assert (preview.changed, aws.writes()) == (1, [])
     assert sum(line.startswith("+Sid: ") for line in preview.diff_lines) == 14
 
     aws.staleness = 0.2
@@ -153,7 +153,7 @@ def test_dropping_three_of_600_accounts_has_a_short_preview(aws, in_worker, orga
     accounts = many(600)
     whole = answers(organisation, "", exclusive=True, enter_account=False)
     applied = in_worker.run(PLAYBOOK, "--diff", variables={**whole, "account_onboarding_accounts": accounts})
-    assert (applied.changed, len(applied.output.splitlines()) < 600) == (4, True)
+    assert (applied.changed, len(applied.output.splitlines()) < 600) == (1, True)
     fewer = {**whole, "account_onboarding_accounts": "\n".join(reversed(accounts[3:]))}
     aws.requests.clear()
     preview = in_worker.run("sharedpolicy.aws.check_onboarding", variables=fewer, fails=True)
@@ -213,7 +213,7 @@ def test_a_bucket_that_the_play_reaches_with_other_credentials(aws, in_worker, o
         head=f"hosts: localhost\nmodule_defaults: {json.dumps(defaults)}",
         variables=answers(organisation, ONE, log_bucket="archive", enter_account=False),
     )
-    assert (run.changed, len(bucket.sids()), "not planned ahead" in str(run.warnings)) == (4, 6, True)
+    assert (run.changed, len(bucket.sids()), len(organisation.topic.sids())) == (1, 6, 3)
 
 
 def test_one_account_takes_at_most_62_requests_and_its_id_may_hold_the_external_id(aws, run, in_worker, organisation):
@@ -250,7 +250,7 @@ def test_the_external_id_is_in_no_output_result_or_artifact(aws, ansible, organi
         - ansible.builtin.include_role: {name: sharedpolicy.aws.account_onboarding}
         - ansible.builtin.set_fact:
             r_all:
-              steps: ["{{ _account_onboarding_log_bucket }}", "{{ _account_onboarding_accounts }}"]
+              kept: "{{ _account_onboarding_so_far }}"
               published: "{{ account_onboarding_result }}"
         """,
         *("-vvv", "--diff", "-e", f"@{ansible.directory}/answers.json"),
@@ -274,3 +274,35 @@ def test_the_external_id_may_be_the_accounts_id(aws, ansible, organisation):
     assert may_deliver(organisation, TWO, TWO) == [True] * 3
     assert organisation.inside(TWO)[1] == [AUDIT]
     assert run.results["summary"]["changed_accounts"] == [TWO]
+
+
+@pytest.mark.parametrize("version", ["1.1.0"])
+def test_the_last_release_and_own_prefix_and_its_change_ids(aws, in_worker, organisation, release_path):
+    def released(*flags, fails=False, **more):
+        environment = {"ANSIBLE_COLLECTIONS_PATH": str(release_path)}
+        return in_worker.run(
+            PLAYBOOK, *flags, variables=answers(organisation, "", **more), env=environment, fails=fails
+        )
+
+    central = {"enter_account": False, "kms_key": "", "topic": ""}
+    ours = {**answers(organisation, "", **central), "account_onboarding_accounts": ACCOUNTS}
+    in_worker.run(PLAYBOOK, variables={**ours, "account_onboarding_accounts": [ONE]})
+    ids = re.findall(r"Change id: (\S+)", released("--check", "--diff", accounts=ACCOUNTS, **central).output)
+    assert in_worker.run(PLAYBOOK, variables={**ours, "account_onboarding_approved": ids}).changed == 1
+
+    in_worker.run(PLAYBOOK, variables={**ours, "account_onboarding_own_prefix": True})
+    assert "would not write" in released(accounts=many(1), fails=True, **central).output
+    released(accounts=[TWO], state="absent", **central)
+    assert (may_deliver(organisation, TWO, TWO), may_deliver(organisation, ONE, ONE)) == ([False] * 3, [True] * 3)
+
+
+def test_the_summary_covers_two_runs(aws, ansible, organisation):
+    run = ansible.play(
+        """
+        - ansible.builtin.include_role: {name: sharedpolicy.aws.account_onboarding}
+          loop: [1, 2]
+        - ansible.builtin.set_fact: {r_last: "{{ account_onboarding_result }}"}
+        """,
+        variables={"account_onboarding_account_id": ONE, "account_onboarding_log_bucket": world.BUCKET},
+    )
+    assert (run.results["last"]["changed"], run.results["last"]["summary"]["changed_accounts"]) == (False, [ONE])

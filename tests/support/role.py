@@ -1,5 +1,7 @@
 """Runs the role's task in this process. tests/playbooks runs the role itself."""
 
+import json
+
 import yaml
 
 from .environment import ROOT
@@ -15,7 +17,7 @@ class Role:
 
     def attempt(self, *, check=False, options=None, **answers):
         """The result, with `changed` as a list of the parts that have changed."""
-        answers = {**self.answers, "account_lock": answers.get("lock", {}), **answers}
+        answers = json.loads(json.dumps({**self.answers, "account_lock": answers.get("lock", {}), **answers}))
         result = self.run.attempt("account_onboarding_step", answers=answers, check=check, **(options or {}))
         parts = list(result.get("summary", {}).get("access", {}))
         return {**result, "changed": parts or ["unconfirmed"] * result["changed"]}

@@ -167,6 +167,9 @@ class StandIn:
         refusal = Refused(code, message, status) if code else None
         self._faults.append(Fault(action, refusal, lands or not (code or drop), before, drop, hang, skip, times))
 
+    def clear_faults(self):
+        self._faults.clear()
+
     def actions(self):
         return [request.action for request in self.requests]
 

@@ -42,7 +42,7 @@ class Run:
     def __post_init__(self) -> None:
         self.runner = Runner(self.runtime, self.answers.parallel)
         # So that a bad option fails before any request.
-        for options in (self.inside_options, *(self.central_options(module) for module in MODULES)):
+        for options in (*(self.central_options(module) for module in MODULES), self.inside_options):
             self.guards(options)
 
     def central_options(self, module: str, assume_role: str = "") -> Params:
