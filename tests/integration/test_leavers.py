@@ -67,9 +67,10 @@ def test_after_a_stop_at_any_request_a_rerun_leaves_the_same_state(aws, run, rol
     role(accounts=[TWO])
     aws.requests.clear()
     role(accounts=[ONE])
-    # Between two writes, every stop leaves the same state.
-    writes = [n for n, each in enumerate(aws.requests) if each.action in aws.writes()]
-    assert len(writes) > 6
+    # Between two writes to IAM or S3, a stop leaves the same policies. One more request, and it also holds a lease.
+    writes = [n for n, each in enumerate(aws.requests) if each.action in aws.writes() and each.service != "dynamodb"]
+    writes += [writes[0] + 1, writes[-1] + 1]
+    assert len(writes) >= 7
     for number in writes:
         role(accounts=[TWO])
         # As after kill -9, no later request of that run has any effect.
@@ -203,3 +204,41 @@ def test_an_ordinary_offboarding_warns_of_nothing(role, organisation, layout):
     role.answers.update(kms_key=organisation.key.arn, topic=organisation.topic.arn)
     role(accounts=ACCOUNTS, layout=layout)
     assert role(account_id=TWO, state="absent")["warnings"] == []
+
+
+def test_an_account_that_moves_to_a_profile_with_another_role(aws, role, organisation):
+    world.role(aws, "viewer", ONE)
+    role(accounts=[ONE])
+    role(
+        accounts=[ONE], exclusive=True, profiles=[{"accounts": [ONE], "account_role": "viewer", "managed_policies": []}]
+    )
+    assert is_clean(organisation, ONE)
+
+
+def test_a_leaver_that_only_a_profile_had_entered(role, organisation):
+    role.answers.update(enter_account=False, exclusive=True)
+    role(accounts=ACCOUNTS, profiles=[{"accounts": ACCOUNTS, "enter_account": True}])
+    role(accounts=[ONE], profiles=[{"accounts": [ONE], "enter_account": True}])
+    assert is_clean(organisation, TWO)
+
+
+def test_offboarding_under_a_profile(role, organisation):
+    role(accounts=ACCOUNTS)
+    sandbox = {"accounts": [ONE], "managed_policies": [], "detach_policies": "platform-baseline"}
+    result = role(accounts=ACCOUNTS, state="absent", profiles=[sandbox, {"accounts": [TWO], "skip": True}])
+    assert (is_clean(organisation, ONE), warned(result, f"{TWO} is not offboarded")) == (True, True)
+
+
+def test_a_central_role_of_the_same_name_replaces_the_old_one_unless_both_are_named(aws, role, organisation):
+    world.assumable_role(aws, TWO, "editor")
+    moved = {"arn": world.role(aws, "central-auditor", TWO).arn, "assume_role": f"arn:aws:iam::{TWO}:role/editor"}
+
+    def trusted():
+        return [each["Principal"]["AWS"] for each in organisation.roles[ONE].policy()["Statement"][1:]]
+
+    role(account_id=ONE)
+    role(account_id=ONE, central_role=moved)
+    assert trusted() == [moved["arn"]]
+    role(account_id=ONE, central_role=["central-auditor", moved])
+    assert trusted() == [moved["arn"], organisation.central_role.arn]
+    assert warned(role(account_id=ONE, state="absent"), "still trusts another central role")

@@ -229,3 +229,17 @@ def test_a_deny_that_is_sure_to_stop_a_log_source(role, organisation, changes, s
     cut_off = role(organization=True, check=True, **ONLY_THE_BUCKET)["summary"]["cut_off"]
     assert len(cut_off) == len(stopped)
     assert all(f"the Deny Theirs stops {phrase}" in text for phrase, text in zip(stopped, cut_off))
+
+
+def test_a_grant_that_has_changed_since_it_was_written(role):
+    role.answers.update(log_bucket="", **ONLY_THE_BUCKET)
+    by_condition = {"Principal": "*", "Condition": {"StringEquals": {"aws:PrincipalAccount": "{account_id}"}}}
+    role(accounts=many(8), grants=[a_grant(**by_condition)])
+    assert "6 accounts would leave" in role.fails(accounts=many(2), exclusive=True, grants=[a_grant(sid="New")])
+    assert "outside the lists" in role.fails(accounts=many(1), state="absent", grants=[a_grant()])
+
+
+def test_an_external_id_in_place_of_a_role_is_not_shown(role):
+    given = {"arn": f"arn:aws:iam::{ONE}:role/a", "external_id": "not-a-word"}
+    for value in (given, str(given)):
+        assert "not-a-word" not in role.fails(account_id=ONE, central_assume_role=value)

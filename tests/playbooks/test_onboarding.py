@@ -216,11 +216,11 @@ def test_a_bucket_that_the_play_reaches_with_other_credentials(aws, in_worker, o
     assert (run.changed, len(bucket.sids()), len(organisation.topic.sids())) == (1, 6, 3)
 
 
-def test_one_account_takes_at_most_62_requests_and_its_id_may_hold_the_external_id(aws, run, in_worker, organisation):
+def test_one_account_takes_at_most_63_requests_and_its_id_may_hold_the_external_id(aws, run, in_worker, organisation):
     run(organisation.bucket, statement=world.grant("MakesTheLockTable"))
     aws.requests.clear()
     in_worker.run(PLAYBOOK, variables=answers(organisation, ONE, external_id="1111"))
-    assert (len(aws.requests) <= 62, organisation.may(ONE), organisation.inside(ONE)[1]) == (True, needs(), [AUDIT])
+    assert (len(aws.requests) <= 63, organisation.may(ONE), organisation.inside(ONE)[1]) == (True, needs(), [AUDIT])
     assert {each.params["ExternalId"] for each in aws.requests if each.operation == "AssumeRole"} == {"1111"}
 
 

@@ -8,7 +8,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from .._aws.arn import parse_arn
 from .._aws.organizations import organization_units
 from .._errors import TaskError
 from .._policy.accounts import account_id
@@ -96,7 +95,7 @@ def clean(given: Mapping[str, Any], region: str) -> Answers:
         parallel=form.read("parallel", lambda value: values.number(value, 1, 64), 8),
         lock_centrally=form.read("lock_centrally", values.flag, False),
         central_account=form.read("central_account", lambda value: account_id(value, "It"), ""),
-        central_assume_role=form.read("central_assume_role", lambda value: str(parse_arn(str(value), "It")), ""),
+        central_assume_role=form.read("central_assume_role", values.role_to_assume, ""),
         warnings=form.listed.warnings,
     )
     form.check_who(answers)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from .._policy.claims import Claim, Edit, Put, Remove
-from .._policy.document import Policy, Statement, sid_of, statements_of
+from .._policy.document import Policy, Statement, as_list, sid_of, statements_of
 from .._policy.lists import Path
 from .._policy.owner import belongs_to
 from .grants import ACCOUNT_ID, OWNER, Template
@@ -48,7 +48,10 @@ class OnboardingEdit(Edit, _Wanted):
         """An account that can deliver none of what it could counts too."""
         had, has = self._deliveries(before), self._deliveries(after)
         cut_off = {account for account in had if account in has and had[account].isdisjoint(has[account])}
-        return frozenset(self.members(before) - self.members(after)).intersection(self.leavers(before)) | cut_off
+        # Without its template, there is no telling which ids in a dropped grant are members.
+        dropped = (each for each in statements_of(before) if self._is_dropped_grant(each))
+        named = {account for each in dropped for account in ACCOUNT_ID.findall(_without_own_arn(each))}
+        return frozenset(self.roster.leavers_among(self.members(before) | named) - self.members(after)) | cut_off
 
     def losing_some_delivery(self, before: Policy, after: Policy) -> set[str]:
         had, has = self._deliveries(before), self._deliveries(after)
@@ -64,9 +67,8 @@ class OnboardingEdit(Edit, _Wanted):
     def members_in(self, statement: Statement) -> set[str]:
         if layout_of(sid_of(statement)):
             return members_of([statement]) if self.wish else set()
-        if template := next((each for each in self.templates if each.sid == self.key(statement)), None):
-            return template.members_in(statement)
-        return set(ACCOUNT_ID.findall(str(statement.get("Principal")))) if self._is_dropped_grant(statement) else set()
+        template = next((each for each in self.templates if each.sid == self.key(statement)), None)
+        return template.members_in(statement) if template else set()
 
     def accounts_that_differ(self, before: Statement | None, after: Statement | None) -> set[str]:
         """Those whose values come or go in one statement."""
@@ -109,3 +111,9 @@ class OnboardingEdit(Edit, _Wanted):
             for account in {member} & self.roster.listed.keys() if member.isdigit() else self.roster.listed:
                 found.setdefault(account, set()).add((source, prefix))
         return found
+
+
+def _without_own_arn(statement: Statement) -> str:
+    """The account field of a Resource is mostly that of the policy's own holder."""
+    paths = [str(each).split(":", 5)[-1] for each in as_list(statement.get("Resource", []))]
+    return str({**statement, "Resource": paths})

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .._errors import TaskError
+from .._errors import TaskError, listing
 from .._policy.claims import AddValues, Claim, RemoveValues
 from .._policy.document import PRINCIPAL_ELEMENTS, Statement, sid_of
 from .._policy.edit import parse_edit
@@ -51,13 +51,22 @@ class Template:
 
     def removing(self, accounts: Collection[str], stored: Statement) -> Iterator[Claim]:
         """Every value that names one of them, also if the template has changed since it was written."""
+        named_by_the_grant = ACCOUNT_ID.findall(str(self.statement))
+        elsewhere = set(ACCOUNT_ID.findall(str(stored))) - self.members_in(stored) - set(named_by_the_grant)
+        if stuck := elsewhere.intersection(accounts):
+            raise TaskError(
+                f"Statement {self.sid!r} names {listing(stuck)} outside the lists in which its grant has "
+                f"{PLACEHOLDER}. Offboard with the grant as it was, or drop the account from an exclusive list."
+            )
+        if self.members_in(stored).isdisjoint(accounts):
+            return
         theirs = stored
-        lists = [each for each in self.adding(_ANY_ACCOUNT).lists if values_at(stored, each.path)]
+        held = {path[:1] if path[0] in PRINCIPAL_ELEMENTS else path for path in self.paths if values_at(stored, path)}
+        lists = [each for each in self.adding(_ANY_ACCOUNT).lists if each.path in held]
         for path in (path for each in lists for path in each.paths(stored)):
             named = [value for value in values_at(stored, path) if self._members(value).intersection(accounts)]
             theirs = with_values(theirs, path, named)
-        if self.members_in(stored).intersection(accounts):
-            yield RemoveValues(theirs, lists, update=True)
+        yield RemoveValues(theirs, lists, update=True)
 
     def members_in(self, stored: Statement) -> set[str]:
         return {each for path in self.paths for value in values_at(stored, path) for each in self._members(value)}
@@ -93,6 +102,8 @@ def _template(given: Mapping[str, Any]) -> Template:
     if PLACEHOLDER in arn:
         raise TaskError(f"arn names one central policy, so it cannot hold {PLACEHOLDER}.")
     address = any_address({"arn": arn, "inline_policy": inline_policy and str(inline_policy)}, to_edit=True)
+    if isinstance(given["statement"], list) and len(given["statement"]) != 1:
+        raise TaskError("statement takes one statement. Give each a grant of its own.")
     statement = one_statement(given["statement"], given.get("sid"))
     text = json.dumps(statement)
     if '{"account_id": null}' in text:
@@ -100,6 +111,8 @@ def _template(given: Mapping[str, Any]) -> Template:
     if f"${PLACEHOLDER}" in text:
         raise TaskError(f"Write {PLACEHOLDER} with no dollar sign.")
     paths = [path for path in all_paths(statement) if PLACEHOLDER in json.dumps(values_at(statement, path))]
+    if any(PLACEHOLDER in str(statement.get(e)) and (e,) not in [p[:1] for p in paths] for e in PRINCIPAL_ELEMENTS):
+        raise TaskError(f'Give the principal its type, as in Principal: {{AWS: "{PLACEHOLDER}"}}.')
     if not paths:
         raise TaskError(
             f"No list in its statement holds the text {PLACEHOLDER}. For a statement that is the same whichever "

@@ -90,6 +90,8 @@ def _profile(given: Mapping[str, Any], usual: Settings, *, needs_role: bool) -> 
     if not (units or accounts or given.get("accounts") == []):
         raise TaskError("It names no unit or account. Check the variable that they come from.")
     own = [name for name in VARIABLES if name in given]
+    if given.get("skip") == "":
+        raise TaskError("skip is blank. Give true or false.")
     if values.flag(given.get("skip", False)):
         if own:
             raise TaskError(f"It skips its accounts, so {own[0]} has no meaning. Remove one of the two.")

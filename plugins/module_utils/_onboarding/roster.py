@@ -24,6 +24,10 @@ class Roster:
         """For an account that leaves. One that no profile names now may have come with any of them."""
         if settings := self.by_profile.get(account):
             return [settings]
+        return self.all_settings
+
+    @property
+    def all_settings(self) -> list[Settings]:
         return [self.answers.usual, *(each.settings for each in self.answers.profiles if each.settings)]
 
     def leavers_among(self, members: set[str]) -> set[str]:

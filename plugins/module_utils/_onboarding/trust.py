@@ -12,6 +12,8 @@ from .layouts import tag
 from .profiles import name_in_lower_case
 from .wish import edited_by_hand
 
+SID_START = "OnboardingTrust"
+
 
 @dataclass(frozen=True)
 class _Wanted:
@@ -28,7 +30,7 @@ class TrustEdit(Edit, _Wanted):
         by_sid = {sid_of(each): each for each in stored}
         claims: list[Claim] = []
         for role in self.central_roles:
-            sid = _sid_for(role, by_sid)
+            sid = _sid_for(role, by_sid, self.central_roles)
             if not self.present:
                 claims += [Remove({"Sid": sid})] if sid in by_sid else []
                 continue
@@ -40,23 +42,27 @@ class TrustEdit(Edit, _Wanted):
         return claims
 
     def _is_as_written(self, stored: Statement, ours: Statement, role: str) -> bool:
-        """A central role that was deleted and made again is stored as an id, or under another path."""
+        """A central role that was deleted and made again is stored as an id. One that has moved keeps its name."""
         trusted = _the_one_principal(stored)
-        is_ours = _same_role(trusted, role) or bool(trusted and deleted_principals({"Statement": [stored]}))
+        is_ours = _same_name(trusted, role) or bool(trusted and deleted_principals({"Statement": [stored]}))
         return is_ours and self.canon.same({**stored, "Principal": ours["Principal"]}, ours)
 
 
-def _sid_for(role: str, by_sid: dict[str, Statement]) -> str:
-    """Names such as a-b and a_b give the same Sid. The first role keeps it, and a later one gets a longer one."""
+def _sid_for(role: str, by_sid: dict[str, Statement], central_roles: list[str]) -> str:
+    """Names such as a-b and a_b give the same Sid. The first role keeps it, and a later one gets a longer one.
+
+    A role of the very same name counts as this one before a move, unless the run names both.
+    """
     usual = _usual_sid(role)
     longer = usual + tag(f"{_account(role)}/{name_in_lower_case(role)}")
     holder = _the_one_principal(by_sid.get(usual, {}))
-    is_anothers = ":role/" in holder and _usual_sid(holder) == usual and not _same_role(holder, role)
-    return longer if longer in by_sid or is_anothers else usual
+    is_another_role = not _same_name(holder, role) or (holder != role and holder in central_roles)
+    is_taken = ":role/" in holder and _usual_sid(holder) == usual and is_another_role
+    return longer if longer in by_sid or is_taken else usual
 
 
 def _usual_sid(role: str) -> str:
-    return "OnboardingTrust" + re.sub("[^a-z0-9]", "", name_in_lower_case(role)).capitalize()
+    return SID_START + re.sub("[^a-z0-9]", "", name_in_lower_case(role)).capitalize()
 
 
 def _the_one_principal(statement: Statement) -> str:
@@ -64,8 +70,8 @@ def _the_one_principal(statement: Statement) -> str:
     return names[0] if len(names) == 1 and len(statement["Principal"]) == 1 else ""
 
 
-def _same_role(stored: str, role: str) -> bool:
-    return name_in_lower_case(stored) == name_in_lower_case(role) and _account(role) in ("", _account(stored))
+def _same_name(stored: str, role: str) -> bool:
+    return ":role/" in stored and name_in_lower_case(stored) == name_in_lower_case(role)
 
 
 def _account(role: str) -> str:

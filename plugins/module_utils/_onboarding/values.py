@@ -73,9 +73,9 @@ def policies(value: object) -> tuple[str, ...]:
 def role_to_assume(value: object) -> str:
     if isinstance(value, Mapping) and list(value) == ["arn"]:
         value = value["arn"]
-    if not isinstance(value, str):
+    if not (isinstance(value, str) and text_of(value).startswith("arn:")):
         # The value is not shown, since it could hold an external id.
-        raise TaskError("assume_role takes only the ARN of a role. Check its variable, or leave it out.")
+        raise TaskError("The role to assume takes only the ARN, as in arn:aws:iam::123456789012:role/editor.")
     return str(parse_arn(value, "assume_role"))
 
 

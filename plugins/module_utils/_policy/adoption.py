@@ -57,7 +57,7 @@ def _about_overlaps(sids: list[str]) -> Iterable[str]:
     if sids:
         yield (
             f"These statements overlap the task's, but may give more, so they are not adopted: {listing(sids)}. "
-            "Add the rest to the task, or name them in replaces."
+            "Cover the rest as well, or remove them by their Sid."
         )
 
 

@@ -80,12 +80,13 @@ def account_works(
         had = {role for each in before for role in _roles_of(account, each)}
         if account in leavers:
             candidates = roster.possible_settings(account)
-            if not any(each.enter for each in candidates[:1]):
+            if not any(each.enter for each in candidates):
                 continue
             named = {each.role for each in candidates if each.role}
             # One that is dropped from the list may have come with another role than this run's.
             roles = (had or named) if run.answers.present else had | named
-            work = AccountWork(Visit(run, account), common, None, [], _to_take_back(roles, candidates))
+            taken = _to_take_back(roles, candidates, roster.all_settings)
+            work = AccountWork(Visit(run, account), common, None, [], taken)
             if not roles and common.central_roles:
                 work.runtime.warn(f"No role is known, so a trust statement may remain. Set {VARIABLE}account_role.")
             if common.central_roles or any(work.leaving_roles.values()):
@@ -94,7 +95,8 @@ def account_works(
             settings, assumable = roster.listed[account], [_roles_of(account, each) for each in after]
             kept = {name_in_lower_case(role) for role in {settings.role}.union(*assumable)}
             old_roles = {role for role in had if name_in_lower_case(role) not in kept}
-            yield AccountWork(visits[account], common, settings, assumable, _to_take_back(old_roles, [settings]))
+            taken = _to_take_back(old_roles, [settings], roster.all_settings)
+            yield AccountWork(visits[account], common, settings, assumable, taken)
 
 
 def _has_work(settings: Settings, run: Run) -> bool:
@@ -124,10 +126,14 @@ def _roles_of(account: str, roles: _Roles) -> set[str]:
     return roles.get(account, set()) | roles.get("organization", set())
 
 
-def _to_take_back(roles: set[str], candidates: list[Settings]) -> dict[str, list[str]]:
-    """A role loses the policies of the settings that name it. If none does, it had another name then."""
+def _to_take_back(roles: set[str], its_settings: list[Settings], known: list[Settings]) -> dict[str, list[str]]:
+    """A role loses the policies of the account's own settings if they name it, or else of any others that do.
+
+    If none does, the account's settings had another name for the role then.
+    """
     taken = {}
     for name, role in {name_in_lower_case(each): each for each in sorted(roles)}.items():
-        its_settings = [each for each in candidates if name_in_lower_case(each.role) == name] or candidates
-        taken[role] = list(dict.fromkeys(policy for each in its_settings for policy in each.attach))
+        own, others = ([e for e in group if name_in_lower_case(e.role) == name] for group in (its_settings, known))
+        policies = (policy for each in own or others or its_settings for policy in (*each.attach, *each.detach))
+        taken[role] = list(dict.fromkeys(policies))
     return taken

@@ -9,8 +9,9 @@ from dataclasses import asdict
 from ..._aws.api import Aws
 from ..._changes.records import Attachment, Change, PolicyEdit
 from ..._changes.render import access_summary, attachments_diff, shown_diff
+from ..._errors import listing
 from ..._locking.dynamodb import CREATED, DynamoDbStore
-from ..._onboarding import reminder
+from ..._onboarding import reminder, trust
 from ..._onboarding.cut_off import cut_off_sources
 from ..._onboarding.grants import OWNER
 from ..._onboarding.layouts import PARTS
@@ -20,7 +21,7 @@ from ..._onboarding.values import VARIABLE
 from ..._pipeline.pipeline import Progress, pass_on_warnings
 from ..._pipeline.policies import PolicyWork
 from ..._policy.describe import describe
-from ..._policy.document import statements_of
+from ..._policy.document import by_sid, statements_of
 from ..._policy.owner import belongs_to
 from ..._runtime import Runtime
 from ..task import Result
@@ -155,6 +156,12 @@ def _warn_of_accounts(state: State, run: Run) -> None:
     texts = []
     for each in state.accounts:
         warnings = [*each.work.runtime.warnings, *(w for change in each.progress.in_effect for w in change.warnings)]
+        edits = (e for e in each.progress.in_effect if isinstance(e, PolicyEdit) and not each.work.settings)
+        if others := [sid for e in edits for sid in by_sid(e.plan.after) if sid.startswith(trust.SID_START)]:
+            warnings.append(
+                f"Its role still trusts another central role, through {listing(others)}. To take that back too, "
+                f"offboard it with that {VARIABLE}central_role."
+            )
         if each.is_shut and each.account in state.dropped:
             warnings.append(
                 "It has left the central policies, but its own part could not be taken back. Later runs will not try "

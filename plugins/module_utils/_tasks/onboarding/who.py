@@ -6,7 +6,7 @@ import functools
 
 from ..._aws.api import Aws
 from ..._aws.organizations import active_accounts, organization_of
-from ..._errors import TaskError
+from ..._errors import TaskError, listing
 from ..._onboarding.profiles import Settings
 from ..._onboarding.roster import Roster
 from ..._onboarding.values import VARIABLE
@@ -33,6 +33,11 @@ def find_accounts(run: Run) -> Roster:
         for account in (*profile.accounts, *in_units):
             by_profile.setdefault(account, profile.settings)
     listed = {account: settings for account in accounts if (settings := by_profile.get(account, answers.usual))}
+    if not answers.present and (skipped := set(accounts) - listed.keys()):
+        run.runtime.warn(
+            f"{listing(skipped)} is not offboarded, because a profile skips it. Any access that it has stays. To "
+            f"offboard it, take it out of {VARIABLE}profiles for this run."
+        )
     if accounts and not listed and answers.exclusive:
         raise TaskError(f"{VARIABLE}profiles skips every account, so {VARIABLE}exclusive would remove them all.")
     return Roster(answers, listed, by_profile, organization, answers.units == [] and len(listed) == len(accounts))
