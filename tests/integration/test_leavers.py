@@ -1,10 +1,12 @@
 """That nothing stays behind in an account, whenever a run is stopped and whatever else runs meanwhile."""
 
 import json
+import re
 
 import pytest
 
 from tests.support import world
+from tests.support.kinds import KINDS
 from tests.support.organisation import ACCOUNTS, many, needs
 from tests.support.standin.organizations import ORGANIZATION
 from tests.support.tasks import warned
@@ -242,3 +244,18 @@ def test_a_central_role_of_the_same_name_replaces_the_old_one_unless_both_are_na
     role(account_id=ONE, central_role=["central-auditor", moved])
     assert trusted() == [moved["arn"], organisation.central_role.arn]
     assert warned(role(account_id=ONE, state="absent"), "still trusts another central role")
+
+
+@pytest.mark.parametrize("keeper", ["kms_key", "topic", "event_bus", "grants"])
+def test_any_central_policy_can_keep_an_unfinished_leaver(aws, role, organisation, keeper):
+    holder = {"kms_key": organisation.key, "topic": organisation.topic}.get(keeper)
+    holder = holder or (KINDS["event_bus"].create(aws) if keeper == "event_bus" else world.repository(aws))
+    pull = {"Effect": "Allow", "Principal": {"AWS": "{account_id}"}, "Action": "ecr:BatchGetImage"}
+    role.answers.update(log_bucket="", central_role="", exclusive=True)
+    role.answers[keeper] = [{"arn": holder.arn, "sid": "Pull", "statement": pull}] if keeper == "grants" else holder.arn
+    role(accounts=ACCOUNTS)
+    aws.inject("iam:DetachRolePolicy", "AccessDenied", 403)
+    role.fails(accounts=[ONE])
+    assert re.findall(f"[a-z-]*{TWO}", json.dumps(holder.policy())) == [f"leaving-{TWO}"]
+    role(accounts=[ONE])
+    assert (is_clean(organisation, TWO), TWO in json.dumps(holder.policy())) == (True, False)

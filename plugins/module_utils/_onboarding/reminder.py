@@ -8,26 +8,31 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from .._policy.claims import AddValues, Edit, RemoveValues
-from .._policy.document import Policy, sid_of, statements_of
+from .._policy.document import Policy, Statement, sid_of, statements_of
 from .._policy.lists import values_at
+from .._policy.mergeable import MergedList
 from .layouts import Grant, Site, statements_for
-from .stored import merged_lists
 
 SID = "OnboardingLeaving"
 # No account has such an id, so the condition never holds.
 _MARK = "leaving-"
+_KEY = "aws:SourceAccount"
+_PATH = ("Condition", "StringEquals", _KEY)
 
 
 def accounts_in_reminder(policy: Policy) -> set[str]:
     statements = [each for each in statements_of(policy) if sid_of(each) == SID]
-    tests = [test for each in statements for test in values_at(each, ("Condition", "StringEquals"))]
-    texts = [str(value) for test in tests for key in test for value in values_at(test, (key,))]
+    texts = [str(value) for each in statements for value in values_at(each, _PATH)]
     return {each.removeprefix(_MARK) for each in texts if each.startswith(_MARK)}
 
 
-def reminder_edit(site: Site, accounts: Collection[str], *, add: bool) -> Edit:
-    """It has the form of the layout compact, which this kind of policy is known to take."""
-    grants = [Grant(_MARK + account, "cloudtrail") for account in accounts]
-    model = next(iter(statements_for(site, "compact", grants).values()))
-    statement, lists = {**model, "Sid": SID}, merged_lists(model)
-    return Edit([AddValues(statement, lists) if add else RemoveValues(statement, lists, update=True)])
+def model_in_layout(site: Site) -> Statement:
+    """A statement in a form that this policy is known to take. The reminder is one like it."""
+    return next(iter(statements_for(site, "compact", [Grant("111122223333", "cloudtrail")]).values()))
+
+
+def reminder_edit(model: Statement, accounts: Collection[str], *, add: bool) -> Edit:
+    condition = {"StringEquals": {_KEY: [_MARK + account for account in sorted(accounts)]}}
+    statement = {**model, "Sid": SID, "Effect": "Allow", "Condition": condition}
+    lists = [MergedList(_KEY, _PATH, is_allow_list=False)]
+    return Edit([(AddValues if add else RemoveValues)(statement, lists, update=True)])

@@ -9,7 +9,7 @@ from ..._errors import RoleDenied, TaskError, listing
 from ..._findings.guards import Guards
 from ..._onboarding.answers import clean
 from ..._onboarding.layouts import PARTS, SOURCES
-from ..._onboarding.reminder import accounts_in_reminder, reminder_edit
+from ..._onboarding.reminder import accounts_in_reminder, model_in_layout, reminder_edit
 from ..._onboarding.report import explained
 from ..._onboarding.roster import Roster
 from ..._onboarding.values import VARIABLE
@@ -147,7 +147,7 @@ class _Onboarding:
         for central in state.central:
             if central.part == "central_role" and central.record:
                 state.remembered |= central.edit.members(central.record.plan.before)
-        keepers = [each for each in state.central if each.part != GRANTS]
+        keepers = [each for each in state.central if each.part != GRANTS] or state.central
         if (accounts := to_finish - state.remembered) and keepers:
             try:
                 _write_reminder(keepers[-1], accounts, add=True)
@@ -185,7 +185,11 @@ class _Onboarding:
 def _write_reminder(central: Central, accounts: set[str], *, add: bool) -> None:
     """It gives no access, so no guard applies, and its findings are of no interest."""
     work, runner = central.work, Runner(central.work.runtime)
-    job = replace(work.job, edit=reminder_edit(central.site, accounts, add=add), runtime=runner.own_runtime())
+    if central.part == GRANTS:
+        model = central.edit.templates[0].adding([work.aws.caller.account]).statement
+    else:
+        model = model_in_layout(central.site)
+    job = replace(work.job, edit=reminder_edit(model, accounts, add=add), runtime=runner.own_runtime())
     carry_out_alone(replace(work, job=job, guards=Guards()), Runner(runner.own_runtime()), Gate())
 
 
