@@ -23,10 +23,10 @@ help:
 demo: .build/dev/ready ## onboard a list of accounts and drop one, in a local stand-in for AWS
 	@$(BIN)/python -m demo
 
-# To stay short, it leaves the examples and the second run of each playbook test to test-versions.
+# To stay short, it leaves the examples, the long stories and the second run of each playbook test to test-versions.
 test: .build/dev/ready ## the linters, the molecule scenarios and pytest
 	$(MAKE) -j2 lint molecule
-	$(MAKE) pytest ARGS="-k 'not as_module and not test_example and not slow and not minio'"
+	$(MAKE) pytest ARGS="-k 'not as_module and not test_example' -m 'not long and not slow and not minio'"
 
 lint: .build/dev/ready ## ruff, mypy, ansible-lint, the sanity tests and the checks on the tarball
 	$(BIN)/ruff check .

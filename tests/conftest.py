@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from hypothesis import settings
 
@@ -55,3 +57,9 @@ def release_path(release_paths, version):
 @pytest.fixture
 def run_released(aws, version, release_path):
     return ReleasedTasks(aws, version, release_path)
+
+
+def pytest_collection_finish():
+    """botocore and moto hold millions of objects, and the collector would walk them again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)

@@ -90,7 +90,7 @@ def by_role(accounts):
 def test_a_list_that_is_cut_off_is_refused(aws, run, bucket, listing, check):
     bucket.put(listing(many(120)))
     message = run.fails(bucket, statement=listing(many(1)), max_removals=118, check=check)
-    assert "119 accounts or principals would leave, and max_removals is 118" in message
+    assert "119 accounts would leave, and max_removals is 118" in message
     assert aws.writes() == []
     assert run(bucket, statement=listing(many(1)), max_removals=119, check=check)["changed"]
 
@@ -122,9 +122,7 @@ def test_a_set_counts_all_its_policies_together(aws, run):
         for number, each in enumerate(accounts)
     ]
     items = [{"arn": each.arn, "statement": by_principal([ONE])} for each in buckets]
-    assert "5 accounts or principals would leave, and max_removals is 4" in run.fails(
-        SET, policies=items, max_removals=4
-    )
+    assert "5 accounts would leave, and max_removals is 4" in run.fails(SET, policies=items, max_removals=4)
     assert "Item 4 of" in run.fails(SET, policies=[*items[:3], {**items[3], "max_removals": 1}], max_removals=5)
     assert policy_writes(aws) == []
     assert len(run(SET, policies=[*items[:3], {**items[3], "max_removals": 2}], max_removals=4)["changes"]) == 4

@@ -461,11 +461,3 @@ def test_policies_without_a_value(run, nothing):
 def test_one_write_is_under_the_strictest_of_its_items_guards(aws, run, bucket):
     items = [{"arn": bucket.arn, "statement": grant("A")}, {"arn": bucket.arn, "statement": grant("B"), "approved": []}]
     assert ("is not in approved" in run.fails(SET, policies=items), aws.writes()) == (True, [])
-
-
-def test_max_removals_counts_all_policies_together(aws, run):
-    buckets = [world.bucket(aws, name) for name in ("one", "other")]
-    for bucket, account in zip(buckets, (DEV, PROD)):
-        bucket.put(grant("A", account, Resource=f"{bucket.arn}/*"))
-    task = {"policies": [each.arn for each in buckets], "sid": "A", "state": "absent"}
-    assert ("2 accounts would leave" in run.fails(SET, max_removals=1, **task), aws.writes()) == (True, [])

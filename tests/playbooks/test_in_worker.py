@@ -76,6 +76,7 @@ def in_a_controller_with(trouble):
 
 
 @pytest.mark.parametrize("trouble", TROUBLES)
+@pytest.mark.long
 def test_any_trouble_with_the_shortcut_leaves_the_task_to_the_module(in_worker, bucket, trouble):
     bucket.put(grant("A"))
     run = in_worker.play(ABSENT, "-vvv", prefix=in_a_controller_with(TROUBLES[trouble]))

@@ -9,6 +9,7 @@ from tests.support.organisation import ACCOUNTS, AUDIT, Organisation, many, need
 
 ONE, TWO = ACCOUNTS
 PLAYBOOK = "sharedpolicy.aws.onboard_account"
+pytestmark = pytest.mark.long
 
 
 @pytest.fixture

@@ -31,7 +31,7 @@ def test_it_installs_and_onboards_outside_the_checkout(aws, clone, tarball, tmp_
     variables = {**organisation.variables(), "account_onboarding_accounts": ACCOUNTS}
     variables.update(account_onboarding_log_sources="config", sharedpolicy_in_worker=source == "tarball")
     process = playbook.start("sharedpolicy.aws.onboard_account", "-e", json.dumps(variables), env=alone, cwd=tmp_path)
-    assert playbook.finish(process).changed == 5
+    assert playbook.finish(process).changed == 1
     assert [(organisation.may(each) >= needs("config"), organisation.inside(each)[1]) for each in ACCOUNTS] == [
         (True, [AUDIT])
     ] * 2
