@@ -90,7 +90,8 @@ def by_role(accounts):
 def test_a_list_that_is_cut_off_is_refused(aws, run, bucket, listing, check):
     bucket.put(listing(many(120)))
     message = run.fails(bucket, statement=listing(many(1)), max_removals=118, check=check)
-    assert "119 accounts would leave, and max_removals is 118" in message
+    who = "principals" if listing is by_role else "accounts"
+    assert f"119 {who} would leave, and max_removals is 118" in message
     assert aws.writes() == []
     assert run(bucket, statement=listing(many(1)), max_removals=119, check=check)["changed"]
 

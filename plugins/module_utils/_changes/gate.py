@@ -53,7 +53,7 @@ class Gate:
         if objections:
             objections.append("If that is meant, name it in accept.")
         if too_many := self._too_many_leaving(change):
-            nouns = ["account"] if all(map(str.isdigit, too_many)) else ["account", "principal"]
+            nouns = sorted({"account" if each.isdigit() else "principal" for each in too_many})
             how_many = f"{len(too_many)} " + " or ".join(each + "s" * (len(too_many) > 1) for each in nouns)
             objections.append(
                 f"{how_many} would leave, and max_removals is {guards.max_removals}: "
