@@ -1,5 +1,7 @@
 from ..plugin_utils._action import Action
 
 
-class ActionModule(Action, module="organization_account_info", services=("sts", "organizations"), takes_lock=False):
+class ActionModule(
+    Action, module="organization_account_info", services=("sts", "organizations"), takes_lock=False, writes=False
+):
     pass

@@ -9,7 +9,7 @@ from ..plugin_utils._action import Action
 _GUARDS = ("refuse", "accept", "trusted", "approved", "max_removals")
 
 
-class ActionModule(Action, module="policy_statement_info", services=("dynamodb",)):
+class ActionModule(Action, module="policy_statement_info", services=("dynamodb",), writes=False):
     def take_the_plays_defaults(self, task_vars: Mapping[str, Any]) -> None:
         self._task.args = {name: value for name, value in self._task.args.items() if name not in _GUARDS}
         super().take_the_plays_defaults(task_vars)

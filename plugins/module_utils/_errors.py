@@ -19,6 +19,15 @@ class TargetMissing(TaskError):
     """The bucket, role or other holder of the policy does not exist."""
 
 
+class Refused(TaskError):
+    """A guard stops the change with this `deed`. `by` names the options, as in "refuse: public"."""
+
+    def __init__(self, message: str, deed: str, by: list[str], **fields: object) -> None:
+        super().__init__(message, **fields)
+        self.deed = deed
+        self.by = by
+
+
 class RoleDenied(TaskError):
     """The role to assume does not exist, or does not admit the caller. Trying again will not help."""
 

@@ -71,6 +71,10 @@ change_ids:
   returned: unless a variable is wrong
   type: list
   elements: str
+plan:
+  description: What the role publishes as C(account_onboarding_plan).
+  returned: unless a variable is wrong
+  type: str
 accounts:
   description: What the role publishes as C(account_onboarding).
   returned: unless a variable is wrong

@@ -8,9 +8,10 @@ import os
 import signal
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, ClassVar
 
+from ansible.errors import AnsibleError
 from ansible.module_utils.common.validation import check_type_dict
 from ansible.plugins.action.normal import ActionModule as NormalAction
 from ansible.utils.display import Display
@@ -21,7 +22,9 @@ from ._loading import loading_quickly
 from ._loop import warn_of_exclusive_items
 
 with loading_quickly():
+    from ..module_utils._findings.guards import dropped_refusals
     from ..module_utils._tasks.arguments import prepared
+    from ._plan import add_to_the_plan, held_to_the_approved_plan
 
 _GROUPS = ("group/sharedpolicy.aws.aws", "group/sharedpolicy.aws.statements")
 
@@ -29,11 +32,14 @@ _GROUPS = ("group/sharedpolicy.aws.aws", "group/sharedpolicy.aws.statements")
 class Action(NormalAction):  # type: ignore[misc]
     module: ClassVar[str]
     takes_lock: ClassVar[bool]
+    writes: ClassVar[bool]
     shortcut: ClassVar[Any] = None
 
-    def __init_subclass__(cls, *, module: str, services: tuple[str, ...], takes_lock: bool = True) -> None:
+    def __init_subclass__(
+        cls, *, module: str, services: tuple[str, ...], takes_lock: bool = True, writes: bool = True
+    ) -> None:
         super().__init_subclass__()
-        cls.module, cls.takes_lock = module, takes_lock
+        cls.module, cls.takes_lock, cls.writes = module, takes_lock, writes
         # The controller imports an action before it forks, so every worker inherits what this loads.
         try:
             with loading_quickly():
@@ -44,7 +50,13 @@ class Action(NormalAction):  # type: ignore[misc]
             Display().vvv(f"sharedpolicy.aws.{module} will run as a module: {error!r}")
 
     def run(self, tmp: object = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        task_vars = task_vars or {}
+        result = self._result(tmp, task_vars or {})
+        warn_of_exclusive_items(self._task.args, result, no_log=bool(self._task.no_log))
+        if self.writes:
+            add_to_the_plan(result, self._task)
+        return result
+
+    def _result(self, tmp: object, task_vars: dict[str, Any]) -> dict[str, Any]:
         try:
             self.take_the_plays_defaults(task_vars)
         except Exception as error:
@@ -52,14 +64,27 @@ class Action(NormalAction):  # type: ignore[misc]
             return {"failed": True, "msg": f"Cannot tell which lock store the play sets: {error} {advice}"}
         try:
             self._task.args = prepared(self.module, self._task.args)
+            if self.writes:
+                self._warn_of_dropped_refusals()
+                self._task.args = held_to_the_approved_plan(self._task.args, self._task)
         except TaskError as error:
             return {"changed": False, "failed": True, "msg": str(error)}
         result: dict[str, Any] | None = self.shortcut and self.shortcut.run(self, task_vars, _playbook_is_gone)
         if result is None:
             with _ending_with_the_playbook():
                 result = super().run(tmp, task_vars)
-        warn_of_exclusive_items(self._task.args, result, no_log=bool(self._task.no_log))
         return result
+
+    def _warn_of_dropped_refusals(self) -> None:
+        groups = _GROUPS if self.takes_lock else _GROUPS[:1]
+        for defaults in self.defaults_innermost_first((self.module, *groups)):
+            if isinstance(defaults, Mapping):
+                defaults = {"refuse": defaults.get("refuse")}
+            # A default that the task replaces may use a variable that is not defined.
+            with suppress(AnsibleError):
+                outer = self._templar.template(defaults).get("refuse")
+                if warning := dropped_refusals(outer, self._task.args, "the play's"):
+                    Display().warning(f"{os.path.basename(self._task.get_path())}: {warning}")
 
     def take_the_plays_defaults(self, task_vars: Mapping[str, Any]) -> None:
         """Ansible replaces a default's whole mapping, so `lock: {timeout: 600}` would move to another store."""

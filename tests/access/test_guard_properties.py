@@ -8,7 +8,7 @@ import pytest
 
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._changes.gate import Gate
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._changes.records import PolicyEdit
-from ansible_collections.sharedpolicy.aws.plugins.module_utils._changes.render import access_summary, review_fields
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._changes.render import review_fields
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._findings.assess import assess
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._findings.case import Case
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._findings.guards import Guards
@@ -16,6 +16,8 @@ from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.canonical
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.claims import Edit
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.plan import Plan
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.size import Usage
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._report.entries import entry_of
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._report.formats import as_text
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._targets.bucket import BucketPolicy
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._targets.reference import Reference
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._targets.trust import TrustPolicy
@@ -47,7 +49,11 @@ def review(sides, caller=USERS[0], refuse=(), dialect=BucketPolicy.dialect):
     edit = PolicyEdit(
         Reference(B), "it", assess(case, guards, "chg-0"), guards, [], plan, dialect, Canon(), Usage(0, 1)
     )
-    return {**review_fields(edit.review), "refused": bool(Gate().objections(edit)), "summary": access_summary(edit)}
+    return {
+        **review_fields(edit.review),
+        "refused": bool(Gate().objections(edit)),
+        "summary": as_text([entry_of(edit)]),
+    }
 
 
 def found(result, ignoring=()):

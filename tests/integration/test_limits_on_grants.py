@@ -112,7 +112,8 @@ def test_who_counts_as_leaving(run, bucket, before, after, count):
     task = {"owner": "Payments", "exclusive": True}
     run(bucket, statements=before, **task)
     if count:
-        assert f" {count} account" in run.fails(bucket, statements=after, max_removals=count - 1, **task)
+        message = run.fails(bucket, statements=after, max_removals=count - 1, **task)
+        assert f" {count} account" in message or f" {count} principal" in message
     assert run(bucket, statements=after, max_removals=count, **task)["changed"]
 
 

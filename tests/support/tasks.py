@@ -56,6 +56,8 @@ class Tasks:
             check_mode=check, diff_mode=True, clock=self.clock, rng=self.rng, progress=progress.append
         )
         result = self.perform(task, validated.validated_parameters, runtime, options)
+        # As the action does, which keeps them for the plan.
+        self.entries = result.pop("plan_entries", [])
         return {**json.loads(json.dumps(result)), "warnings": runtime.warnings, "progress": progress}
 
     def prepared(self, module, options):

@@ -14,6 +14,7 @@ from .moves import Move, upward
 from .readings import Sides
 from .samples import Hints
 from .search import Answer, Request, Search
+from .tls import tls_that_is_lacking
 
 Row = dict[str, Any]
 Access = dict[str, list[Row]]
@@ -22,6 +23,8 @@ _FIELDS = {PRINCIPAL: "principals", ACTION: "actions", RESOURCE: "resources"}
 # In a list that the change has not touched, values are looked at one by one only if they are few.
 _FEW_VALUES = 20
 _MOST_ROWS_FOR_A_DENY = 8
+_MOST_LIMITS = 3
+_SOME_STATEMENT = {"sid": None, "effect": None}
 _STEPS_FOR_WORDING = 60_000
 
 
@@ -32,7 +35,7 @@ def no_change() -> Access:
 def unknown_row(principal: str, cause: str, before: str, after: str) -> Row:
     """For a change whose statements cannot be seen: any of this principal's requests may move so."""
     lists = {"principals": [principal], "actions": ["*"], "resources": ["*"], "sids": [cause]}
-    return {**lists, "condition": {}, "before": before, "after": after, "partly": True}
+    return {**lists, "condition": {}, "before": before, "after": after, "partly": True, "limited_by": []}
 
 
 def rows_between(readings: list[Sides], hints: Hints) -> Access:
@@ -70,7 +73,7 @@ def _rows(sides: Sides, hints: Hints) -> Access:
             for clauses, example in _found(move, budget):
                 row = {**_described(clauses), "sids": [each.sid for each in move.rules]}
                 row.update(zip(("before", "after"), states))
-                row["partly"] = _is_partial(Rule(tuple(clauses)), move, Search([], hints, for_wording))
+                row.update(_limits(Rule(tuple(clauses)), move, Search([], hints, for_wording)))
                 if example:
                     example = example if budget.is_low else move.plausible(example)
                     row["example"] = _shown_request(example, spellings, sides.reading.own_accounts)
@@ -84,10 +87,22 @@ def _rows(sides: Sides, hints: Hints) -> Access:
     return {kind: _grouped(rows) for kind, rows in access.items()}
 
 
-def _is_partial(row: Rule, move: Move, anything: Search) -> bool:
-    """That the account delegates to IAM takes nothing away from a grant that needs no IAM policy."""
-    obstacles = (each for each in move.obstacles if row.delegates or not each.delegates)
-    return any(anything.find(row, each).possible for each in obstacles)
+def _limits(row: Rule, move: Move, anything: Search) -> Row:
+    """Whether other statements keep some of the row from moving, and the first few that do more than demand TLS."""
+    is_partial = False
+    limited_by: list[dict[str, str | None]] = []
+    # That the account delegates to IAM takes nothing away from a grant that needs no IAM policy.
+    for obstacle in (each for each in move.obstacles if row.delegates or not each.delegates):
+        answer = anything.find(row, obstacle)
+        if not answer.possible:
+            continue
+        is_partial = True
+        tests = ((operator_of(each), each.key, each.values) for each in obstacle.conditions)
+        if obstacle.effect == "Allow" or not any(tls_that_is_lacking(*test) for test in tests):
+            limited_by.append({"sid": obstacle.sid if answer.example else None, "effect": obstacle.effect})
+        if len(limited_by) == _MOST_LIMITS:
+            break
+    return {"partly": is_partial, "limited_by": _union([limited_by])}
 
 
 def _shown_request(request: Request, spellings: dict[str, str], own_accounts: frozenset[str]) -> dict[str, Any]:
@@ -187,20 +202,24 @@ def _described(clauses: list[Clause]) -> Row:
         if clause.key == principals.IAM_ALLOWS or (clause.operator == PRINCIPAL and not values):
             continue
         if clause.operator in ELEMENTS:
-            row["not_" * clause.negated + _FIELDS[clause.name]] = values
+            field = _FIELDS[clause.name]
+            row[f"not_{field}" if clause.negated else field] = values
         else:
-            row["condition"].setdefault(_operator(clause), {})[clause.key] = values
+            row["condition"].setdefault(operator_of(clause), {})[clause.key] = values
     return row
 
 
-def _operator(clause: Clause) -> str:
+def operator_of(clause: Clause) -> str:
+    """As a policy spells it."""
     if clause.operator == OPAQUE:
         return clause.qualifier
     name = clause.operator
     if clause.negated:
         family = next((each for each in ("String", "Arn", "Numeric", "Date") if name.startswith(each)), "")
         name = f"{family}Not{name.removeprefix(family)}"
-    return f"{clause.qualifier}{':' * bool(clause.qualifier)}{name}{'IfExists' * clause.if_exists}"
+    if clause.qualifier:
+        name = f"{clause.qualifier}:{name}"
+    return f"{name}IfExists" if clause.if_exists else name
 
 
 def _grouped(rows: list[Row]) -> list[Row]:
@@ -211,12 +230,13 @@ def _grouped(rows: list[Row]) -> list[Row]:
     for path in lists if len(rows) > 1 else ():
         groups: dict[str, list[Row]] = {}
         for row in rows:
-            rest = {**_with(row, path, None), "sids": None, "example": None}
+            rest = {**_with(row, path, None), "sids": None, "example": None, "limited_by": None}
             groups.setdefault(json.dumps(rest, sort_keys=True), []).append(row)
         rows = [
             {
                 **_with(group[0], path, _union(_at(row, path) for row in group)),
                 "sids": _union(row["sids"] for row in group),
+                "limited_by": _union(row["limited_by"] for row in group),
             }
             for group in groups.values()
         ]
@@ -226,7 +246,7 @@ def _grouped(rows: list[Row]) -> list[Row]:
 def _all_in_one(rows: list[Row], deny: Rule) -> Row:
     lists = {field: _union(row[field] for row in rows) for field in (*_FIELDS.values(), "sids")}
     first = {field: value for field, value in rows[0].items() if not field.startswith("not_")}
-    return {**first, **_described(list(deny.clauses)), **lists, "partly": True}
+    return {**first, **_described(list(deny.clauses)), **lists, "partly": True, "limited_by": [_SOME_STATEMENT]}
 
 
 def _at(row: Row, path: tuple[str, ...]) -> Any:
@@ -239,5 +259,13 @@ def _with(row: Row, path: tuple[str, ...], value: object) -> Row:
     return {**row, path[0]: _with(row[path[0]], path[1:], value) if len(path) > 1 else value}
 
 
-def _union(lists: Iterable[list[str]]) -> list[str]:
-    return list(dict.fromkeys(value for each in lists for value in each))
+def _union(lists: Iterable[list[Any]]) -> list[Any]:
+    return list({str(value): value for each in lists for value in each}.values())
+
+
+def verdict(access: Access) -> str:
+    """Completes "Access is ..."."""
+    words = [word for word, kind in (("wider", "gained"), ("narrower", "lost")) if access[kind]]
+    in_doubt = {"wider" if is_gain(row) else "narrower" for row in access["unknown"]}
+    words += [f"possibly {word}" for word in ("wider", "narrower") if word in in_doubt and word not in words]
+    return " and ".join(words) or "unchanged"

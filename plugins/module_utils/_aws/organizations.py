@@ -50,6 +50,11 @@ def management_account(aws: Aws) -> str | None:
 
 def active_accounts(aws: Aws, units: list[str]) -> list[Account]:
     """By id. With no units, those of the whole organisation."""
+    return only_active(all_accounts(aws, units))
+
+
+def all_accounts(aws: Aws, units: list[str]) -> list[Account]:
+    """The closed ones too."""
     api = aws.api("organizations", "the organisation")
     try:
         listed = _under(api, units) if units else list(api.pages("ListAccounts", "Accounts", MaxResults=20))
@@ -62,7 +67,11 @@ def active_accounts(aws: Aws, units: list[str]) -> list[Account]:
                 f"Cannot tell whether account {account['Id']} is active: its state is {state or 'not shown'}. "
                 "Upgrade botocore, and if that does not help, this collection."
             )
-    found = {account["Id"]: account for account in listed if _state(account) == "ACTIVE"}
+    return listed
+
+
+def only_active(accounts: list[Account]) -> list[Account]:
+    found = {account["Id"]: account for account in accounts if _state(account) == "ACTIVE"}
     return [found[each] for each in sorted(found)]
 
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .._access.rows import is_gain
-from .._errors import TaskError, listing
+from .._errors import Refused, listing
 from .._findings.guards import WIDER
 from .._policy.describe import describe
+from .._report.entries import entry_of
+from .._report.formats import as_text
 from .ids import id_of_all
 from .records import Attachment, Change, PolicyEdit
-from .render import access_summary, review_fields
+from .render import review_fields
 
 _MOST_REASONS = 5
 
@@ -38,31 +40,28 @@ class Gate:
         self._count(change)
         if not change.is_needed or not (objections := self.objections(change)):
             return
-        sentences = [f"Refused to {change.deed}.", change.review.caveat, *objections]
-        raise TaskError(" ".join(filter(None, sentences)) + _details(change), **review_fields(change.review))
+        sentences = [f"Refused to {change.deed}.", change.review.caveat, *objections.values()]
+        message = " ".join(filter(None, sentences)) + _details(change)
+        raise Refused(message, change.deed, list(objections), **review_fields(change.review))
 
-    def objections(self, change: Change) -> list[str]:
-        guards, review = change.guards, change.review
-        refused = (each for each in review.findings if guards.refuses(each.code, each.rule))
-        objections = [f"{each.message} [refuse: {each.code}]" for each in refused][:_MOST_REASONS]
-        if guards.refuses(WIDER, WIDER):
-            if review.access["gained"]:
-                objections.append(f"It widens access. [refuse: {WIDER}]")
-            elif any(map(is_gain, review.access["unknown"])):
-                objections.append(f"It may widen access. [refuse: {WIDER}]")
-        if objections:
-            objections.append("If that is meant, name it in accept.")
+    def objections(self, change: Change) -> dict[str, str]:
+        """By the options that they come from."""
+        objections = {}
+        if refusals := _refusals(change):
+            reasons = [f"{message} [refuse: {code}]" for code, message in refusals[:_MOST_REASONS]]
+            codes = ", ".join(dict.fromkeys(code for code, _message in refusals))
+            objections[f"refuse: {codes}"] = " ".join([*reasons, "If that is meant, name it in accept."])
         if too_many := self._too_many_leaving(change):
             nouns = sorted({"account" if each.isdigit() else "principal" for each in too_many})
-            how_many = f"{len(too_many)} " + " or ".join(each + "s" * (len(too_many) > 1) for each in nouns)
-            objections.append(
-                f"{how_many} would leave, and max_removals is {guards.max_removals}: "
+            who = " or ".join(f"{each}s" if len(too_many) > 1 else each for each in nouns)
+            objections["max_removals"] = (
+                f"{len(too_many)} {who} would leave, and max_removals is {change.guards.max_removals}: "
                 f"{listing(too_many, most=10)}. Check that the task's lists are whole. If they are meant to go, raise "
                 "it for this run."
             )
         if not self._is_approved(change):
-            objections.append(
-                f"This change, {review.change_id}, is not in approved. Preview it again, and have that approved."
+            objections["approved"] = (
+                f"This change, {change.review.change_id}, is not in approved. Preview it again, and have that approved."
             )
         return objections
 
@@ -87,8 +86,20 @@ class Gate:
         return identity in self._attachment_ids and id_of_all(self._attachment_ids) in approved
 
 
+def _refusals(change: Change) -> list[tuple[str, str]]:
+    """What `refuse` has against it, as codes with their messages."""
+    guards, review = change.guards, change.review
+    found = [(each.code, each.message) for each in review.findings if guards.refuses(each.code, each.rule)]
+    if guards.refuses(WIDER, WIDER):
+        if review.access["gained"]:
+            found.append((WIDER, "It widens access."))
+        elif any(map(is_gain, review.access["unknown"])):
+            found.append((WIDER, "It may widen access."))
+    return found
+
+
 def _details(change: Change) -> str:
     if not isinstance(change, PolicyEdit):
         return ""
     sides = describe(change.plan, change.canon, all_shared=True)
-    return f"\n{access_summary(change)}Before:\n{sides.before}After:\n{sides.after}"
+    return f"\n{as_text([entry_of(change)])}Before:\n{sides.before}After:\n{sides.after}"

@@ -1,4 +1,4 @@
-"""Who leaves a task's statements, which is what `max_removals` counts."""
+"""Who comes and goes: for the report, and for `max_removals`."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import re
 from .._access.principals import ARN, account_of
 from .._findings.issuers import tells_the_customer
 from .._policy.accounts import ORGANIZATION_ID, account_of_root
-from .._policy.document import PRINCIPAL_ELEMENTS, Statement
+from .._policy.document import PRINCIPAL_ELEMENTS, Statement, statements_of
 from .._policy.lists import all_paths, values_at
 from .._policy.plan import Plan
 from .._policy.text import scalar_text
@@ -23,16 +23,17 @@ def leaving(plan: Plan, resource_arn: str) -> frozenset[str]:
         before, after = (_members(side or {}, resource_arn) for side in (change.before, change.after))
         left |= before - after
         joined |= after - before
-    gone = left - joined
-    # A role and the path with its account's id are one who leaves.
-    return frozenset(gone - {account_of(each) for each in gone})
+    return frozenset(_each_once(left - joined))
 
 
-def _members(statement: Statement, resource_arn: str) -> set[str]:
+def _members(statement: Statement, resource_arn: str, *, with_exceptions: bool = True) -> set[str]:
     """Accounts, organisations, roles, users and web identities. If it names none: its services, or anyone."""
     members: set[str] = set()
     others = {"*"} if statement.get("Principal") == "*" else set()
     for path in all_paths(statement):
+        is_exception = path[0].startswith("Not") or (path[0] == "Condition" and "Not" in path[1])
+        if not with_exceptions and (is_exception or path[-1].lower() == "sts:externalid"):
+            continue
         for value in map(scalar_text, values_at(statement, path)):
             if path[0] in PRINCIPAL_ELEMENTS and (path[1] in ("Service", "Federated") or value == "*"):
                 others.add(value)
@@ -45,3 +46,29 @@ def _members(statement: Statement, resource_arn: str) -> set[str]:
                 named = _ACCOUNT_OR_ORGANIZATION.findall(value.removeprefix(resource_arn))
                 members.update(each for each in named if each != account_of(resource_arn))
     return members or others
+
+
+def joining_and_leaving(plan: Plan, resource_arn: str) -> tuple[list[str], list[str]]:
+    """Those whom some Allow of the policy names only afterwards, and only before."""
+    changed = [side for each in plan.changes for side in (each.before, each.after) if side]
+    candidates = _granted_to(changed, resource_arn)
+    if not candidates:
+        return [], []
+    before, after = (_granted_to(statements_of(side), resource_arn) for side in (plan.before, plan.after))
+    return _each_once(after - before), _each_once(before - after)
+
+
+def _granted_to(statements: list[Statement], resource_arn: str) -> set[str]:
+    """Not those who are named as an exception."""
+    allows = (each for each in statements if each.get("Effect") == "Allow")
+    named = (_members(each, resource_arn, with_exceptions=False) for each in allows)
+    return {member for members in named for member in members if not _is_service_or_anyone(member)}
+
+
+def _is_service_or_anyone(member: str) -> bool:
+    return member == "*" or bool(re.fullmatch(r"[a-z0-9.-]+\.[a-z]+", member)) or "-provider/" in member
+
+
+def _each_once(members: set[str]) -> list[str]:
+    """A role and the path with its account's id are one who comes or goes."""
+    return sorted(members - {account_of(each) for each in members})

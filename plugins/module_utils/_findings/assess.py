@@ -7,9 +7,14 @@ from dataclasses import dataclass, field, replace
 
 from .._access.rows import Access, no_change, rows_between
 from .._errors import escaped
+from .admin import admin
+from .any_source import any_source
 from .case import Case
+from .denied_grants import breaks_grant, useless_allows
 from .guards import UNDECIDED, Finding, Guards
+from .lifts_deny import lifts_deny
 from .lockout import lockouts
+from .loosens import loosens
 from .mistakes import mistakes
 from .outside_account import outside_account
 from .public import public
@@ -34,16 +39,21 @@ def assess(case: Case, guards: Guards, change_id: str) -> Review:
 
 
 def _findings(case: Case, guards: Guards) -> list[Finding]:
-    found = [*lockouts(case), *still_granted(case)]
+    found: list[Finding] = []
     if case.dialect.has_principal:
-        found = [*public(case), *(() if guards.trusted is None else outside_account(case, guards.trusted)), *found]
+        found += public(case)
+        if guards.trusted is not None:
+            found += outside_account(case, guards.trusted)
+        found += any_source(case)
+    for check in (admin, loosens, lifts_deny, breaks_grant, lockouts, still_granted):
+        found += check(case)
     # One for each statement and code, whichever reading or part of it gave that. A sure one goes first.
     first: dict[tuple[str, str], Finding] = {}
     for each in sorted(found, key=lambda each: each.rule == UNDECIDED):
         first.setdefault((each.code, each.sid), each)
     counts: Counter[tuple[str, str]] = Counter()
     kept = []
-    for each in (*first.values(), *mistakes(case)):
+    for each in (*first.values(), *mistakes(case), *dict.fromkeys(useless_allows(case))):
         counts[each.code, each.rule] += 1
         if counts[each.code, each.rule] <= _MOST_OF_A_RULE:
             kept.append(replace(each, message=escaped(each.message)))

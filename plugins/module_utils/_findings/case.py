@@ -40,6 +40,8 @@ class Case:
     caller_role: Callable[[], str | None] = lambda: None
     # Whether an Allow for any account admits only its root user, as on a gateway endpoint.
     accounts_mean_root: bool = False
+    # Seconds since 1970.
+    now: float = 0
 
     @cached_property
     def hints(self) -> Hints:

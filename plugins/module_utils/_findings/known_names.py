@@ -29,7 +29,10 @@ _KEYS_OF_SESSIONS = re.compile(
     r"|ssm:sourceinstancearn|identitystore:|codebuild:(buildarn|projectarn)|sts:"
 )
 # The catalogue lacks them, but every new topic has the first, and AWS's guides ask for the others.
-_AWS_WRITES_THEM = ("sns:receive", "glue:shareresource", "logs:putlogeventsbatch", "glue:evaluatedbylakeformationtags")
+_AWS_WRITES_THEM = (
+    "sns:receive", "glue:shareresource", "logs:putlogeventsbatch", "glue:evaluatedbylakeformationtags",
+    "rolesanywhere:createsession",
+)  # fmt: skip
 _KEYS_OF_LISTINGS = ("s3:prefix", "s3:delimiter", "s3:max-keys")
 _STEPS_FOR_A_SUGGESTION = 3000
 

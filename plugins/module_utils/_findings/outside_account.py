@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from .._access.clauses import PRINCIPAL, Clause, Rule
 from .._access.principals import account_of, root_of
 from .._access.readings import Sides
-from .._errors import listing
+from .._access.wording import account_in_words, in_a_sentence
 from .case import Case
 from .exposure import (
     ACCOUNT_KEYS,
@@ -23,14 +23,10 @@ from .exposure import (
     tests_on_values,
 )
 from .guards import UNDECIDED, Finding
+from .sources import ONE_BUCKET, SOURCE_FOR_KMS, SOURCE_FOR_SES, SOURCE_KEYS
 
+_KEYS_OF_NETWORKS = {"aws:sourcevpc", "aws:sourcevpce", "aws:sourceip"}
 _KEYS_OF_ACCOUNTS = {*ACCOUNT_KEYS, *ARN_KEYS, *ORGANIZATION_KEYS, *PATH_KEYS}
-_SOURCE_KEYS = {key for key in _KEYS_OF_ACCOUNTS if key.startswith("aws:source")}
-# Services tell KMS for which of their resources they use a key, as in kms:EncryptionContext:aws:logs:arn.
-_SOURCE_FOR_KMS = re.compile("kms:encryptioncontext:aws:.*arn")
-# Where SES puts the account for which it stores mail, in the statement of its older guide.
-_SOURCE_FOR_SES = "aws:referer"
-_ONE_BUCKET = re.compile("arn:[^:]*:s3:[^:]*:[^:]*:[^*?]+")
 # By the service whose policy it is: those for which AWS's guides give a statement with no condition on the source.
 _USUALLY_WITHOUT_A_SOURCE = {
     # IAM lets no one pass a role to a service from another account.
@@ -54,19 +50,23 @@ def outside_account(case: Case, trusted: frozenset[str]) -> Iterator[Finding]:
 class _Check:
     case: Case
     sides: Sides
-    # Accounts and organisations.
+    # Accounts, organisations, VPCs, endpoints and address ranges.
     inside: frozenset[str]
 
     def finding(self, exposure: Exposure) -> Finding:
         sid = exposure.allow.sid
         named = _accounts_named(self.sides.new, sid) - self.inside
-        who = listing(named - _accounts_named(self.sides.old, sid) or named, most=5) or "callers of any account"
+        newcomers = sorted(named - _accounts_named(self.sides.old, sid) or named)
+        networks = [] if named else self._untrusted_networks(exposure.allow)
+        who = in_a_sentence(list(map(account_in_words, newcomers))) or "callers of any account"
+        if networks:
+            who += f" in {in_a_sentence(networks, 'or')}"
         if not exposure.example:
             message = f"Statement {sid!r} may let in {who}, outside trusted. That cannot be decided."
             return Finding("outside_account", UNDECIDED, sid, message)
         caller = str(exposure.example[PRINCIPAL])
-        if named:
-            advice = "If that is meant, add them to trusted."
+        if named or networks:
+            advice = "They are not in trusted. If that is meant, add them there."
         elif caller.startswith("Service:"):
             advice = (
                 f"They can have {caller.removeprefix('Service:')} do it for them. Add a condition on "
@@ -76,6 +76,12 @@ class _Check:
             advice = "If that is meant, name it in accept, or add a condition on the account."
         message = f"Statement {sid!r} lets {who} do {exposure.deed}. {advice}"
         return Finding("outside_account", "outside_account", sid, message)
+
+    def _untrusted_networks(self, allow: Rule) -> list[str]:
+        tests = (
+            each for each in allow.conditions if each.name in _KEYS_OF_NETWORKS and each.asks_for_one_of_its_values
+        )
+        return [value for each in tests for value in each.values if value not in self.inside]
 
     def from_inside(self, allow: Rule, related: list[Rule]) -> list[Rule]:
         named = [name for rule in related for name in rule.principal_names if self._is_inside(name)]
@@ -90,11 +96,11 @@ class _Check:
         not_an_outsider = [Clause(PRINCIPAL, PRINCIPAL, outsiders, negated=True)] if outsiders else []
         tests = tests_on_values(related)
         for key in sorted({each.name for each in tests}):
-            if _SOURCE_FOR_KMS.fullmatch(key):
+            if SOURCE_FOR_KMS.fullmatch(key):
                 limit = [_ANY_SERVICE]
-            elif key == _SOURCE_FOR_SES:
+            elif key == SOURCE_FOR_SES:
                 limit = [Clause(PRINCIPAL, PRINCIPAL, ("Service:ses.amazonaws.com",))]
-            elif key in _KEYS_OF_ACCOUNTS:
+            elif key in _KEYS_OF_ACCOUNTS or key in _KEYS_OF_NETWORKS:
                 limit = [] if key.startswith("aws:principal") else not_an_outsider
             else:
                 continue
@@ -106,13 +112,13 @@ class _Check:
         """Where a policy does not tell the account. That ends once it, or what it replaces, tests the account."""
         names = set(allow.principal_names)
         limits = [rule for rule in replaced if rule.effect == "Deny" or names.intersection(rule.principal_names)]
-        tests = [each for each in tests_on_values([allow, *limits]) if each.name in _SOURCE_KEYS]
+        tests = [each for each in tests_on_values([allow, *limits]) if each.name in SOURCE_KEYS]
         if not tests:
             services = _USUALLY_WITHOUT_A_SOURCE.get(self.case.dialect.action_service, ())
             return [Rule((Clause(PRINCIPAL, PRINCIPAL, tuple(f"Service:{each}" for each in services)),))]
         if any(each.name != "aws:sourcearn" for each in tests):
             return []
-        buckets = (asking_for(each, list(filter(_ONE_BUCKET.fullmatch, each.values))) for each in tests)
+        buckets = (asking_for(each, list(filter(ONE_BUCKET.fullmatch, each.values))) for each in tests)
         return [Rule((_ANY_SERVICE, each)) for each in buckets]
 
     def _is_inside(self, name: str) -> bool:
@@ -124,8 +130,12 @@ class _Check:
 
     def _naming_the_inside(self, key: str, tests: list[Clause]) -> Iterator[Clause]:
         accounts = sorted(each for each in self.inside if each.isdigit())
-        organizations = sorted(self.inside.difference(accounts))
-        if key in (*ACCOUNT_KEYS, _SOURCE_FOR_SES):
+        organizations = sorted(each for each in self.inside if each.startswith("o-"))
+        if key == "aws:sourceip":
+            yield Clause(key, "IpAddress", tuple(sorted(each for each in self.inside if "/" in each)))
+        elif key in _KEYS_OF_NETWORKS:
+            yield Clause(key, "StringEquals", tuple(sorted(each for each in self.inside if each.startswith("vpc"))))
+        elif key in (*ACCOUNT_KEYS, SOURCE_FOR_SES):
             yield Clause(key, "StringEquals", tuple(accounts))
         elif key in ORGANIZATION_KEYS:
             yield Clause(key, "StringEquals", tuple(organizations))
@@ -135,7 +145,7 @@ class _Check:
             yield Clause(key, "ArnLike", tuple(f"arn:*:*:*:{each}:*" for each in accounts))
             for test in tests:
                 # AWS's guides use StringLike for an encryption context, which only the service itself can set.
-                if test.operator.startswith("Arn") or _SOURCE_FOR_KMS.fullmatch(key):
+                if test.operator.startswith("Arn") or SOURCE_FOR_KMS.fullmatch(key):
                     ours = [each for each in test.values if IN_ONE_ACCOUNT.match(each) and account_of(each) in accounts]
                     yield asking_for(test, ours)
 

@@ -32,6 +32,7 @@ __all__ = ["AccountList", "one_account", "read_accounts"]
 MOST_ACCOUNTS = 50_000
 # The most specific comes first, and AWS has replaced Status with State.
 _STATE_KEYS = ("awsaccountstate", "awsaccountstatus", "accountstate", "accountstatus", "state", "status")
+_NAME_KEYS = ("awsaccountname", "accountname", "name", "accountalias", "alias")
 _SWITCH_KEYS = ("enabled", "active")
 _ROLE_STATES = ("present", "absent")
 _NO = ("false", "no", "off", "n", "0")
@@ -55,6 +56,8 @@ class AccountList:
     # Left out because AWS does not call them active.
     skipped: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    # By account, where the list has a key or column for them.
+    names: dict[str, str] = field(default_factory=dict)
 
 
 def read_accounts(value: object, answers: Mapping[str, Any], *, present: bool, any_state: bool = False) -> AccountList:
@@ -91,7 +94,12 @@ def read_accounts(value: object, answers: Mapping[str, Any], *, present: bool, a
             f"These accounts count as active, although a column or key suggests otherwise: {listing(doubts, 5)}. "
             "If that is the account's state, call it account_state."
         )
-    return AccountList(sorted(ids), sorted(skipped), warnings)
+    names = {entry.account: name for entry in reading.entries if (name := _name(entry))}
+    return AccountList(sorted(ids), sorted(skipped), warnings, names)
+
+
+def _name(entry: Entry) -> str:
+    return next((text for key in _NAME_KEYS if (text := _text(entry.details.get(key)))), "")
 
 
 def _read(value: object) -> Reading:

@@ -28,6 +28,7 @@ _FLAGS = ("exclusive", "own_prefix", "lock_centrally", "enter_account")
 class Answers:
     # Sorted. Empty if they come from AWS Organizations.
     accounts: list[str]
+    account_names: dict[str, str]
     # Whether account_id named it.
     single: bool
     # None unless the accounts come from AWS Organizations. Empty for all of them.
@@ -77,6 +78,7 @@ def clean(given: Mapping[str, Any], region: str) -> Answers:
     by_region = "-".join(["aws", *re.findall("^(us-gov|cn)-", region)])
     answers = Answers(
         accounts=one or form.listed.ids,
+        account_names=form.listed.names,
         single=bool(one),
         units=form.read("organization", organization_units, None),
         present=form.present,

@@ -19,6 +19,8 @@ class Roster:
     organization_id: str
     # Whether the list is known to hold every active account of the organisation.
     is_whole_organization: bool
+    # By account, where they are known.
+    names: Mapping[str, str]
 
     def possible_settings(self, account: str) -> list[Settings]:
         """For an account that leaves. One that no profile names now may have come with any of them."""

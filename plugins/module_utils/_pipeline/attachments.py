@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from .._access.rows import unknown_row
@@ -13,11 +13,17 @@ from .._aws.iam import Entity
 from .._changes.gate import Gate
 from .._changes.ids import attachment_id
 from .._changes.records import Attachment, Change
-from .._errors import TargetMissing, TaskError, listing
+from .._errors import TargetMissing, TaskError, escaped, listing
+from .._findings.admin import admin
 from .._findings.assess import Review
-from .._findings.guards import WIDER, Guards
+from .._findings.case import Case
+from .._findings.guards import UNDECIDED, WIDER, Finding, Guards
+from .._findings.lifts_deny import lifts_deny
+from .._policy.claims import Edit
+from .._policy.plan import Plan
 from .._retry import Done, Retry, once_visible, retry
 from .._runtime import Runtime
+from .._targets.managed import ManagedPolicy
 from .._targets.reference import Reference
 from .managed_policies import Attached, ManagedPolicies
 
@@ -130,9 +136,26 @@ class AttachmentWork:
                 moves = moves if caveat else moves[:1]
         rows = [unknown_row(arn, pair.policy_arn, *move) for move in moves]
         identity = attachment_id(caller.account, entity, pair.policy_arn, attaches=pair.attaches)
-        review = Review(identity, {"gained": [], "lost": [], "unknown": rows}, caveat=caveat)
+        review = Review(identity, {"gained": [], "lost": [], "unknown": rows}, self._findings(pair), caveat)
         label = f"{entity} in {caller.account}"
         return Attachment(Reference(arn), label, review, self.guards, [], entity, pair.policy_arn, pair.attaches)
+
+    def _findings(self, pair: _Pair) -> list[Finding]:
+        """Reading the managed policy takes requests and permissions, so it is done only for a task that refuses."""
+        code, check = ("admin", admin) if pair.attaches else ("lifts_deny", lifts_deny)
+        if not self.guards.refuses(code, code):
+            return []
+        try:
+            document = self.policies.document(pair.policy_arn)
+        except TaskError as error:
+            message = f"{pair.policy_arn} cannot be read, so what it does cannot be decided. {error}"
+            return [Finding(code, UNDECIDED, "", escaped(message))]
+        before, after = (None, document) if pair.attaches else (document, None)
+        plan, partition = Plan(before, after, [], [], Edit([])), self.aws.caller.partition
+        case = Case(
+            plan, ManagedPolicy.dialect, partition, "", lambda: None, lambda: None, now=self.runtime.clock.time()
+        )
+        return [replace(each, message=escaped(f"In {pair.policy_arn}: {each.message}")) for each in check(case)][:1]
 
     def _send(self, pair: _Pair) -> bool:
         """Whether it changed anything."""

@@ -11,7 +11,7 @@ from .._aws.arn import is_arn
 from .._aws.errors import AwsError
 from .._aws.iam import Catalogue, Entity, find_policy, iam_name, is_aws_managed, list_policies
 from .._errors import TargetMissing, TaskError, suggest
-from .._policy.document import statements_of
+from .._policy.document import Policy, statements_of
 from .._targets.managed import ManagedPolicy
 
 # ARNs by their lower case, which is how IAM compares them.
@@ -45,6 +45,7 @@ class ManagedPolicies:
         self._aws, self._runtime = aws, aws.runtime
         self._api = aws.api("iam", "the managed policies")
         self._listing = listing
+        self._documents: dict[str, Policy] = {}
         self._assume_created = assume_created and aws.runtime.check_mode
 
     def attached_to(self, entity: Entity) -> Attached:
@@ -100,10 +101,15 @@ class ManagedPolicies:
     def reason_to_suspect_a_deny(self, arn: str) -> str | None:
         """None if the policy only allows, so that detaching it gives no one more access."""
         try:
-            statements = statements_of(ManagedPolicy(self._aws, arn).policy())
+            statements = statements_of(self.document(arn))
         except TaskError as error:
             return f"The policy may hold a Deny, and cannot be read. {error}"
         return "The policy holds a Deny." if any(each.get("Effect") != "Allow" for each in statements) else None
+
+    def document(self, arn: str) -> Policy:
+        if arn not in self._documents:
+            self._documents[arn] = ManagedPolicy(self._aws, arn).policy()
+        return self._documents[arn]
 
     def _named(self, name: str) -> list[str]:
         return [policy["Arn"] for policy in self._catalogue.get(name.lower(), [])]

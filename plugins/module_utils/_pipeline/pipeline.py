@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from .._changes.gate import Gate
 from .._changes.records import Change
-from .._errors import TaskError
+from .._errors import Refused, TaskError
+from .._report.entries import Entry, entry_of
 from .._runtime import Runtime
 from .review import too_large_together
 from .runner import Runner
@@ -57,6 +58,14 @@ class Progress:
     def in_effect(self) -> list[Change]:
         """What was done, or in check mode would be."""
         return self.planned if self.work.runtime.check_mode and not self.error else self.done
+
+    def entries(self) -> list[Entry]:
+        """For the report: every change, made or not."""
+        entries = [replace(entry_of(each), done=True) for each in self.done if each.is_needed]
+        for change in (each for each in self.not_done if each.is_needed):
+            refusal = self.error if isinstance(self.error, Refused) and self.error.deed == change.deed else None
+            entries.append(replace(entry_of(change), refused_by=refusal.by if refusal else []))
+        return entries
 
 
 def carry_out(

@@ -90,6 +90,7 @@ def _case(target: Target, plan: Plan, aws: Aws) -> Case:
         caller_id=lambda: aws.connection.caller_id,
         caller_role=functools.cache(lambda: role_of_caller(aws)),
         accounts_mean_root=target.accounts_mean_root(),
+        now=aws.runtime.clock.time(),
     )
 
 

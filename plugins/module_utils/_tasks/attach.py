@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict
+
 from .._access.rows import no_change
 from .._aws.api import Aws
 from .._aws.arn import is_arn, parse_arn
@@ -9,13 +11,15 @@ from .._aws.iam import ENTITY_KINDS, Entity, iam_name
 from .._changes.gate import Gate
 from .._changes.ids import id_of_all
 from .._changes.records import Attachment
-from .._changes.render import attachments_diff
+from .._changes.render import attachments_diff, followed_by
 from .._errors import TaskError, listing
 from .._findings.guards import parse_guards
 from .._pipeline.attachments import AttachmentWork
 from .._pipeline.managed_policies import ManagedPolicies
 from .._pipeline.pipeline import carry_out
 from .._pipeline.runner import Runner
+from .._report.entries import for_the_plan
+from .._report.formats import as_text
 from .._runtime import Runtime
 from .options import wait_timeout
 from .task import Params, Result
@@ -26,16 +30,20 @@ def attach(params: Params, runtime: Runtime) -> Result:
     (progress,) = carry_out([[_work(params, runner.own_runtime())]], runner, Gate())
     attachments = [each for each in progress.in_effect if isinstance(each, Attachment)]
     reviews = [each.review for each in progress.changes]
+    entries = progress.entries()
     result = {
+        **for_the_plan(entries),
         "changed": bool(attachments),
         "attached": [_row(each) for each in attachments if each.attaches],
         "detached": [_row(each) for each in attachments if not each.attaches],
+        "findings": [asdict(finding) for each in reviews for finding in each.findings],
         "access": {**no_change(), "unknown": [row for each in reviews for row in each.access["unknown"]]},
         "change_id": id_of_all([each.change_id for each in reviews]),
         "change_ids": [each.change_id for each in reviews],
     }
     if attachments and runtime.diff_mode:
-        result["diff"] = attachments_diff(attachments, with_summary=True)
+        in_effect = [each for each in entries if each.done or runtime.check_mode]
+        result["diff"] = followed_by(attachments_diff(attachments), as_text(in_effect))
     if progress.error:
         result["changed"] = bool(attachments or progress.error.fields.get("changed"))
         raise TaskError(str(progress.error), **result)

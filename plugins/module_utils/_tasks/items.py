@@ -9,7 +9,7 @@ from typing import Any
 from .._aws.arn import parse_arn
 from .._aws.iam import ENTITY_KINDS, checked_name
 from .._errors import TaskError
-from .._findings.guards import parse_guards
+from .._findings.guards import dropped_refusals, parse_guards
 from .._locking.backends import check_lock
 from .._locking.settings import inherit
 from .._pipeline.prune import Prune
@@ -48,6 +48,8 @@ def parse_items(params: Params, runtime: Runtime) -> list[Item]:
         try:
             options = _with_defaults(validated, given, params)
             _refuse_unclear_attachment(options, given)
+            if "refuse" in given and (dropped := dropped_refusals(params["refuse"], options, "the task's")):
+                runtime.warn(f"{item_name(number)}: {dropped}")
             items += [Item(number, given, each) for each in _wanted(options, given, runtime)]
         except TaskError as error:
             raise TaskError(f"{item_name(number)}: {error}") from None

@@ -9,7 +9,7 @@ from typing import Any, Union
 from .._aws.api import Aws
 from .._changes.gate import Gate
 from .._changes.records import Attachment, Change, PolicyEdit
-from .._changes.render import attachments_diff, change_fields, edit_diff
+from .._changes.render import attachments_diff, change_fields, edit_diff, followed_by
 from .._errors import TargetMissing, TaskError, first_lines
 from .._findings.guards import parse_guards
 from .._locking.settings import same_store
@@ -22,6 +22,8 @@ from .._pipeline.wanted import FoundPolicy, WantedAttachments, WantedEdit, attac
 from .._policy.canonical import Canon
 from .._policy.text import plain_data
 from .._policy.undo import undo_items
+from .._report.entries import for_the_plan
+from .._report.formats import as_text
 from .._runtime import Runtime
 from .items import Item, parse_items, parse_prune
 from .options import item_name
@@ -177,6 +179,9 @@ def _result(parts: list[tuple[_Part, Progress]], runtime: Runtime) -> Result:
         in_effect = _needed(progress.planned) if is_preview else done
         diffs += _diffs(in_effect) if runtime.diff_mode else []
         undo += [{**part.way, **each} for each in _undo(in_effect)]
+    entries = [entry for _part, progress in parts for entry in progress.entries()]
+    if diffs:
+        diffs[-1] = followed_by(diffs[-1], as_text([each for each in entries if each.done or is_preview]))
     made = sum(each["done"] is True for each in records)
     may_have_written = any(error.fields.get("changed") for _part, error in errors)
     result = {
@@ -186,7 +191,7 @@ def _result(parts: list[tuple[_Part, Progress]], runtime: Runtime) -> Result:
         "undo": undo,
         **({"diff": diffs} if diffs else {}),
     }
-    result = dict(plain_data(result))
+    result = {**plain_data(result), **for_the_plan(entries)}
     if errors:
         state = "Nothing was changed."
         if result["changed"]:
@@ -208,7 +213,7 @@ def _needed(changes: list[Change]) -> list[Change]:
 def _diffs(changes: list[Change]) -> list[dict[str, str]]:
     attachments = [each for each in changes if isinstance(each, Attachment)]
     if attachments:
-        return [attachments_diff(attachments, with_summary=True)]
+        return [attachments_diff(attachments)]
     return [edit_diff(each) for each in changes if isinstance(each, PolicyEdit)]
 
 

@@ -7,11 +7,11 @@ from collections.abc import Callable
 
 from .._changes.gate import Gate
 from .._changes.records import PolicyEdit, Provisioning
-from .._changes.render import edit_diff, review_fields, sid_fields
-from .._errors import TargetMissing
+from .._changes.render import edit_diff, followed_by, review_fields, sid_fields
+from .._errors import TargetMissing, TaskError
 from .._findings.assess import Review
 from .._findings.guards import parse_guards
-from .._pipeline.pipeline import carry_out_alone
+from .._pipeline.pipeline import carry_out
 from .._pipeline.runner import Runner
 from .._pipeline.wanted import FoundPolicy, WantedEdit, work_for
 from .._policy.canonical import Canon
@@ -19,6 +19,8 @@ from .._policy.edit import parse_edit
 from .._policy.plan import Plan
 from .._policy.text import plain_data
 from .._policy.undo import undo_items
+from .._report.entries import for_the_plan
+from .._report.formats import as_text
 from .._runtime import Runtime
 from .._targets.address import Address
 from .options import ITEM_DEFAULTS, STATEMENT, Spec, wait_timeout
@@ -41,21 +43,24 @@ def wanted_edit(address: Address, params: Params, runtime: Runtime) -> WantedEdi
 def _perform(address_of: Callable[[Params], Address], params: Params, runtime: Runtime) -> Result:
     wanted, runner = wanted_edit(address_of(params), params, runtime), Runner(runtime)
     found = FoundPolicy.look_up(wanted.address, params, runner.own_runtime())
-    changes = carry_out_alone(work_for(wanted, found), runner, Gate())
+    (progress,) = carry_out([[work_for(wanted, found)]], runner, Gate())
+    changes, entries = progress.changes, progress.entries()
+    if progress.error:
+        raise TaskError(str(progress.error), **progress.error.fields, **for_the_plan(entries))
 
     edit = next((each for each in changes if isinstance(each, PolicyEdit)), None)
     if edit is None:
         nothing = _plan_fields(Plan(None, None, [], [], wanted.edit), Canon(), Review())
         return {**nothing, "arn": None, "size": 0, "size_limit": None}
     result = _plan_fields(edit.plan, edit.canon, edit.review)
-    result.update(arn=edit.reference.arn, size=edit.usage.size, size_limit=edit.usage.limit)
+    result.update(arn=edit.reference.arn, size=edit.usage.size, size_limit=edit.usage.limit, **for_the_plan(entries))
     for catch_up in (each for each in changes if isinstance(each, Provisioning)):
         result.update(changed=True, **review_fields(catch_up.review))
     if wanted.edit.exclusive and not isinstance(found.target, TargetMissing):
         place = found.target.place
         result["exclusive_for"] = [exclusive_scope(wanted.edit.owner, place.key, place.label)]
     if edit.is_needed and runtime.diff_mode:
-        result["diff"] = edit_diff(edit)
+        result["diff"] = followed_by(edit_diff(edit), as_text(entries))
     return result
 
 

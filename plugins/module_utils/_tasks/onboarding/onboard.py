@@ -54,7 +54,7 @@ class _Onboarding:
     def carry_out(self) -> None:
         run, answers = self.run, self.run.answers
         roster = find_accounts(run)
-        self.state.listed = list(roster.listed)
+        self.state.listed, self.state.names = list(roster.listed), roster.names
         if not roster.listed:
             why = f"{VARIABLE}profiles skips them all" if roster.by_profile else "The list of accounts is empty"
             run.runtime.warn(f"{why}, so there is nothing to do.")

@@ -1,38 +1,38 @@
-"""From the records of one run of the role to its diffs, its warnings and what it publishes."""
+"""From the records of one run of the role to its warnings and what it publishes."""
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict
+from collections.abc import Iterable
+from dataclasses import asdict, replace
 
 from ..._aws.api import Aws
 from ..._changes.records import Attachment, Change, PolicyEdit
-from ..._changes.render import access_summary, attachments_diff, shown_diff
-from ..._errors import listing
+from ..._errors import escaped, listing
 from ..._locking.dynamodb import CREATED, DynamoDbStore
 from ..._onboarding import reminder, trust
 from ..._onboarding.cut_off import cut_off_sources
 from ..._onboarding.grants import OWNER
 from ..._onboarding.layouts import PARTS
-from ..._onboarding.report import Report, alike, explained, some, with_ids_side_by_side
+from ..._onboarding.report import Report, alike, explained, some
 from ..._onboarding.stored import the_roles
 from ..._onboarding.values import VARIABLE
 from ..._pipeline.pipeline import Progress, pass_on_warnings
 from ..._pipeline.policies import PolicyWork
-from ..._policy.describe import describe
 from ..._policy.document import by_sid, statements_of
 from ..._policy.owner import belongs_to
+from ..._report.entries import RESULT_FIELD, Entry, entry_of, for_the_plan, with_names
+from ..._report.outline import access_lines, equal_changes, where
 from ..._runtime import Runtime
+from ..masking import Secrets
 from ..task import Result
+from . import shown
 from .central import GRANTS, Central
 from .delivery import ANY_PATH, cautions, opens_any_path
 from .run import Run
-from .state import Account, State
+from .state import State
 
 _MOST_FINDINGS = 20
 _ONE_TABLE = f"For one central table in place of one in each account, set {VARIABLE}lock_centrally."
-_Diff = dict[str, str]
 
 
 def result_of(state: State, run: Run) -> Result:
@@ -43,17 +43,20 @@ def result_of(state: State, run: Run) -> Result:
     parts += ["account_role", "managed_policies", *([GRANTS] if answers.grants else [])]
     report = Report(state.listed, parts, answers.present, runtime.check_mode, has_stopped=state.error is not None)
     report.failed_accounts = sorted(state.problems)
-    diffs: list[_Diff] = []
     if state.has_passed:
         for central in state.central:
-            diffs += _report_central(central, state, report, runtime)
-        diffs += _report_accounts(state.accounts, report)
+            _report_central(central, state, report, runtime)
+        _report_accounts(state, report)
         _warn_of_accounts(state, run)
         _warn_of_lock_tables(state, run)
     errors = [state.error, *(each.progress.error for each in state.accounts)]
     report.in_doubt = any(each and each.fields.get("changed") for each in errors)
-    result = report.published(run.params["earlier"])
-    if diffs and runtime.diff_mode:
+    entries = shown.all_entries(state)
+    result = {**report.published(run.params["earlier"]), **for_the_plan(entries)}
+    # Markdown respells some characters, so secrets are taken out before.
+    masked = [Entry(**each) for each in Secrets(run.params).masked(result[RESULT_FIELD])]
+    result["plan"] = shown.markdown(state, masked, report.cut_off)
+    if state.has_passed and runtime.diff_mode and (diffs := shown.diffs(state, _in_effect(entries, state, runtime))):
         result["diff"] = diffs
     if message := _failure(state, changed=result["changed"] and not runtime.check_mode):
         result["msg"] = message
@@ -63,10 +66,10 @@ def result_of(state: State, run: Run) -> Result:
 def _failure(state: State, *, changed: bool) -> str:
     problems = state.problems
     if state.error:
-        opening, newline, shown = str(state.error).replace(" Nothing was changed.", "").partition("\n")
+        opening, newline, rest = str(state.error).replace(" Nothing was changed.", "").partition("\n")
         outcome = "Some changes were made. Mend the cause and run it again." if changed else "Nothing was changed."
         also = f"\n{explained(problems)}" if problems and state.has_passed else ""
-        return f"{opening} {outcome}{newline}{shown}{also}"
+        return f"{opening} {outcome}{newline}{rest}{also}"
     if not problems:
         return ""
     forgotten = sorted(problems.keys() & state.dropped - state.remembered)
@@ -79,7 +82,7 @@ def _failure(state: State, *, changed: bool) -> str:
     )
 
 
-def _report_central(central: Central, state: State, report: Report, runtime: Runtime) -> Iterator[_Diff]:
+def _report_central(central: Central, state: State, report: Report, runtime: Runtime) -> None:
     pass_on_warnings(central.progress, runtime)
     edit = next((each for each in central.progress.in_effect if isinstance(each, PolicyEdit)), None)
     if edit is None:
@@ -107,45 +110,36 @@ def _report_central(central: Central, state: State, report: Report, runtime: Run
         report.cut_off.append(text)
         runtime.warn(f"{text} The role's statements cannot overrule it. Ask its owner to exempt that service.")
     if edit.is_needed:
-        summary, sides = access_summary(edit), describe(plan, edit.canon, all_shared=True)
         report.change_ids.append(str(edit.review.change_id))
-        report.access[name] = summary.splitlines()
+        report.access[name] = access_lines([with_names(entry_of(edit), state.names)])
         report.findings[name] = list(map(asdict, edit.review.findings))
-        texts = (with_ids_side_by_side(sides.before), with_ids_side_by_side(sides.after), summary)
-        yield shown_diff(edit.label.removeprefix("the "), *texts)
 
 
-def _report_accounts(accounts: list[Account], report: Report) -> Iterator[_Diff]:
-    """Accounts with the same change share one diff."""
-    described, findings = [], []
-    for each in accounts:
-        changes = _made(each.progress)
-        report.change_ids += [str(change.review.change_id) for change in changes]
-        findings += [asdict(finding) for change in changes for finding in change.review.findings]
-        for change in changes:
+def _report_accounts(state: State, report: Report) -> None:
+    changes: list[Change] = []
+    for each in state.accounts:
+        changes += (its_changes := _made(each.progress))
+        for change in its_changes:
             if isinstance(change, Attachment):
                 report.add("managed_policies", change.policy_arn, [each.account])
             elif isinstance(change, PolicyEdit):
                 for sid in change.plan.sids:
                     report.add("account_role", sid, [each.account])
-        described += [(each.account, json.dumps(shown)) for shown in _described(changes)]
-    report.findings["accounts"] = findings[:_MOST_FINDINGS]
-    for text, ids in alike(described).items():
-        diff, lines = json.loads(text)
-        header = f"{diff['before_header']} in {some(ids)}"
-        report.access.setdefault("accounts", []).extend([f"{header}:", *lines])
-        yield {**diff, "before_header": header, "after_header": header}
+    report.change_ids += [str(change.review.change_id) for change in changes]
+    report.findings["accounts"] = [asdict(each) for change in changes for each in change.review.findings][
+        :_MOST_FINDINGS
+    ]
+    for group in equal_changes([replace(entry_of(each), joining=[], leaving=[]) for each in changes]):
+        report.access.setdefault("accounts", []).extend([f"{escaped(where(group))}:", *access_lines(group)])
 
 
-def _described(changes: list[Change]) -> Iterator[tuple[_Diff, list[str]]]:
-    """The diffs of one account, each with its lines on access. They hold no change id, which would set them apart."""
-    for edit in (each for each in changes if isinstance(each, PolicyEdit)):
-        sides, summary = describe(edit.plan, edit.canon), access_summary(edit, with_id=False)
-        role = (edit.reference.arn or "").partition(":role/")[2]
-        yield shown_diff(f"trust policy of role {role}", sides.before, sides.after, summary), summary.splitlines()
-    if attachments := [each for each in changes if isinstance(each, Attachment)]:
-        lines = [f"  {'attached' if each.attaches else 'detached'}: {each.policy_arn}" for each in attachments]
-        yield attachments_diff(attachments, with_summary=False), lines
+def _in_effect(entries: list[Entry], state: State, runtime: Runtime) -> list[Entry]:
+    """Those that were made, or in check mode would be."""
+    if not runtime.check_mode:
+        return [each for each in entries if each.done]
+    progress = [*(each.progress for each in state.central), *(each.progress for each in state.accounts)]
+    ids = {change.review.change_id for each in progress for change in each.in_effect}
+    return [each for each in entries if each.change_id in ids]
 
 
 def _made(progress: Progress) -> list[Change]:

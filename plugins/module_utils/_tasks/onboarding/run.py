@@ -12,7 +12,7 @@ from ..._aws.api import Aws
 from ..._aws.arn import Arn
 from ..._errors import RoleDenied, TaskError
 from ..._findings.guards import OPTIONS as GUARD_OPTIONS
-from ..._findings.guards import Guards, parse_guards
+from ..._findings.guards import Guards, dropped_refusals, parse_guards
 from ..._locking.settings import inherit
 from ..._onboarding.answers import Answers
 from ..._onboarding.values import VARIABLE
@@ -44,6 +44,11 @@ class Run:
         # So that a bad option fails before any request.
         for options in (*(self.central_options(module) for module in MODULES), self.inside_options):
             self.guards(options)
+            for outer in (
+                (self.params, *self.params["by_module"].values()) if "refuse" in self.params["answers"] else ()
+            ):
+                if dropped := dropped_refusals(outer.get("refuse"), options, "the play's"):
+                    self.runtime.warn(f"{VARIABLE}refuse: {dropped}")
 
     def central_options(self, module: str, assume_role: str = "") -> Params:
         """`assume_role` is that of one central resource, which can be in any account."""

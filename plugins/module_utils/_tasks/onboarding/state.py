@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ..._errors import RoleDenied, TaskError
@@ -32,6 +33,8 @@ class Account:
 @dataclass
 class State:
     listed: list[str]
+    # By account, where they are known.
+    names: Mapping[str, str] = field(default_factory=dict)
     # Those that an exclusive list no longer has.
     dropped: set[str] = field(default_factory=set)
     central: list[Central] = field(default_factory=list)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 
 from ..._aws.api import Aws
-from ..._aws.organizations import active_accounts, organization_of
+from ..._aws.organizations import active_accounts, all_accounts, only_active, organization_of
 from ..._errors import TaskError, listing
 from ..._onboarding.profiles import Settings
 from ..._onboarding.roster import Roster
@@ -17,9 +17,10 @@ from .run import Run
 def find_accounts(run: Run) -> Roster:
     answers, organization = run.answers, run.answers.organization_id
     connection = functools.cache(lambda: _connection(run))
-    accounts = answers.accounts
+    accounts, names = answers.accounts, answers.account_names
     if answers.units is not None:
-        found = active_accounts(connection(), answers.units)
+        everyone = all_accounts(connection(), answers.units)
+        found, names = only_active(everyone), {each["Id"]: each["Name"] for each in everyone if each.get("Name")}
         if answers.exclusive and not found:
             raise TaskError(f"Those units hold no active account, so {VARIABLE}exclusive would remove every account.")
         accounts, organization = [each["Id"] for each in found], organization_of(found) or organization
@@ -40,7 +41,8 @@ def find_accounts(run: Run) -> Roster:
         )
     if accounts and not listed and answers.exclusive:
         raise TaskError(f"{VARIABLE}profiles skips every account, so {VARIABLE}exclusive would remove them all.")
-    return Roster(answers, listed, by_profile, organization, answers.units == [] and len(listed) == len(accounts))
+    is_whole_organization = answers.units == [] and len(listed) == len(accounts)
+    return Roster(answers, listed, by_profile, organization, is_whole_organization, names)
 
 
 def _connection(run: Run) -> Aws:

@@ -1,0 +1,80 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: plan
+type: aggregate
+short_description: Write all of a playbook's policy changes as one plan to approve
+version_added: 1.2.0
+author: sharedpolicy maintainers (!UNKNOWN)
+description:
+  - Run a playbook with C(--check) and E(SHAREDPOLICY_PLAN=plan.json). This callback then writes C(plan.json), and
+    C(plan.md) for the approver. They hold the changes of all of this collection's tasks, the failed ones too.
+  - Run the playbook again with E(SHAREDPOLICY_APPROVED=plan.json), and each task makes only the changes in that plan.
+    That needs no callback. A plan expires after a week.
+  - It runs beside any stdout callback. A task with C(no_log) adds only the ids of its changes.
+requirements:
+  - Enable it, with C(callbacks_enabled = sharedpolicy.aws.plan) in C(ansible.cfg) or E(ANSIBLE_CALLBACKS_ENABLED).
+options:
+  path:
+    description: The JSON file to write. The Markdown goes beside it. Without a path, the callback does nothing.
+    type: str
+    env:
+      - name: SHAREDPOLICY_PLAN
+"""
+
+EXAMPLES = r"""
+# export ANSIBLE_CALLBACKS_ENABLED=sharedpolicy.aws.plan
+# SHAREDPOLICY_PLAN=plan.json ansible-playbook site.yml --check
+# SHAREDPOLICY_APPROVED=plan.json ansible-playbook site.yml
+"""
+
+import datetime
+import os
+from pathlib import Path
+from typing import Any
+
+from ansible.plugins.callback import CallbackBase
+
+from ..plugin_utils._loading import loading_quickly
+
+with loading_quickly():
+    from ..plugin_utils._plan_file import APPROVED_VARIABLE, PLAN_VARIABLE, markdown_beside, write_plan
+    from ..plugin_utils._plan_parts import collected_parts, start_collecting
+
+
+class CallbackModule(CallbackBase):  # type: ignore[misc]
+    CALLBACK_VERSION = 2.0
+    CALLBACK_TYPE = "aggregate"
+    CALLBACK_NAME = "sharedpolicy.aws.plan"
+    CALLBACK_NEEDS_ENABLED = True
+
+    # None unless a plan is being made.
+    _path: Path | None = None
+    _has_stopped = False
+
+    def v2_playbook_on_start(self, _playbook: object) -> None:
+        """One command can run several playbooks, which then share the plan."""
+        given = (self.get_option("path") or "").strip()
+        if self._path or not given:
+            return
+        start_collecting()
+        path = Path(given).expanduser().resolve()
+        approved = os.environ.get(APPROVED_VARIABLE, "").strip()
+        if approved and path == Path(approved).expanduser().resolve():
+            # Otherwise a change that this run refuses would be approved in the next.
+            self._display.warning(f"{PLAN_VARIABLE} names the approved plan, so no new plan is written.")
+            return
+        self._path = path
+        # A run that is killed must not leave an older plan to be taken for its own.
+        path.unlink(missing_ok=True)
+        markdown_beside(path).unlink(missing_ok=True)
+
+    def v2_playbook_on_stats(self, stats: Any) -> None:
+        if self._path:
+            self._has_stopped = self._has_stopped or any(stats.failures.values()) or any(stats.dark.values())
+            now = datetime.datetime.now(datetime.timezone.utc)
+            write_plan(self._path, collected_parts(), has_stopped=self._has_stopped, now=now)
+            self._display.display(f"The plan is in {markdown_beside(self._path)}, and for applying it in {self._path}.")

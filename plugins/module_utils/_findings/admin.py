@@ -1,0 +1,154 @@
+"""`admin`: a principal can newly change a policy, or hand out access in another way."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from .._access import principals
+from .._access.budget import Budget, Spent
+from .._access.clauses import ACTION, PRINCIPAL, RESOURCE, Clause, Rule
+from .._access.missing_keys import NOT_SENT_FOR_A_POLICY
+from .._access.moves import Move, upward, with_effect
+from .._access.readings import Sides
+from .._access.wording import in_a_sentence, principal_in_words
+from .case import Case, budget
+from .guards import UNDECIDED, Finding
+from .real_requests import from_now_on
+
+# By service. s3:PutObjectAcl is left out: most grants for uploads have it, and new buckets ignore ACLs.
+_ACTIONS = {
+    "s3": "PutBucketPolicy DeleteBucketPolicy PutBucketAcl PutBucketPublicAccessBlock PutBucketOwnershipControls",
+    "kms": "PutKeyPolicy CreateGrant",
+    "sqs": "SetQueueAttributes AddPermission RemovePermission",
+    "sns": "SetTopicAttributes AddPermission RemovePermission",
+    "ecr": "SetRepositoryPolicy DeleteRepositoryPolicy PutRegistryPolicy DeleteRegistryPolicy",
+    "secretsmanager": "PutResourcePolicy DeleteResourcePolicy",
+    "events": "PutPermission RemovePermission",
+    "glue": "PutResourcePolicy DeleteResourcePolicy",
+    "logs": "PutResourcePolicy DeleteResourcePolicy PutDestinationPolicy",
+    "lambda": "AddPermission",
+    "organizations": "UpdatePolicy DetachPolicy",
+    "sso": "PutInlinePolicyToPermissionSet AttachManagedPolicyToPermissionSet CreateAccountAssignment",
+    "iam": """
+        AttachRolePolicy AttachUserPolicy AttachGroupPolicy PutRolePolicy PutUserPolicy PutGroupPolicy
+        DetachRolePolicy DetachUserPolicy DetachGroupPolicy DeleteRolePolicy DeleteUserPolicy DeleteGroupPolicy
+        CreatePolicyVersion SetDefaultPolicyVersion UpdateAssumeRolePolicy AddUserToGroup
+        PutRolePermissionsBoundary PutUserPermissionsBoundary
+        DeleteRolePermissionsBoundary DeleteUserPermissionsBoundary
+        CreateAccessKey CreateLoginProfile UpdateLoginProfile PassRole
+    """,
+}
+# Passing one named role, or making one's own key, is routine. These count where they reach any role or user.
+_ON_ANYONE = {
+    "iam:PassRole": "role",
+    "iam:CreateAccessKey": "user",
+    "iam:CreateLoginProfile": "user",
+    "iam:UpdateLoginProfile": "user",
+}
+_FOR_ONE_GRANT = re.compile("kms:(grant(?!isforawsresource)|encryption)")
+_MOST_NAMED = 6
+
+
+def admin(case: Case) -> Iterator[Finding]:
+    """An SCP, an RCP or an endpoint's policy grants nothing."""
+    for sides in () if case.dialect.is_ceiling else case.readings:
+        steps = budget()
+        candidates = _Candidates(case, sides)
+        if not any(candidates.within(allow) for allow in with_effect(sides.new, "Allow")):
+            continue
+        for move in upward(sides.old, sides.new, case.hints, steps):
+            if move.high == "allow" and (finding := _finding(case, candidates, move)):
+                yield finding
+
+
+class _Candidates:
+    """The requests that would hand out access."""
+
+    def __init__(self, case: Case, sides: Sides) -> None:
+        self._case, self._sides = case, sides
+        own = case.dialect.action_service
+        services = [own] if own else list(_ACTIONS)
+        self._actions = [f"{each}:{name}" for each in services for name in _ACTIONS.get(each, "").split()]
+        self._tested = sorted({each.name for each in sides.clauses()})
+        self._from_now_on = from_now_on(case, sides)
+
+    def within(self, allow: Rule) -> list[str]:
+        """The actions that the statement could allow."""
+        clause = allow.widest.element(ACTION)
+        if clause and not clause.negated and not clause.patterns.globs:
+            return [each for each in self._actions if each.lower() in clause.members]
+        try:
+            return [each for each in self._actions if not clause or clause.holds(each, Budget())]
+        except Spent:
+            return self._actions
+
+    def requests_for(self, action: str, allow: Rule) -> Rule:
+        """By a user or a role, directly. A grant that a service makes for one of its resources hands out nothing."""
+        absent = [key for key in self._tested if NOT_SENT_FOR_A_POLICY.match(key)]
+        if action == "kms:CreateGrant":
+            absent = [key for key in absent if not _FOR_ONE_GRANT.match(key)]
+        clauses = [Clause(ACTION, ACTION, (action,)), *self._resources_for(action, allow), *self._from_now_on.clauses]
+        clauses += [Clause(key, "Null", ("true",)) for key in absent]
+        return Rule((*clauses, Clause(PRINCIPAL, PRINCIPAL, ("Service:*",), negated=True)))
+
+    def _resources_for(self, action: str, allow: Rule) -> list[Clause]:
+        case, service = self._case, action.partition(":")[0]
+        if case.arn and case.dialect.has_principal and case.dialect.is_about_its_holder:
+            return [Clause(RESOURCE, RESOURCE, (case.arn,))]
+        if action in _ON_ANYONE:
+            named = allow.element(RESOURCE)
+            accounts = {principals.account_of(each) or "" for each in named.values} if named else set()
+            accounts = {principals.STRANGER, *filter(str.isdigit, accounts)}
+            anyone = (f"arn:{case.partition}:iam::{each}:{_ON_ANYONE[action]}/~anyone" for each in sorted(accounts))
+            # A variable, as in user/${aws:username}, stands for the caller's own name.
+            is_own = bool(named and not named.negated and len(named.variable_values) == len(named.values))
+            return [Clause(RESOURCE, RESOURCE, () if is_own else tuple(anyone))]
+        clauses = [Clause(RESOURCE, RESOURCE, (f"arn:{case.partition}:{service}:*",))]
+        if service == "s3":
+            clauses.append(Clause(RESOURCE, RESOURCE, (f"arn:{case.partition}:s3:*:*:*/*",), negated=True))
+        return clauses
+
+
+def _finding(case: Case, candidates: _Candidates, move: Move) -> Finding | None:
+    allow = move.allow or move.part
+    actions = candidates.within(allow)
+    if not actions:
+        return None
+    # To name the owner's account gives nothing by itself. Every key policy does it, so that IAM policies count.
+    owner = case.owner() if any(map(principals.is_root, allow.principal_names)) else None
+    if owner and allow.principal_names:
+        others = tuple(each for each in allow.principal_names if each != principals.root_of(owner, case.partition))
+        callers = [Rule((Clause(PRINCIPAL, PRINCIPAL, others),))]
+    else:
+        callers = []
+    answers = {action: move.find(candidates.requests_for(action, allow), *callers) for action in actions}
+    if sure := [action for action, answer in answers.items() if answer.example]:
+        return Finding(
+            "admin",
+            "admin",
+            allow.sid,
+            f"Statement {allow.sid!r} lets {_who(case, allow, owner)} change who has access, with {_named(sure)}. "
+            "Unless that is meant, list only the actions that are needed.",
+        )
+    if possible := [action for action, answer in answers.items() if answer.possible]:
+        message = f"Statement {allow.sid!r} may newly allow {_named(possible)}. That cannot be decided."
+        return Finding("admin", UNDECIDED, allow.sid, message)
+    return None
+
+
+def _who(case: Case, allow: Rule, owner: str | None) -> str:
+    if not case.dialect.has_principal:
+        return "whoever has this policy"
+    if not allow.principal_names or "*" in allow.principal_names:
+        return "every caller that it admits"
+    own_root = principals.root_of(owner or "", case.partition)
+    names = (each for each in allow.principal_names if each != own_root and not each.startswith("Service:"))
+    return in_a_sentence([principal_in_words(principals.shown(each)) for each in names])
+
+
+def _named(actions: list[str]) -> str:
+    """So many come only from a wildcard, which the rows show."""
+    if len(actions) > _MOST_NAMED:
+        return f"{len(actions)} actions such as {in_a_sentence(actions[:2])}"
+    return in_a_sentence(actions)

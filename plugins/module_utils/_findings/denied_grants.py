@@ -1,0 +1,114 @@
+"""Allows that give a principal nothing. In an old one that is `breaks_grant`, and in a new one a `mistake`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from .._access import principals
+from .._access.budget import Budget
+from .._access.clauses import ACTION, PRINCIPAL, Rule
+from .._access.moves import only_in, with_effect
+from .._access.readings import Sides
+from .._access.search import Search
+from .._access.wording import actions_in_words, in_a_sentence, principal_in_words
+from .case import Case
+from .guards import UNDECIDED, Finding
+from .real_requests import from_now_on, made_by
+
+_STEPS_FOR_A_CHECK = 100_000
+_STEPS_FOR_A_PRINCIPAL = 1_000
+_ADVICE = "Unless that is meant, make an exception in the Deny. aws:PrincipalIsAWSService tells AWS's services apart."
+
+
+def breaks_grant(case: Case) -> Iterator[Finding]:
+    for sides in case.readings:
+        denied_before, denies = with_effect(sides.old, "Deny"), with_effect(sides.new, "Deny")
+        new_denies = list(only_in(denies, denied_before))
+        if not new_denies:
+            continue
+        steps = _budget(sides)
+        before, after = Search(denied_before, case.hints, steps), Search(denies, case.hints, steps)
+        earlier_allows = with_effect(sides.old, "Allow")
+        # By the Sid of the Deny.
+        broken: dict[str, list[str]] = {}
+        for allow in with_effect(sides.new, "Allow"):
+            versions = [each for each in earlier_allows if each.sid == allow.sid or each.signature == allow.signature]
+            losers, culprits = [], []
+            for name, requests in _by_principal(case, sides, allow) if versions else ():
+                answer = after.find(allow, requests)
+                if answer.example or not any(before.find(each, requests).possible for each in versions):
+                    continue
+                sids = _stopping(case, new_denies, allow, requests, steps)
+                if sids and answer.possible:
+                    message = f"Statement {sids[0]!r} may deny all that {allow.sid!r} grants. That cannot be decided."
+                    yield Finding("breaks_grant", UNDECIDED, sids[0], message)
+                elif sids:
+                    losers.append(name)
+                    culprits.append(sids[0])
+            for sid in dict.fromkeys(culprits):
+                loss = f"{_who(case, losers)} can no longer {_deed(allow)}, which {allow.sid!r} grants"
+                broken.setdefault(sid, []).append(loss)
+        for sid, losses in broken.items():
+            message = f"Because of the Deny {sid!r}, {'; '.join(losses)}. {_ADVICE}"
+            yield Finding("breaks_grant", "breaks_grant", sid, message)
+
+
+def useless_allows(case: Case) -> Iterator[Finding]:
+    """Only what is proven, in the usual reading."""
+    sides = case.sides
+    denies, now = with_effect(sides.new, "Deny"), from_now_on(case, sides)
+    if not denies and not now.clauses:
+        return
+    steps = _budget(sides)
+    anything, past_the_denies = Search([], case.hints, steps), Search(denies, case.hints, steps)
+    for allow in only_in(with_effect(sides.new, "Allow"), with_effect(sides.old, "Allow")):
+        if now.clauses and not anything.find(allow, now).possible:
+            if anything.find(allow).possible:
+                message = f"Statement {allow.sid!r} has expired, so it allows nothing. Check its date."
+                yield Finding("mistake", "expired", allow.sid, message)
+            continue
+        losers, sids = [], []
+        for name, requests in _by_principal(case, sides, allow) if denies else ():
+            if not past_the_denies.find(allow, requests).possible and anything.find(allow, requests).possible:
+                losers.append(name)
+                sids += _stopping(case, denies, allow, requests, steps)
+        if losers:
+            culprits = in_a_sentence([repr(each) for each in dict.fromkeys(sids)])
+            message = (
+                f"Statement {allow.sid!r} gives {_who(case, losers)} nothing, because {culprits} denies all of it. "
+                "Ask the owner of the Deny for an exception."
+            )
+            yield Finding("mistake", "always_denied", allow.sid, message)
+
+
+def _by_principal(case: Case, sides: Sides, allow: Rule) -> Iterator[tuple[str, Rule]]:
+    """Each principal of the statement, with its requests from now on."""
+    now = from_now_on(case, sides).clauses
+    for name in allow.principal_names or ("*",):
+        yield name, Rule((*made_by(name, sides).clauses, *now))
+
+
+def _stopping(case: Case, denies: list[Rule], allow: Rule, requests: Rule, steps: Budget) -> list[str]:
+    """The Sids of those that are enough alone, or else of all that have a part in it."""
+    anything = Search([], case.hints, steps)
+    involved = [each for each in denies if anything.find(allow, requests, each).possible]
+    enough = [each for each in involved if not Search([each], case.hints, steps).find(allow, requests).possible]
+    return [each.sid for each in enough or involved]
+
+
+def _budget(sides: Sides) -> Budget:
+    names = sum(len(each.values) for each in sides.clauses() if each.operator == PRINCIPAL)
+    return Budget(_STEPS_FOR_A_CHECK + names * _STEPS_FOR_A_PRINCIPAL)
+
+
+def _who(case: Case, names: list[str]) -> str:
+    if not case.dialect.has_principal:
+        return "whoever has this policy"
+    return in_a_sentence(
+        ["its callers" if each == "*" else principal_in_words(principals.shown(each)) for each in names]
+    )
+
+
+def _deed(allow: Rule) -> str:
+    actions = allow.element(ACTION)
+    return actions_in_words(list(actions.values)) if actions and not actions.negated else "do anything"

@@ -1,0 +1,68 @@
+"""`lifts_deny`: a request is no longer denied, other than through one new exception that names someone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from .._access import principals
+from .._access.clauses import Clause, Rule
+from .._access.moves import only_in, with_effect
+from .._access.rows import operator_of
+from .._access.search import Search
+from .._access.wording import condition_in_words, in_a_sentence, shown_value
+from .case import Case, budget
+from .exposure import asking_for
+from .guards import UNDECIDED, Finding
+from .named_values import names_one
+from .real_requests import reaching_the_policy
+
+# More new exceptions than this are not tried one by one, since all but one would have to be without effect.
+_MOST_TRIED = 10
+
+
+def lifts_deny(case: Case) -> Iterator[Finding]:
+    for sides in case.readings:
+        before, after = with_effect(sides.old, "Deny"), with_effect(sides.new, "Deny")
+        if not before:
+            continue
+        not_denied, real = Search(after, case.hints, budget()), reaching_the_policy(case, sides)
+        parts_by_sid: dict[str, list[Rule]] = {}
+        for part in only_in(before, after):
+            parts_by_sid.setdefault(part.sid, []).append(part)
+        for sid, parts in parts_by_sid.items():
+            answers = [not_denied.find(part, real) for part in parts]
+            if not any(each.possible for each in answers):
+                continue
+            exceptions = _new_exceptions([each for each in before if each.sid == sid], before, after)
+            named = [each for each in exceptions if names_one(case, each, each.values[0])]
+            searches = (not_denied.also_avoiding([Rule((each,))]) for each in named[:_MOST_TRIED])
+            if any(not any(search.find(part, real).possible for part in parts) for search in searches):
+                continue
+            if any(each.example for each in answers):
+                yield Finding("lifts_deny", "lifts_deny", sid, _message(sid, before, after, exceptions))
+            else:
+                message = f"The Deny {sid!r} may no longer stop all that it did. That cannot be decided."
+                yield Finding("lifts_deny", UNDECIDED, sid, message)
+
+
+def _new_exceptions(versions: list[Rule], before: list[Rule], after: list[Rule]) -> list[Clause]:
+    """For each value that a negated test of the Deny has gained, the requests that it exempts."""
+    had = {(each.name, value) for rule in versions for each in rule.clauses if each.negated for value in each.values}
+    unchanged = {rule.signature for rule in before}
+    successors = [rule for rule in after if rule.signature not in unchanged]
+    # Under another Sid, if the statement was renamed.
+    successors = [rule for rule in successors if rule.sid == versions[0].sid] or successors
+    negated = (each for rule in successors for each in rule.clauses if each.negated)
+    return [asking_for(each, [value]) for each in negated for value in each.values if (each.name, value) not in had]
+
+
+def _message(sid: str, before: list[Rule], after: list[Rule], exceptions: list[Clause]) -> str:
+    advice = "Check that the protection is meant to go."
+    if any(each.sid == sid for each in after):
+        values = [shown_value(each.key, principals.shown(each.values[0])) for each in exceptions]
+        exempt = f" It now makes an exception for {in_a_sentence(values)}." if values else ""
+        return f"The Deny {sid!r} is weakened, and no longer stops all that it did.{exempt} {advice}"
+    deny = next(each for each in before if each.sid == sid)
+    tests = " and ".join(condition_in_words(operator_of(each), each.key, each.values) for each in deny.conditions)
+    stopped = f", which stopped a request if {tests}" if tests else ""
+    return f"This removes the Deny {sid!r}{stopped}. {advice}"

@@ -1,0 +1,190 @@
+"""`loosens`: a grant no longer has a limit that it had.
+
+A limit is a statement's Principal, or one test in its Condition. The question is whether the new statement lets through
+a request that was not allowed before and that the old limit would have stopped. One more member in a list, such as
+another account, does not count.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from .._access import principals
+from .._access.budget import Budget, Spent
+from .._access.clauses import ACTION, ELEMENTS, OPAQUE, PRINCIPAL, RESOURCE, Clause, Rule
+from .._access.moves import with_effect
+from .._access.readings import Sides
+from .._access.rows import operator_of
+from .._access.search import Search
+from .._access.wording import in_a_sentence, principal_in_words, requirement_in_words, shown_value
+from .case import Case, budget
+from .exposure import ORGANIZATION_KEYS, PATH_KEYS, WILDCARD, asking_for
+from .guards import UNDECIDED, Finding
+from .named_values import count_of_wildcards, names_one
+from .real_requests import reaching_the_policy
+
+# As in arn:aws:cloudtrail:*:111122223333:trail/*, which says no more than aws:SourceAccount does.
+_ALL_OF_ONE_ACCOUNT = re.compile(r"arn:[^:]+:[^:]+:\*:[0-9]{12}:([a-z]+[/:])?\*")
+
+
+def loosens(case: Case) -> Iterator[Finding]:
+    for sides in case.readings:
+        pairs = list(_versions(sides))
+        if not pairs:
+            continue
+        newly_allowed = Search([*sides.old, *with_effect(sides.new, "Deny")], case.hints, budget())
+        real = reaching_the_policy(case, sides)
+        lost_limits: dict[str, list[str]] = {}
+        for old, new in pairs:
+            for limit in _limits_at_stake(old, new):
+                within = _still_within(case, old, limit, new)
+                answer = newly_allowed.also_avoiding(within).find(new, _same_grant(old, limit, new), real)
+                if answer.example:
+                    lost_limits.setdefault(new.sid, []).append(_in_words(case, old, limit, new))
+                elif answer.possible:
+                    message = f"Statement {new.sid!r} may no longer be limited by {limit.key}. That cannot be decided."
+                    yield Finding("loosens", UNDECIDED, new.sid, message)
+        for sid, losses in lost_limits.items():
+            what = ", and ".join(dict.fromkeys(losses))
+            yield Finding("loosens", "loosens", sid, f"Statement {sid!r} {what}. Check that this is meant.")
+
+
+def _versions(sides: Sides) -> Iterator[tuple[Rule, Rule]]:
+    """Each old Allow with each new one that may take its place."""
+    before, after = with_effect(sides.old, "Allow"), with_effect(sides.new, "Allow")
+    had, kept = {each.signature for each in before}, {each.signature for each in after}
+    old_sids, new_sids = {each.sid for each in before}, {each.sid for each in after}
+    limited = [each for each in before if each.conditions or each.signature not in kept]
+    for new in (each for each in after if each.signature not in had):
+        for old in limited:
+            if old.signature in kept:
+                is_pair = _overrides(new, old)
+            else:
+                # Two statements that are each edited under their own Sid have nothing to do with each other.
+                is_pair = old.sid == new.sid or old.sid not in new_sids or new.sid not in old_sids
+            if is_pair:
+                yield old, new
+
+
+def _overrides(new: Rule, old: Rule) -> bool:
+    """Whether the old statement stays, while the new one gives the same to the same principal and tests no more."""
+    if not set(old.principal_names).intersection(new.principal_names) - {"*"}:
+        return False
+    if not {each.name for each in new.conditions} <= {each.name for each in old.conditions}:
+        return False
+    pairs = ((old.element(name), new.element(name)) for name in (ACTION, RESOURCE))
+    return all(ours is None or (theirs is not None and theirs.implies(ours)) for theirs, ours in pairs)
+
+
+def _limits_at_stake(old: Rule, new: Rule) -> Iterator[Clause]:
+    for limit in old.clauses:
+        if limit.name in (ACTION, RESOURCE, principals.IAM_ALLOWS):
+            continue
+        if any(each.implies(limit) for each in new.clauses):
+            continue
+        if limit.operator == PRINCIPAL and not _could_widen(limit, new):
+            continue
+        is_by_account = all(map(_ALL_OF_ONE_ACCOUNT.fullmatch, limit.values)) and limit.dimension != PRINCIPAL
+        if is_by_account and any(_lists_source_accounts(each) for each in new.conditions):
+            continue
+        yield limit
+
+
+def _could_widen(old_principal: Clause, new: Rule) -> bool:
+    """A quick test, which spares the usual lists of accounts a search."""
+    if old_principal.negated or not new.principal_names or any("*" in name for name in new.principal_names):
+        return True
+    inside_accounts = {principals.account_of(name) for name in old_principal.values if not principals.is_root(name)}
+    return any(
+        principals.is_root(name) and principals.account_of(name) in inside_accounts for name in new.principal_names
+    )
+
+
+def _lists_source_accounts(test: Clause) -> bool:
+    is_strict = test.asks_for_one_of_its_values and not test.if_exists and not test.qualifier
+    return test.name == "aws:sourceaccount" and is_strict and all(map(str.isdigit, test.values))
+
+
+def _same_grant(old: Rule, limit: Clause, new: Rule) -> Rule:
+    """Under one Sid it is the same grant as long as an action stays. Under another, all else has to overlap."""
+    names = (ACTION,) if old.sid == new.sid else ELEMENTS
+    return Rule(tuple(each for each in old.clauses if each.name in names and each is not limit))
+
+
+def _still_within(case: Case, old: Rule, limit: Clause, new: Rule) -> list[Rule]:
+    """The requests that meet the old limit, and those of the members that its list has gained."""
+    within = [Rule((limit,))]
+    for test in _counterparts(limit, new):
+        members = [value for value in test.values if _is_a_member(case, old, test, value)]
+        if test.qualifier == limit.qualifier:
+            within.append(Rule((test.with_values(members, if_exists=limit.if_exists),)))
+        else:
+            within.append(Rule((asking_for(test, members),)))
+    return within
+
+
+def _counterparts(limit: Clause, new: Rule) -> list[Clause]:
+    """The new statement's tests that ask for values of the same thing."""
+    if limit.negated or limit.operator in ("Null", OPAQUE):
+        return []
+    tests = (each for each in new.clauses if each.asks_for_one_of_its_values and each.operator != OPAQUE)
+    return [each for each in tests if each.dimension == limit.dimension]
+
+
+def _is_a_member(case: Case, old: Rule, test: Clause, value: str) -> bool:
+    """It was there, or it is one more of the same sort and does not swallow one that was there."""
+    earlier = [each for each in old.clauses if each.dimension == test.dimension and each.asks_for_one_of_its_values]
+    if any(value in each.members and each.operator == test.operator for each in earlier):
+        return True
+    if names_one(case, test, value):
+        return not _swallows(test, value, earlier)
+    if test.operator == PRINCIPAL or test.name in PATH_KEYS or not (wildcards := count_of_wildcards(test, value)):
+        return False
+    alike = (each for each in earlier if each.name == test.name)
+    is_of_the_same_sort = any(count_of_wildcards(each, other) >= wildcards for each in alike for other in each.values)
+    return is_of_the_same_sort and not _swallows(test, value, earlier)
+
+
+def _swallows(test: Clause, value: str, earlier: list[Clause]) -> bool:
+    if test.scale:
+        others = [other for each in earlier for other in each.values]
+    elif test.name == principals.ACCOUNT or (test.operator == PRINCIPAL and principals.is_root(value)):
+        others = [other for each in earlier for other in each.values if "/" in other]
+    elif count_of_wildcards(test, value):
+        start = WILDCARD.split(value, maxsplit=1)[0]
+        others = [other for each in earlier for other in each.values if other.startswith(start)]
+    else:
+        return False
+    alone, steps = asking_for(test, [value]), Budget()
+    try:
+        return any(alone.holds(other, steps) for other in others)
+    except Spent:
+        return True
+
+
+def _in_words(case: Case, old: Rule, limit: Clause, new: Rule) -> str:
+    """Completes "Statement 'A' ..."."""
+    replacing = "" if old.sid == new.sid else f", unlike {old.sid!r}"
+    if limit.operator == PRINCIPAL:
+        was = in_a_sentence([principal_in_words(principals.shown(each)) for each in limit.values[:3]])
+        was += " and others" if len(limit.values) > 3 else ""
+        return f"widens who may use it from {'all but ' if limit.negated else ''}{was} to {_callers(limit, new)}"
+    tests = _counterparts(limit, new)
+    wider = [value for each in tests for value in each.values if not _is_a_member(case, old, each, value)]
+    if wider and limit.operator != "Bool":
+        gone = [shown_value(limit.key, each) for each in limit.values if not any(each in t.members for t in tests)]
+        earlier = f" from {in_a_sentence(gone)}" if gone else ""
+        now = in_a_sentence([shown_value(limit.key, each) for each in wider])
+        return f"widens {limit.key}{earlier} to {now}{replacing}"
+    return f"no longer requires {requirement_in_words(operator_of(limit), limit.key, limit.values)}{replacing}"
+
+
+def _callers(old_principal: Clause, new: Rule) -> str:
+    added = [name for name in new.principal_names if name not in old_principal.members]
+    if added and "*" not in added:
+        return f"all of {in_a_sentence([principal_in_words(principals.shown(each)) for each in added])}"
+    for test in new.conditions:
+        if test.name in (*ORGANIZATION_KEYS, *PATH_KEYS) and test.asks_for_one_of_its_values and not test.if_exists:
+            return f"any account of {in_a_sentence(list(test.values), 'or')}"
+    return "anyone who meets its conditions" if new.conditions else "anyone"

@@ -1,0 +1,43 @@
+"""Tells a value that names one caller, network or thing from one that stands for many."""
+
+from __future__ import annotations
+
+import re
+
+from .._access import principals
+from .._access.clauses import ELEMENTS, OPAQUE, PRINCIPAL, Clause
+from .._access.patterns import WILDCARD
+from .._access.scales import parsed
+from .case import Case
+from .exposure import IN_ONE_ACCOUNT, ORGANIZATION_KEYS, PATH_KEYS
+
+_WIDEST_NETWORK = {4: 16, 6: 32}
+_SESSIONS_OF_ONE_ROLE = re.compile("A[A-Z0-9]{15,}:")
+_ONE_UNIT = re.compile("o-[a-z0-9]+/.*ou-[a-z0-9]+-[a-z0-9]+")
+
+
+def names_one(case: Case, clause: Clause, value: str) -> bool:
+    """An organisation is not one, and nor is true, false, a number or a date."""
+    if clause.operator == PRINCIPAL:
+        return "*" not in value
+    if clause.scale == "IpAddress":
+        network = parsed(clause.scale, value)
+        return network is None or network.prefixlen >= _WIDEST_NETWORK[network.version]
+    if clause.scale or clause.operator in (*ELEMENTS, OPAQUE, "Bool", "Null") or clause.name in ORGANIZATION_KEYS:
+        return False
+    if not count_of_wildcards(clause, value):
+        return True
+    if clause.name == principals.ARN:
+        # Only the organisation's own callers come under an SCP, so there a role's name is enough.
+        has_account = bool(IN_ONE_ACCOUNT.match(value)) or not case.dialect.has_principal
+        _start, slash, name = value.rpartition("/")
+        return has_account and (bool(slash and re.search("[A-Za-z0-9]", name)) or value.endswith(":root"))
+    if clause.name in PATH_KEYS:
+        return bool(_ONE_UNIT.match(value))
+    if clause.name == "aws:userid":
+        return bool(_SESSIONS_OF_ONE_ROLE.match(value))
+    return clause.name == "aws:sourcearn" and bool(IN_ONE_ACCOUNT.match(value))
+
+
+def count_of_wildcards(clause: Clause, value: str) -> int:
+    return len(WILDCARD.findall(clause.pattern_of(value)))

@@ -1,0 +1,43 @@
+"""What is true of every real request. The engine does not know it, as it takes any key to be possibly missing."""
+
+from __future__ import annotations
+
+from .._access.clauses import ACTION, PRINCIPAL, RESOURCE, Clause, Rule
+from .._access.missing_keys import NOT_SENT_BY_A_SERVICE, NOT_SENT_BY_A_SIGN_IN
+from .._access.readings import Sides
+from .case import Case
+
+_TLS = "aws:securetransport"
+_CLOCKS = ("aws:currenttime", "aws:epochtime")
+
+
+def reaching_the_policy(case: Case, sides: Sides) -> Rule:
+    """The requests from now on that this policy has a say about."""
+    clauses = list(from_now_on(case, sides).clauses)
+    if any(each.name == _TLS for each in sides.clauses()):
+        clauses.append(Clause(_TLS, "Null", ("false",)))
+    if service := case.dialect.action_service:
+        clauses.append(Clause(ACTION, ACTION, (f"{service}:*",)))
+    if case.dialect.service == "s3" and case.arn:
+        clauses.append(Clause(RESOURCE, RESOURCE, (case.arn, f"{case.arn}/*")))
+    return Rule(tuple(clauses))
+
+
+def from_now_on(case: Case, sides: Sides) -> Rule:
+    """It has no clause if the policy does not test the time."""
+    clocks = {(each.name, each.scale) for each in sides.clauses() if each.name in _CLOCKS and each.scale}
+    now = (str(int(case.now)),)
+    return Rule(tuple(Clause(key, f"{scale}GreaterThanEquals", now) for key, scale in sorted(clocks)))
+
+
+def made_by(principal: str, sides: Sides) -> Rule:
+    """The requests of one name under Principal."""
+    clauses = [Clause(PRINCIPAL, PRINCIPAL, (principal,))]
+    tested = sorted({each.name for each in sides.clauses()})
+    if principal.startswith("Service:"):
+        clauses += [Clause(key, "Null", ("true",)) for key in tested if NOT_SENT_BY_A_SERVICE.match(key)]
+        if _TLS in tested:
+            clauses.append(Clause(_TLS, "Bool", ("true",)))
+    elif principal.startswith("Federated:"):
+        clauses += [Clause(key, "Null", ("true",)) for key in tested if NOT_SENT_BY_A_SIGN_IN.match(key)]
+    return Rule(tuple(clauses))

@@ -1,0 +1,103 @@
+"""A change as the report needs it. It is plain data, so that it can travel from a module to the callback."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from .._access.principals import account_of
+from .._access.rows import Access, Row
+from .._access.wording import HIDDEN, is_secret
+from .._changes.members import joining_and_leaving
+from .._changes.records import Change, PolicyEdit
+from .._changes.render import change_fields
+from .._policy.lists import all_paths, values_at
+from .._policy.text import plain_data, scalar_text
+
+# The field of a result that carries the entries. The action takes it out again.
+RESULT_FIELD = "plan_entries"
+# Whom the statements are about: the principals that they name, whoever has the policy, or whoever is under it.
+PRINCIPALS, IDENTITY, CEILING = "principals", "identity", "ceiling"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One item of `changes` in a plan's JSON. The fields up to `change_id` are those of policy_set's result."""
+
+    type: str
+    arn: str | None
+    policy: dict[str, Any]
+    added: list[str]
+    updated: list[str]
+    removed: list[str]
+    access: Access
+    # Each also says whether it is `accepted`.
+    findings: list[dict[str, Any]]
+    change_id: str
+    label: str
+    caveat: str = ""
+    about: str = PRINCIPALS
+    size: int | None = None
+    size_limit: int | None = None
+    joining: list[str] = field(default_factory=list)
+    leaving: list[str] = field(default_factory=list)
+    # By account, where they are known.
+    names: dict[str, str] = field(default_factory=dict)
+    done: bool = False
+    # The options that stop it, as in "refuse: public".
+    refused_by: list[str] = field(default_factory=list)
+
+    @property
+    def account(self) -> str:
+        """Empty for a bucket, whose ARN does not tell."""
+        return account_of(self.arn or "") or ""
+
+    def as_data(self) -> dict[str, Any]:
+        return dict(plain_data(vars(self)))
+
+
+def entry_of(change: Change) -> Entry:
+    fields = change_fields(change)
+    fields["access"] = {kind: list(map(_without_secrets, rows)) for kind, rows in change.review.access.items()}
+    fields["findings"] = [
+        {**asdict(each), "accepted": change.guards.accepts(each.code, each.rule)} for each in change.review.findings
+    ]
+    entry = Entry(**fields, label=change.label, caveat=change.review.caveat, about=IDENTITY)
+    if not isinstance(change, PolicyEdit):
+        return entry
+    for secret in _secrets_in(change) if entry.findings else ():
+        for finding in entry.findings:
+            finding["message"] = finding["message"].replace(repr(secret), HIDDEN)
+    joining, leaving = joining_and_leaving(change.plan, entry.arn or "")
+    joining, leaving = ([each for each in members if each != entry.account] for members in (joining, leaving))
+    about = PRINCIPALS if change.dialect.has_principal else IDENTITY
+    if change.dialect.is_ceiling:
+        about = CEILING
+    usage = change.usage
+    return replace(entry, about=about, size=usage.size, size_limit=usage.limit, joining=joining, leaving=leaving)
+
+
+def for_the_plan(entries: Sequence[Entry]) -> dict[str, Any]:
+    """Fields for a task's result."""
+    return {RESULT_FIELD: [each.as_data() for each in entries]}
+
+
+def with_names(entry: Entry, names: Mapping[str, str]) -> Entry:
+    accounts = (entry.account, *entry.joining, *entry.leaving)
+    return replace(entry, names={each: names[each] for each in accounts if each in names})
+
+
+def _without_secrets(row: Row) -> Row:
+    """A plan is posted where more people read it than may read the policy."""
+    condition = {
+        operator: {key: [HIDDEN if is_secret(key, each) else each for each in values] for key, values in tests.items()}
+        for operator, tests in row["condition"].items()
+    }
+    return {**{name: value for name, value in row.items() if name != "example"}, "condition": condition}
+
+
+def _secrets_in(edit: PolicyEdit) -> set[str]:
+    statements = [side for each in edit.plan.changes for side in (each.before, each.after) if side]
+    tests = ((path[-1], values_at(each, path)) for each in statements for path in all_paths(each))
+    return {text for key, values in tests for text in map(scalar_text, values) if is_secret(key, text)}

@@ -1,0 +1,71 @@
+"""The report as text for the console, and as Markdown."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from .._errors import escaped
+from .entries import Entry
+from .outline import NOT_CONSIDERED, outline
+
+# A word that Markdown has no use for, with the punctuation of a sentence round it.
+_PLAIN_WORD = re.compile(r"""[("']*[A-Za-z0-9]+([-',][A-Za-z0-9]+)*%?[)"'.,:;?]*""")
+_PUNCTUATION = re.compile(r"(\(?)(.+?)(\)?[.,:;]?)")
+# These end a code span or start HTML, so they are shown as Python would escape them.
+_UNSAFE = {ord(each): f"\\x{ord(each):02x}" for each in "`<>"}
+
+
+def as_text(entries: Sequence[Entry]) -> str:
+    """What follows the diff under `--diff`."""
+    lines = []
+    for section in outline(entries):
+        lines += [f"{section.title}:"] if len(entries) > 1 else []
+        indent = "  " if len(entries) > 1 else ""
+        for item in section.items:
+            lines += [f"{indent}{item.lead} {item.text}", *(f"{indent}  {each}" for each in item.details)]
+    return "".join(f"{escaped(line)}\n" for line in (*lines, NOT_CONSIDERED))
+
+
+def as_markdown(entries: Sequence[Entry], warnings: Sequence[str] = (), hidden: int = 0, ending: str = "") -> str:
+    """`warnings` say why the report may not be all, and `hidden` counts the changes that are not among `entries`."""
+    lines = [f"## {_title(entries, hidden)}", ""]
+    if warnings:
+        lines += [*(f"- **Warning:** {_inline(each)}" for each in warnings), ""]
+    for section in outline(entries):
+        lines.append(f"### {section.title}")
+        for item in section.items:
+            lines.append(f"- **{_inline(item.lead)}** {_inline(item.text)}")
+            lines += [f"  - {_inline(each)}" for each in item.details]
+        lines.append("")
+    if entries or hidden:
+        lines.append(_inline(f"{NOT_CONSIDERED} {ending}".strip()))
+    return "\n".join(lines).rstrip() + "\n"
+
+
+def _title(entries: Sequence[Entry], hidden: int) -> str:
+    if not entries and not hidden:
+        return "Access policies: no changes"
+    findings = {(each["code"], each["message"]) for entry in entries for each in entry.findings}
+    done = sum(each.done for each in entries)
+    counts = [_counted(len(entries) + hidden, "change"), _counted(len(findings), "finding")]
+    counts += [f"{done} already made"] if done else []
+    counts += [f"{hidden} not shown"] if hidden else []
+    return f"Access policies: {', '.join(counts)}"
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number or 'no'} {noun}s"
+
+
+def _inline(text: str) -> str:
+    """Every word that is not a plain one becomes code. So no text from a policy can be a link, a mention or markup."""
+    return " ".join(map(_word, escaped(text).split(" ")))
+
+
+def _word(word: str) -> str:
+    found = _PUNCTUATION.fullmatch(word)
+    if not found or _PLAIN_WORD.fullmatch(word):
+        return word
+    opening, core, closing = found.groups()
+    return f"{opening}`{core.translate(_UNSAFE)}`{closing}"

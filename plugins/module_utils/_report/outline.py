@@ -1,0 +1,175 @@
+"""The report: its findings, who joins and leaves, and each policy. `formats` turns it into text or Markdown."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from .._access.rows import verdict
+from .._access.wording import in_a_sentence, quoted_if_unclear
+from .._errors import escaped
+from .entries import CEILING, Entry
+from .people import People
+from .sentences import sentences
+
+# Longer lists of accounts go to the end, where they push nothing else out of sight.
+_MOST_AT_THE_TOP = 20
+NOT_CONSIDERED = "Other policies, SCPs, ACLs and grants were not considered."
+
+
+@dataclass(frozen=True)
+class Item:
+    # Stressed in Markdown.
+    lead: str
+    text: str
+    details: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    items: list[Item]
+
+
+def outline(entries: Sequence[Entry]) -> list[Section]:
+    people = People(entries)
+    moves, long_lists = _who_joins_and_leaves(people)
+    sections = [
+        Section("Findings", _findings(entries, people)),
+        Section("Who joins and leaves", moves),
+        Section("Policies", [_policy(group, people) for group in _equal_changes(entries, people)]),
+        Section("All who join and leave", long_lists),
+    ]
+    return [each for each in sections if each.items]
+
+
+def access_lines(entries: Sequence[Entry]) -> list[str]:
+    """What equal changes do to access, for a reader who sees nothing else of the report."""
+    people, entry = People(entries, lists_who_moves=False), entries[0]
+    details = [f"{each['code'].upper()}: {each['message']}" for each in entry.findings]
+    details += _details(entry, people)
+    if _details(entry, people) != _details(entries[-1], people):
+        details = [_in_general(each, entry) for each in details]
+    return [_verdict(entry), *(f"  {escaped(each)}" for each in details)]
+
+
+def equal_changes(entries: Sequence[Entry]) -> list[list[Entry]]:
+    return _equal_changes(entries, People(entries))
+
+
+def where(entries: Sequence[Entry]) -> str:
+    return _where(entries, People(entries, lists_who_moves=False))
+
+
+def _findings(entries: Sequence[Entry], people: People) -> list[Item]:
+    found: dict[tuple[bool, str, str], list[Entry]] = {}
+    for entry in entries:
+        for each in entry.findings:
+            found.setdefault((each["accepted"], each["code"], each["message"]), []).append(entry)
+    items = []
+    for (is_accepted, code, message), its_entries in sorted(found.items(), key=lambda each: each[0][0]):
+        place = f" This is in {_where(its_entries, people)}." if len(entries) > 1 else ""
+        accepted = " (the playbook accepts it)" if is_accepted else ""
+        items.append(Item(f"{code.upper()}{accepted}:", f"{message}{place}"))
+    return items
+
+
+def _who_joins_and_leaves(people: People) -> tuple[list[Item], list[Item]]:
+    at_the_top, at_the_end = [], []
+    for lead, members in (("Joining:", people.joining), ("Leaving:", people.leaving)):
+        accounts = [each for each in members if each.isdigit()]
+        shown = people.members(members)
+        if len(accounts) > _MOST_AT_THE_TOP:
+            at_the_end.append(Item(lead, f"{people.members(accounts)[0]}."))
+            shown = people.members([each for each in members if not each.isdigit()])
+            shown.append(f"{len(accounts)} accounts, which are listed at the end")
+        if shown:
+            at_the_top.append(Item(lead, f"{'; '.join(shown)}."))
+    return at_the_top, at_the_end
+
+
+def _equal_changes(entries: Sequence[Entry], people: People) -> list[list[Entry]]:
+    """Changes are equal if they read the same, or do so once each one's own ARN and account are taken out."""
+    texts = {
+        id(each): "\n".join([_verdict(each), _statements(each), _state(each), *_details(each, people)])
+        for each in entries
+    }
+    same = _grouped(entries, lambda each: texts[id(each)])
+    singles = [group[0] for group in same if len(group) == 1]
+    groups = [group for group in same if len(group) > 1]
+    groups += _grouped(singles, lambda each: _in_general(texts[id(each)], each))
+    position = {id(each): number for number, each in enumerate(entries)}
+    return sorted(groups, key=lambda group: position[id(group[0])])
+
+
+def _grouped(entries: Sequence[Entry], key: Callable[[Entry], str]) -> list[list[Entry]]:
+    groups: dict[str, list[Entry]] = {}
+    for entry in entries:
+        groups.setdefault(key(entry), []).append(entry)
+    return list(groups.values())
+
+
+def _in_general(text: str, entry: Entry) -> str:
+    if entry.arn:
+        text = re.sub(rf"{re.escape(entry.arn)}(?![\w-]|\.\w)", "ITS-ARN", text)
+    return text.replace(entry.account, "ITS-ACCOUNT") if entry.account else text
+
+
+def _policy(group: list[Entry], people: People) -> Item:
+    entry = group[0]
+    details = _details(entry, people)
+    if details != _details(group[-1], people):
+        details = [_in_general(each, entry) for each in details]
+    place = _where(group, people)
+    facts = [_state(entry), _verdict(entry), _statements(entry), _fullness(group)]
+    if len(group) == 1:
+        facts.append(f"Change id: {entry.change_id}")
+    if entry.type == "attachment":
+        # One line says it all.
+        facts, details = [_state(entry), *details, *facts[4:]], []
+    return Item(f"{place[:1].upper()}{place[1:]}:", " ".join(filter(None, facts)), details)
+
+
+def _where(entries: Sequence[Entry], people: People) -> str:
+    """Policies that are called the same but for their account are named once."""
+    accounts_by_label: dict[str, list[str]] = {}
+    for entry in entries:
+        label = re.sub(rf" (in|of) (account )?{entry.account}$", "", entry.label) if entry.account else entry.label
+        accounts = accounts_by_label.setdefault(label, [])
+        if entry.account and entry.account not in (*accounts, *re.findall("[0-9]{12}", label)):
+            accounts.append(entry.account)
+    places = [f"{label} in {people.accounts(ids)}" if ids else label for label, ids in accounts_by_label.items()]
+    return in_a_sentence(places)
+
+
+def _state(entry: Entry) -> str:
+    return f"STOPPED by {in_a_sentence(entry.refused_by)}." if entry.refused_by else ""
+
+
+def _verdict(entry: Entry) -> str:
+    return f"{'The ceiling on access' if entry.about == CEILING else 'Access'} is {verdict(entry.access)}."
+
+
+def _statements(entry: Entry) -> str:
+    lists = (("adds", entry.added), ("edits", entry.updated), ("removes", entry.removed))
+    parts = [f"{verb} {', '.join(map(quoted_if_unclear, sids))}" for verb, sids in lists if sids]
+    return f"It {'; '.join(parts)}." if parts else ""
+
+
+def _fullness(group: list[Entry]) -> str:
+    shares = [100 * each.size // each.size_limit for each in group if each.size is not None and each.size_limit]
+    if not shares:
+        return ""
+    share = f"{max(shares)}%" if max(shares) else "under 1%"
+    return f"It will be {share} full." if len(group) == 1 else f"The fullest will be {share} full."
+
+
+def _details(entry: Entry, people: People) -> list[str]:
+    caveat = [entry.caveat] if entry.caveat else []
+    if entry.type == "attachment":
+        verb, policies = ("Attaches", entry.added) if entry.added else ("Detaches", entry.removed)
+        return [f"{verb} the managed policy {policies[0]}, whose statements were not compared.", *caveat]
+    if entry.type == "provisioning":
+        return caveat
+    return [*caveat, *sentences(entry, people)]

@@ -1,0 +1,62 @@
+"""What the action does for plan and apply: it holds a task to the approved plan, and adds its changes to a new one."""
+
+from __future__ import annotations
+
+import datetime
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from ansible.utils.display import Display
+
+from ..module_utils._errors import TaskError
+from ..module_utils._findings.guards import change_ids_in
+from ..module_utils._report.entries import RESULT_FIELD, Entry
+from ._plan_file import APPROVED_VARIABLE, PLAN_VARIABLE, TaskPart, approved_ids
+from ._plan_parts import add_part, is_collecting
+
+
+def held_to_the_approved_plan(arguments: dict[str, Any], task: Any) -> dict[str, Any]:
+    """Wherever the playbook has an `approved` of its own, a change has to be in both."""
+    if APPROVED_VARIABLE in str(task.environment):
+        raise TaskError(
+            f"{APPROVED_VARIABLE} has no effect under the keyword environment. Set it where ansible-playbook starts."
+        )
+    if APPROVED_VARIABLE not in os.environ:
+        return arguments
+    ids = approved_ids(os.environ[APPROVED_VARIABLE], datetime.datetime.now(datetime.timezone.utc))
+
+    def limited(options: Any) -> Any:
+        # A null is left for the module to refuse.
+        if not isinstance(options, Mapping) or options.get("approved") is None:
+            return options
+        return {**options, "approved": sorted(change_ids_in(options["approved"]).intersection(ids))}
+
+    held = dict(limited(arguments)) if "approved" in arguments else {**arguments, "approved": ids}
+    # The items of policy_set, and the role's variables and module_defaults, can each replace the task's option.
+    if isinstance(held.get("policies"), list):
+        held["policies"] = list(map(limited, held["policies"]))
+    if "answers" in held:
+        held["answers"] = limited(held["answers"])
+    if "by_module" in held:
+        held["by_module"] = {name: limited(each) for name, each in held["by_module"].items()}
+    return held
+
+
+def add_to_the_plan(result: dict[str, Any], task: Any) -> None:
+    """Takes the entries out of the result, as they are only meant for this."""
+    entries = [Entry(**each) for each in result.pop(RESULT_FIELD, [])]
+    if not is_collecting():
+        if os.environ.get(PLAN_VARIABLE):
+            Display().warning(
+                f"{PLAN_VARIABLE} is set, but no plan is written. Enable the callback, for example with "
+                "ANSIBLE_CALLBACKS_ENABLED=sharedpolicy.aws.plan."
+            )
+        return
+    failed_at = ""
+    if result.get("failed"):
+        failed_at = os.path.basename(task.get_path()) or "an unknown place"
+    if task.no_log:
+        add_part(TaskPart(hidden_ids=[each.change_id for each in entries], failed_at=failed_at))
+    else:
+        add_part(TaskPart(entries, failed_at=failed_at))

@@ -1,0 +1,27 @@
+"""Changes that are easy to make by mistake each get their finding, and harmless ones get none."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.support import world
+
+CASES = json.loads((Path(__file__).parent / "cases/slips.json").read_text())["cases"]
+MAKERS = {
+    "bucket": world.bucket,
+    "key": world.key,
+    "queue": world.queue,
+    "repository": world.repository,
+    "topic": world.topic,
+    "trust": world.role,
+}
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
+def test_labelled_changes(aws, run, case):
+    policy = MAKERS[case["kind"]](aws)
+    if case["before"]:
+        policy.put(*case["before"])
+    codes = {each["code"] for each in run(policy, **case["task"], check=True)["findings"]}
+    assert codes >= set(case["codes"]) if case["codes"] else codes == set()
