@@ -52,25 +52,50 @@ LISTS = {
     "Action": [*ACTIONS, "s3:*", "s3:Get*", "s3:*Object", "S3:getobject"],
     "Resource": [*OBJECTS[:3], "*", f"{B}/*", f"{B}/a*", f"{B}/a/*", f"{B}/*.gz", f"{B}/?/*", f"{B}/*/a/*"],
 }
-VARIABLE = f"{B}/${{aws:username}}/*"
+ORGANIZATIONS = ["o-one", "o-two"]
+# What takes the place of KEYS and LISTS in policies with variables.
+KEYS_WITH_VARIABLES = {
+    "aws:Referer": (TEXT, ["red", "r*", "${aws:username}", "${aws:PrincipalTag/team}*", "r${*}"], ["red", "tom", "r*"]),
+    "aws:PrincipalTag/team": (TEXT[:4], ["a", "r*", "${aws:username, 'a'}"], ["a", "c", "tom", "r*"]),
+    "aws:PrincipalAccount": (TEXT[:4], [ONE, TWO, "${aws:SourceAccount}", "${aws:ResourceAccount}"], []),
+    "aws:SourceAccount": (TEXT[:2], [ONE, TWO, "${aws:ResourceAccount}"], [ONE, TWO]),
+    "aws:ResourceAccount": (TEXT[:2], [ONE, "${aws:PrincipalAccount}"], [ONE, TWO]),
+    "aws:PrincipalOrgID": (TEXT[:2], [*ORGANIZATIONS, "${aws:ResourceOrgID}"], ORGANIZATIONS),
+    "aws:ResourceOrgID": (TEXT[:2], [ORGANIZATIONS[0], "${aws:PrincipalOrgID}"], ORGANIZATIONS),
+    "aws:SourceArn": (ARNS, [TRAILS[0], "arn:aws:cloudtrail:*:${aws:SourceAccount}:trail/*"], TRAILS),
+    "aws:PrincipalArn": (ARNS, [ROLES[0], USERS[1], "arn:aws:iam::${aws:ResourceAccount}:role/*"], []),
+    "aws:CalledVia": (SETS, ["a", "b", "${aws:PrincipalTag/team}"], KEYS["aws:CalledVia"][2]),
+}
+FOLDERS = ["${aws:username}", "${aws:PrincipalAccount}", "${aws:SourceAccount}", "${aws:PrincipalTag/team, 'c'}"]
+LISTS_WITH_VARIABLES = {
+    "Action": LISTS["Action"],
+    "Resource": [
+        *(f"{B}/{each}/*" for each in (*FOLDERS, "a", "tom", ONE)),
+        *(f"{B}/{each}" for each in ("*", "${aws:username}/x", "${aws:PrincipalTag/team}/${aws:username}*")),
+    ],
+}
+OBJECTS_FOR_VARIABLES = [f"{B}/{each}" for each in ("a/x", "a/tom", "c/x", "tom/x", "tom/y", f"{ONE}/x", f"{TWO}/x")]
 
 
 def some(rng, values):
     return rng.sample(values, rng.randint(1, min(3, len(values))))
 
 
-def statement(rng, sid, unmodelled):
+def vocabulary(variables):
+    return (KEYS_WITH_VARIABLES, LISTS_WITH_VARIABLES) if variables else (KEYS, LISTS)
+
+
+def statement(rng, sid, unmodelled, variables=False):
+    keys, lists = vocabulary(variables)
     made = {"Sid": sid, "Effect": rng.choice(["Allow", "Allow", "Deny"])}
     principal = {"AWS": some(rng, NAMES)} if rng.random() < 0.7 else {"Service": some(rng, SERVICES)}
     made["NotPrincipal" if rng.random() < 0.12 else "Principal"] = principal
     if "Principal" in made and rng.random() < 0.4:
         made["Principal"] = "*"
-    for name, values in LISTS.items():
-        made[rng.choice(["", "", "", "", "Not"]) + name] = some(
-            rng, values + [VARIABLE] * (unmodelled and name == "Resource")
-        )
-    for key in rng.sample(list(KEYS), rng.choice([0, 0, 1, 1, 2])):
-        operators, values, _carried = KEYS[key]
+    for name, values in lists.items():
+        made[rng.choice(["", "", "", "", "Not"]) + name] = some(rng, values)
+    for key in rng.sample(list(keys), rng.choice([0, 0, 1, 1, 2])):
+        operators, values, _carried = keys[key]
         operator = rng.choice(operators)
         operator += "IfExists" * (rng.random() < 0.2 and (unmodelled or "ForAnyValue" not in operator))
         test = ("Null", [rng.choice(["true", "false"])]) if rng.random() < 0.1 else (operator, some(rng, values))
@@ -78,19 +103,21 @@ def statement(rng, sid, unmodelled):
     return made
 
 
-def pair(rng, unmodelled=False):
-    before = [statement(rng, f"S{number}", unmodelled) for number in range(rng.randint(0, 4))]
+def pair(rng, unmodelled=False, variables=False):
+    keys, elements = vocabulary(variables)
+    before = [statement(rng, f"S{number}", unmodelled, variables) for number in range(rng.randint(0, 4))]
     after = copy.deepcopy(before)
     for number in range(rng.randint(1, 2)):
         way, chosen = rng.choice(["add", "remove", "edit", "edit"]), after and rng.choice(after)
         if way == "add" or not after:
-            after.append(statement(rng, f"New{number}", unmodelled))
+            after.append(statement(rng, f"New{number}", unmodelled, variables))
         elif way == "remove":
             after.remove(chosen)
         else:
-            lists = [(chosen, name, LISTS[name.removeprefix("Not")]) for name in chosen if name.endswith(tuple(LISTS))]
+            names = [name for name in chosen if name.endswith(tuple(elements))]
+            lists = [(chosen, name, elements[name.removeprefix("Not")]) for name in names]
             tests = [each for name, each in chosen.get("Condition", {}).items() if name != "Null"]
-            lists += [(each, key, KEYS[key][1]) for each in tests for key in each]
+            lists += [(each, key, keys[key][1]) for each in tests for key in each]
             principal = chosen.get("Principal") or chosen["NotPrincipal"]
             if principal != "*":
                 lists += [(principal, kind, NAMES if kind == "AWS" else SERVICES) for kind in principal] * 2
@@ -122,13 +149,13 @@ def with_principals_edited(rng):
     return [{"Version": "2012-10-17", "Statement": each} for each in (before, after)]
 
 
-def request(rng):
-    context = {key: rng.choice(carried) for key, (*_, carried) in KEYS.items() if carried and rng.random() < 0.6}
-    context.update(rng.choice([{}, {"aws:username": "tom"}, {"aws:username": "a"}]))
+def request(rng, variables=False):
+    keys, objects = (KEYS_WITH_VARIABLES, OBJECTS_FOR_VARIABLES) if variables else (KEYS, OBJECTS)
+    context = {key: rng.choice(carried) for key, (*_, carried) in keys.items() if carried and rng.random() < 0.6}
     principal = rng.choice(CALLERS + SERVICES)
     if principal in SESSIONS:
         context["aws:PrincipalArn"] = SESSIONS[principal]
-    made = {"principal": principal, "action": rng.choice(ACTIONS), "resource": rng.choice(OBJECTS), "context": context}
+    made = {"principal": principal, "action": rng.choice(ACTIONS), "resource": rng.choice(objects), "context": context}
     if principal in FEDERATED_USERS:
         made["made_by"] = USERS[FEDERATED_USERS.index(principal)]
     return made

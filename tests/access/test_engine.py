@@ -1,6 +1,8 @@
 """The engine against the tests' own evaluator, and cases that random pairs would not find."""
 
 import random
+import re
+from collections import Counter
 
 import pytest
 from ansible.errors import AnsibleError
@@ -14,28 +16,45 @@ RANK = {"deny": 0, "none": 1, "allow": 2}
 ONE = "111122223333"
 
 
-@pytest.mark.parametrize("unmodelled", [False, True])
-@pytest.mark.parametrize("owner", [None, generate.ONE])
-def test_every_example_is_true_and_every_change_is_in_a_row(owner, unmodelled):
-    changes = unknown = 0
-    for seed in range(200):
+def check_seeded_pairs(seeds, owner, unmodelled=False, variables=False):
+    """Every example is true, and every random request that moves is in a row. Returns what it has counted."""
+    counts = Counter()
+    for seed in seeds:
         rng = random.Random(f"{seed} {owner}")
-        sides = generate.pair(rng, unmodelled)
+        sides = generate.pair(rng, unmodelled, variables)
         access = access_diff(*sides, account=owner)
-        # Only what is not modelled, or what AWS may read in several ways, is unknown.
-        unknown += len(access["unknown"]) if "NotPrincipal" not in str(sides) else 0
+        # AWS may read a NotPrincipal in several ways, which gives unknown rows too.
+        if "NotPrincipal" not in str(sides):
+            counts.update({kind: len(rows) for kind, rows in access.items()})
         for kind, sign in (("gained", 1), ("lost", -1)):
             for row in access[kind]:
-                decisions = [decision(each, **row["example"], owner=owner) for each in sides]
+                example = row["example"]
+                decisions = [decision(each, **example, owner=owner) for each in sides]
                 assert decisions == [row["before"], row["after"]], seed
                 assert (RANK[row["after"]] - RANK[row["before"]]) * sign > 0
-        for request in (generate.request(rng) for _ in range(60)):
+                if username := example["context"].get("aws:username"):
+                    assert re.fullmatch(f".*:user/(.*/)?{username}", example["principal"]), seed
+        for request in (generate.request(rng, variables) for _ in range(60)):
             request["iam_allows"] = rng.random() < 0.5
             before, after = (decision(each, **request, owner=owner) for each in sides)
             rows = [row for each in access.values() for row in each if (row["before"], row["after"]) == (before, after)]
-            changes += before != after
+            counts["changes"] += before != after
             assert before == after or any(generate.falls_under(row, request) for row in rows), (seed, request)
-    assert (changes > 500, bool(unknown)) == (True, unmodelled)
+    return counts
+
+
+@pytest.mark.parametrize("unmodelled", [False, True])
+@pytest.mark.parametrize("owner", [None, generate.ONE])
+def test_every_example_is_true_and_every_change_is_in_a_row(owner, unmodelled):
+    counts = check_seeded_pairs(range(200), owner, unmodelled=unmodelled)
+    assert (counts["changes"] > 500, bool(counts["unknown"])) == (True, unmodelled)
+
+
+@pytest.mark.parametrize("owner", [None, generate.ONE])
+def test_that_holds_with_variables_too_and_few_rows_are_unknown(owner):
+    counts = check_seeded_pairs(range(100), owner, variables=True)
+    assert counts["changes"] > 200
+    assert counts["unknown"] < 0.15 * (counts["gained"] + counts["lost"])
 
 
 def moves(before, after):
@@ -99,11 +118,81 @@ def test_a_row_leaves_out_what_was_allowed_before():
     assert [row["actions"] for row in access_diff([grant("A")], [grant("A"), wider])["gained"]] == [["s3:GetObject"]]
 
 
-def test_a_variable_makes_only_its_own_value_unknown():
-    plain, variable = "arn:aws:s3:::b/all/*", "arn:aws:s3:::b/${aws:username}/*"
+def test_a_variable_that_is_not_modelled_makes_only_its_own_value_unknown():
+    plain, variable = "arn:aws:s3:::b/all/*", "arn:aws:s3:::b/${aws:TagKeys}/*"
     access = access_diff(None, allow(Resource=[plain, variable]))
     assert [[row["resources"] for row in access[kind]] for kind in ("gained", "unknown")] == [[[plain]], [[variable]]]
     assert moves(None, {"Statement": allow(Resource=variable)}) == {"gained": [("none", "allow")]}
+
+
+def under(path, **elements):
+    return allow(Resource=f"{generate.B}/{path}", **elements)
+
+
+def logs(path, count):
+    accounts = {"aws:SourceAccount": [f"{number:012}" for number in range(count)]}
+    return under(path, Principal={"Service": "config.amazonaws.com"}, Condition={"StringEquals": accounts})
+
+
+def deny_unless(key, value):
+    return {**when("StringNotEquals", key, value), "Effect": "Deny"}
+
+
+OWN_LOGS, HOME = "AWSLogs/${aws:SourceAccount}/*", "home/${aws:username}/*"
+IN_THE_ORGANIZATION = {"StringEquals": {"aws:PrincipalOrgID": "o-a1b2c3d4e5"}}
+UPLOADS = under("${aws:PrincipalAccount}/*", Condition=IN_THE_ORGANIZATION)
+LIST_HOME = allow(Action="s3:ListBucket", Condition={"StringLike": {"s3:prefix": ["", "home/", HOME]}})
+GRANTS = [allow(Principal={"AWS": ONE}), allow(Condition=IN_THE_ORGANIZATION)]
+PERIMETERS = [
+    deny_unless("aws:PrincipalOrgID", "${aws:ResourceOrgID}"),
+    deny_unless("aws:ResourceAccount", "${aws:PrincipalAccount}"),
+]
+ONLY_AT_HOME = {"Effect": "Deny", "Principal": "*", "Action": "s3:*", "NotResource": f"{generate.B}/{HOME}"}
+
+
+@pytest.mark.parametrize(
+    ("less", "more"),
+    [
+        ([], [UPLOADS]),
+        ([UPLOADS, under("admin/*", Effect="Deny")], [UPLOADS]),
+        ([logs(OWN_LOGS, 1)], [logs(OWN_LOGS, 600)]),
+        ([logs(OWN_LOGS, 600)], [logs("AWSLogs/*", 600)]),
+        ([], [under(HOME), LIST_HOME]),
+        ([under("home/${aws:username}/docs/*")], [under(HOME)]),
+        ([under(HOME), ONLY_AT_HOME], [under(HOME)]),
+        ([], [under("${aws:userid}/${aws:PrincipalTag/team, 'all'}/*")]),
+        *(([*GRANTS, each], GRANTS) for each in PERIMETERS),
+        *(([each], [each, GRANTS[0]]) for each in PERIMETERS),
+    ],
+)
+def test_usual_changes_with_variables_are_decided(less, more):
+    for kind, sides in (("gained", (less, more)), ("lost", (more, less))):
+        access = access_diff(*sides)
+        assert [name for name, rows in access.items() if rows] == [kind]
+        for row in access[kind]:
+            assert [decision(document(*each), **row["example"]) for each in sides] == [row["before"], row["after"]]
+
+
+def test_an_example_shows_the_key_of_a_variable():
+    example = access_diff(None, under(HOME, Principal={"AWS": ONE}))["gained"][0]["example"]
+    assert example["principal"] == f"arn:aws:iam::{ONE}:user/example"
+    assert example["context"] == {"aws:username": "example"}
+
+
+def test_a_role_has_no_username_and_gets_only_the_default():
+    assert moves(None, under(HOME, Principal={"AWS": ROLE})) == {}
+    shared = under("home/shared/*", Principal={"AWS": ROLE})
+    assert moves(shared, under("home/${aws:username, 'shared'}/*", Principal={"AWS": ROLE})) == {}
+
+
+def test_a_list_of_accounts_proves_that_a_variable_says_the_same():
+    spelled_out = [{**under(f"{each}/*"), "Principal": {"AWS": each}} for each in generate.ACCOUNTS]
+    assert moves(spelled_out, under("${aws:PrincipalAccount}/*", Principal={"AWS": list(generate.ACCOUNTS)})) == {}
+
+
+def test_a_star_in_a_variables_value_is_no_wildcard():
+    tagged = {"StringEquals": {"aws:PrincipalTag/team": "*"}}
+    assert moves(under("${*}/x", Condition=tagged), under("${aws:PrincipalTag/team}/x", Condition=tagged)) == {}
 
 
 def test_what_is_too_hard_is_unknown_and_never_unchanged():

@@ -74,7 +74,12 @@ def rules(result):
         (anyone("IpAddress", "aws:SourceIp", "8.0.0.0/7"), "anyone", ""),
         (anyone("IpAddress", "aws:SourceIp", "2000::/8"), "anyone", ""),
         (anyone("IpAddress", "aws:SourceIp", "2600::/31"), "anyone", ""),
-        (anyone("StringEquals", "aws:PrincipalOrgID", "${aws:PrincipalTag/org}"), "undecided", "may let anyone"),
+        (anyone("StringEquals", "aws:PrincipalOrgID", "${aws:PrincipalTag/org}"), "anyone", ""),
+        (anyone("StringEquals", "aws:PrincipalOrgID", "${aws:ResourceOrgID}"), "undecided", "may let anyone"),
+        (anyone("StringEquals", "aws:PrincipalAccount", "${aws:ResourceAccount}"), "undecided", "may let anyone"),
+        (anyone("StringEqualsIfExists", "aws:PrincipalOrgID", "${aws:ResourceOrgID}"), "anyone", ""),
+        (deny("StringNotEquals", "aws:PrincipalAccount", "${aws:SourceAccount}"), "lockout", ""),
+        (deny("StringNotEquals", "aws:username", "${aws:PrincipalTag/x}"), "possible_lockout", "aws:PrincipalTag/x"),
         (deny(), "lockout", f"leaves {CALLER} without s3:PutBucketPolicy"),
         (deny(Principal={"AWS": ACCOUNT}, Action="s3:Get*"), "lockout", "s3:GetBucketPolicy"),
         (deny("StringNotEquals", "s3:x-amz-server-side-encryption", "aws:kms"), "lockout", ""),
@@ -197,7 +202,7 @@ def test_a_lockout_that_cannot_be_decided_is_refused(aws, run, bucket):
 
 
 def test_a_rule_is_refused_when_in_doubt_and_despite_an_accepted_code(run, bucket):
-    in_doubt = anyone("StringEquals", "aws:PrincipalOrgID", "${aws:PrincipalTag/org}")
+    in_doubt = anyone("StringEquals", "aws:PrincipalOrgID", "${aws:ResourceOrgID}")
     assert "cannot be decided" in run.fails(bucket, statement=in_doubt, refuse="anyone")
     assert "lets anyone" in run.fails(bucket, statement=anyone(), refuse="anyone", accept="public")
 
@@ -266,7 +271,7 @@ def test_what_aws_will_refuse(aws, run, bucket):
 
 def test_wider_refuses_any_gain_and_any_that_may_be_one(aws, run, bucket):
     bucket.put(grant("A", Action="s3:*"), deny(Sid="NoDeletes", Action="s3:DeleteObject"))
-    maybe = grant("B", TWO, Resource=f"{B}/${{aws:userid}}")
+    maybe = grant("B", TWO, Resource=f"{B}/${{aws:TagKeys}}")
     for task in ({"statement": grant("B", TWO)}, {"sid": "NoDeletes", "state": "absent"}, {"statement": maybe}):
         assert ("[refuse: wider]" in run.fails(bucket, refuse="wider", **task), aws.writes()) == (True, [])
     narrowed = run(bucket, statement=grant("A"), refuse="wider")

@@ -14,6 +14,8 @@ ORDER = {
     "GreaterThan": operator.gt,
     "GreaterThanEquals": operator.ge,
 }
+# A star or a question mark that comes from a variable is no wildcard, so it goes by another character for a while.
+HIDE_WILDCARDS, SHOW_WILDCARDS = str.maketrans("*?", "\1\2"), str.maketrans("\1\2", "*?")
 
 
 def allows(policy, principal, action, resource, context=None):
@@ -43,6 +45,8 @@ def applies(statement, principal, action, resource, context=None, *, made_by=Non
     if principal.startswith("arn:") and "provider/" not in principal:
         arn = context["aws:principalarn"] if ":assumed-role/" in principal else principal
         context.update({"aws:principalarn": arn, "aws:principalaccount": principal.split(":")[4]})
+        if ":user/" in principal:
+            context.setdefault("aws:username", principal.rpartition("/")[2])
         identities = [f"arn:aws:iam::{principal.split(':')[4]}:root", made_by or arn, principal]
     elements = {
         "Action": lambda element: any(_like(action.lower(), each.lower()) for each in listed(element)),
@@ -80,12 +84,19 @@ def _names(element):
 
 
 def _filled(pattern, context):
-    """A variable that has no value makes its pattern match nothing."""
-    return re.sub(r"\$\{(.*?)\}", lambda variable: context.get(variable[1].lower(), "\n"), pattern)
+    """A variable with neither a value nor a default makes its pattern match nothing. A value is plain text."""
+
+    def value(variable):
+        key, default = variable.groups()
+        text = key if key in "*?$" else context.get(key.lower(), "\n" if default is None else default)
+        return text.translate(HIDE_WILDCARDS)
+
+    return re.sub(r"\$\{(.*?)(?:, '(.*?)')?\}", value, pattern)
 
 
 def _like(text, pattern):
-    return bool(re.fullmatch(re.escape(pattern).replace(r"\*", ".*").replace(r"\?", "."), text))
+    expression = re.escape(pattern).replace(r"\*", ".*").replace(r"\?", ".")
+    return bool(re.fullmatch(expression.replace("\1", r"\*").replace("\2", r"\?"), text))
 
 
 def _arn_like(text, pattern):
@@ -119,6 +130,7 @@ def _passes(name, actual, wanted):
         return ORDER[name.removeprefix("Date")](*map(datetime.fromisoformat, (actual, wanted)))
     if name.startswith("Arn"):
         return _arn_like(actual, wanted)
-    if name == "StringEqualsIgnoreCase":
-        return actual.lower() == wanted.lower()
-    return _like(actual, wanted) if name == "StringLike" else actual == wanted
+    if name == "StringLike":
+        return _like(actual, wanted)
+    wanted = wanted.translate(SHOW_WILDCARDS)
+    return actual.lower() == wanted.lower() if name == "StringEqualsIgnoreCase" else actual == wanted

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Union
 
-from . import principals, scales
+from . import principals, scales, variables
 from .budget import Budget
 from .patterns import ANY, FIELD_ANY, FIELD_ONE, ONE, Patterns
 
@@ -18,9 +18,8 @@ OPAQUE = "Opaque"
 # In one dimension: nothing, a text, or the several texts of a key that has several.
 Value = Union[str, tuple[str, ...], None]
 
-_ESCAPES = ("${*}", "${?}", "${$}")
 _PLAIN_TOKEN = re.compile("[*?:]")
-_TOKEN = re.compile(r"\$\{[^}$]*\$?\}|[*?:]")
+_TOKEN = re.compile(f"{variables.REFERENCE.pattern}|[*?:]")
 _WITH_WILDCARDS = (ACTION, RESOURCE, "StringLike", "ArnLike", "ArnEquals")
 
 
@@ -60,12 +59,25 @@ class Clause:
 
     @cached_property
     def variable_values(self) -> frozenset[str]:
-        found = (each for each in self.values if "${" in each) if self.substitutes else ()
-        return frozenset(each for each in found if any(len(t) > 1 and t not in _ESCAPES for t in _TOKEN.findall(each)))
+        """Those of its values that hold a policy variable."""
+        if not self.substitutes:
+            return frozenset()
+        return frozenset(each for each in self.values if "${" in each and variables.has_variable(each))
+
+    @cached_property
+    def variable_keys(self) -> dict[str, str]:
+        """The keys that its variables stand for, from lower case to how they are spelled."""
+        texts = (each for each in self.values if each in self.variable_values) if self.substitutes else ()
+        return {variable.name: variable.key for text in texts for variable in variables.variables_in(text)}
+
+    @property
+    def is_modelled(self) -> bool:
+        return self.operator != OPAQUE
 
     @property
     def is_certain(self) -> bool:
-        return self.operator != OPAQUE and not self.variable_values
+        """Whether the value in its own dimension is enough to tell if it holds."""
+        return self.operator != OPAQUE and not (self.substitutes and self.variable_values)
 
     @cached_property
     def scale(self) -> str:
@@ -77,8 +89,12 @@ class Clause:
 
     @cached_property
     def patterns(self) -> Patterns:
+        """A variable matches all that it could stand for."""
         fold = self.operator in (ACTION, "Bool", "StringEqualsIgnoreCase")
-        return Patterns(map(self.pattern_of, self.values), fold=fold)
+        values = list(self.values)
+        if self.substitutes and principals.ACCOUNT in self.variable_keys:
+            values += [variables.substituted(each, principals.ACCOUNT, principals.ANONYMOUS) or "" for each in values]
+        return Patterns(map(self.pattern_of, values), fold=fold)
 
     @cached_property
     def patterns_in_dimension(self) -> Patterns:
@@ -87,7 +103,9 @@ class Clause:
 
     @cached_property
     def without_variables(self) -> Clause:
-        """As it is, a clause takes a variable for any text. This one takes it for none."""
+        """What is left of it if no value with a variable matches."""
+        if not self.variable_values:
+            return self
         return self.with_values([each for each in self.values if each not in self.variable_values])
 
     @property
@@ -104,7 +122,22 @@ class Clause:
             return False
         if self.operator == OPAQUE:
             return self.members == other.members
-        return self.members >= other.members if self.negated else self.members <= other.members
+        return other._values_lie_within(self) if self.negated else self._values_lie_within(other)
+
+    def is_ruled_out_by(self, other: Clause) -> bool:
+        """Whether it asks for one of some values, and `other` for none of them. As far as their text shows."""
+        are_opposites = (self.name, self.operator) == (other.name, other.operator) and other.negated
+        if not are_opposites or self.negated or self.if_exists or self.qualifier or other.qualifier:
+            return False
+        return self.substitutes == other.substitutes and self._values_lie_within(other)
+
+    def _values_lie_within(self, other: Clause) -> bool:
+        if self.members <= other.members:
+            return True
+        if not other.substitutes or self.operator not in _WITH_WILDCARDS:
+            return False
+        rest = self.members - other.members
+        return all(any(variables.lies_under(each, wider) for wider in other.variable_values) for each in rest)
 
     def excludes(self, other: Clause, budget: Budget) -> bool:
         """As far as the beginnings of their values show."""
@@ -124,9 +157,9 @@ class Clause:
             return str(value is None).lower() in map(str.lower, self.values)
         if value is None:
             return self.if_exists or self.needs_every_value
-        results = (
-            self._matches(each, budget) != self.negated for each in ([value] if isinstance(value, str) else value)
-        )
+        if isinstance(value, str):
+            return self._matches(value, budget) != self.negated
+        results = (self._matches(each, budget) != self.negated for each in value)
         return all(results) if self.needs_every_value else any(results)
 
     @property
@@ -144,16 +177,23 @@ class Clause:
     def pattern_of(self, value: str) -> str:
         if self.operator == PRINCIPAL:
             return value if self.exactly else principals.pattern_of(value)
+        if "*" not in value and "?" not in value and "$" not in value:
+            return value
         has_wildcards = self.operator in _WITH_WILDCARDS
         has_fields = self.operator.startswith("Arn") or (self.operator == RESOURCE and not self.crosses_colons)
         colons = 0
 
         def translated(found: re.Match[str]) -> str:
-            nonlocal colons
+            nonlocal colons, has_fields
             token = found[0]
+            if token in variables.ESCAPES:
+                return token[2]
             if len(token) > 1:
-                return token[2] if token in _ESCAPES else ANY
-            colons += token == ":"
+                # Its value may hold colons, so there is no telling in which field the rest is.
+                has_fields = False
+                return variables.pattern_for(token)
+            if token == ":":
+                colons += 1
             if token == ":" or not has_wildcards:
                 return token
             in_field = has_fields and colons < 5
@@ -181,6 +221,10 @@ class Rule:
         return all(each.is_certain for each in self.clauses)
 
     @cached_property
+    def variable_keys(self) -> dict[str, str]:
+        return {name: key for each in self.clauses if each.substitutes for name, key in each.variable_keys.items()}
+
+    @cached_property
     def delegates(self) -> bool:
         """Whether it applies only where the caller's own IAM policies allow the request."""
         return any(each.key == principals.IAM_ALLOWS for each in self.clauses)
@@ -200,15 +244,15 @@ class Rule:
     @cached_property
     def widest(self) -> Rule:
         """All that it can match, whatever is not modelled turns out to be."""
-        known = [each for each in self.clauses if each.operator != OPAQUE]
-        return self._with([each.without_variables if each.variable_values and each.negated else each for each in known])
+        known = [each for each in self.clauses if each.is_modelled]
+        return self._with([each.without_variables if each.negated else each for each in known])
 
     @cached_property
     def narrowest(self) -> Rule | None:
         """What it is sure to match."""
-        if any(each.operator == OPAQUE for each in self.clauses):
+        if not all(each.is_modelled for each in self.clauses):
             return None
-        return self._with([e.without_variables if e.variable_values and not e.negated else e for e in self.clauses])
+        return self._with([each if each.negated else each.without_variables for each in self.clauses])
 
     def element(self, name: str) -> Clause | None:
         """The last, since a part of a statement adds a narrower one."""

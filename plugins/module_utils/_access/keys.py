@@ -34,7 +34,8 @@ PRIVATE_STARTS = ("10.", *(f"172.{number}." for number in range(16, 32)), "192.1
 
 
 def global_type(key: str) -> str | None:
-    return _BY_LOWER_CASE.get("".join(key.lower().partition("/")[:2]))
+    name, slash, _tag = key.lower().partition("/")
+    return _BY_LOWER_CASE.get(name + slash)
 
 
 def has_one_value(key: str) -> bool:

@@ -27,7 +27,7 @@ class Move:
 
     @property
     def rules(self) -> list[Rule]:
-        return [self.part, *([self.allow] if self.allow else [])]
+        return [self.part, self.allow] if self.allow else [self.part]
 
     def find(self, *more: Rule) -> Answer:
         return self.search.find(*self.rules, *more)
@@ -35,8 +35,11 @@ class Move:
     def plausible(self, example: Request) -> Request:
         """Where there is one, an example that does not ask of a bucket what only an object has, or the reverse."""
         action = str(example[ACTION]).lower()
-        if action.startswith("s3:") and ("bucket" in action) == ("/" in str(example[RESOURCE])):
-            return next(filter(None, (self.find(each).example for each in _s3_pairings())), example)
+        is_for_buckets, is_on_an_object = "bucket" in action, "/" in str(example[RESOURCE])
+        if action.startswith("s3:") and is_for_buckets == is_on_an_object:
+            for pairing in _s3_pairings():
+                if better := self.find(pairing).example:
+                    return better
         return example
 
 

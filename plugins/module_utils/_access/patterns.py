@@ -31,6 +31,9 @@ class Patterns:
         text = text.lower() if self.fold else text
         if text in self.literals or not self.globs:
             return text in self.literals
+        if self._prefixes:
+            budget.spend(2 + len(self._prefixes) // 20)
+            return text.startswith(self._prefixes)
         trie = self._glob_trie
         state = trie.start
         for count, character in enumerate(text):
@@ -50,6 +53,13 @@ class Patterns:
     @cached_property
     def _starts(self) -> tuple[str, ...]:
         return tuple({*self.literals, *(WILDCARD.split(each, maxsplit=1)[0] for each in self.globs)})
+
+    @cached_property
+    def _prefixes(self) -> tuple[str, ...]:
+        """If every glob is plain text and a final star, as most are, matching needs no automaton. Otherwise empty."""
+        if all(each.endswith(ANY) and not WILDCARD.search(each[:-1]) for each in self.globs):
+            return tuple(each[:-1] for each in self.globs)
+        return ()
 
     @cached_property
     def _glob_trie(self) -> _Trie:
@@ -96,10 +106,11 @@ class _Trie:
             budget.spend(2 + len(state))
             in_field = character != ":"
             tokens = [character.lower() if self._fold else character, ONE]
-            tokens += [FIELD_ONE] * in_field + [DIGIT] * (character in string.digits)
-            reached = [
-                edges[token] for node in state for edges in [self._edges[node]] for token in tokens if token in edges
-            ]
+            if in_field:
+                tokens.append(FIELD_ONE)
+            if character in string.digits:
+                tokens.append(DIGIT)
+            reached = [self._edges[node][token] for node in state for token in tokens if token in self._edges[node]]
             reached += [node for node in state if node in self._loops and (in_field or self._loops[node] == ANY)]
             known = self._steps[state, character] = self._closed(reached)
             budget.spend(len(known))

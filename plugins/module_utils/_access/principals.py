@@ -34,10 +34,13 @@ ARN, ACCOUNT, SERVICE, IS_SERVICE = DERIVED_KEYS = (
     "aws:principalservicename",
     "aws:principalisawsservice",
 )
+# It follows from the caller too, but the search ties the two together only where a policy variable uses it.
+USERNAME = "aws:username"
 # Treated like a condition key, which no policy can name: whether the caller's own IAM policies allow the request.
 IAM_ALLOWS = "(its own iam policies)"
 _TYPES = ("Service:", "Federated:", "CanonicalUser:")
 _ROOT = re.compile("arn:[^:]+:iam::[0-9]{12}:root")
+_USER = re.compile("arn:[^:]+:iam::[^:]+:user/")
 _SESSION = re.compile("arn:([^:]+):sts::([0-9]{12}):assumed-role/([^/]+)")
 _FEDERATED_USER = re.compile("arn:[^:]+:sts::[0-9]{12}:federated-user/")
 # Joins a temporary caller's ARN to that of its role or user. No policy that we can read holds this character.
@@ -68,6 +71,11 @@ def is_root(name: str) -> bool:
 def account_of(principal: str) -> str | None:
     fields = shown(principal).split(":")
     return fields[4] if fields[0] == "arn" and len(fields) > 5 else None
+
+
+def username_of(principal: str) -> str | None:
+    """None for all but IAM users."""
+    return principal.rpartition("/")[2] if _USER.match(principal) else None
 
 
 def is_temporary(name: str) -> bool:
@@ -111,8 +119,9 @@ def origin_of(caller: str) -> str:
 
 def pattern_of(name: str) -> str:
     """What `aliases` must match for the name to stand for a caller."""
-    if name == "*" or name.partition("*")[:2] in ((kind, "*") for kind in _TYPES):
-        return name.partition("*")[0] + ANY
+    start, star, _rest = name.partition("*")
+    if name == "*" or (star and start in _TYPES):
+        return start + ANY
     return name.removesuffix("root") + ANY if is_root(name) else name
 
 
@@ -165,8 +174,10 @@ def as_principals(key: str, patterns: Patterns) -> Patterns:
     if key == ACCOUNT:
         in_field = (each.replace(ANY, FIELD_ANY).replace(ONE, FIELD_ONE) for each in values if ":" not in each)
         values = [f"arn:{FIELD_ANY}:{FIELD_ANY}::{each}:{ANY}" for each in in_field]
-    elif key != ARN:
-        values = [f"Service:{each}" for each in values] if key == SERVICE else []
+    elif key == SERVICE:
+        values = [f"Service:{each}" for each in values]
+    elif key == IS_SERVICE:
+        values = []  # The kinds of caller are told apart anyway.
     return Patterns(values, fold=patterns.fold)
 
 

@@ -63,7 +63,8 @@ def _covers(known: Row, row: Row) -> bool:
 
 def _rows(sides: Sides, hints: Hints) -> Access:
     old, new = sides.old, sides.new
-    spellings = {each.name: each.key for rule in (*old, *new) for each in rule.conditions}
+    spellings = {name: key for rule in (*old, *new) for name, key in rule.variable_keys.items()}
+    spellings.update({each.name: each.key for rule in (*old, *new) for each in rule.conditions})
     access, for_wording = no_change(), Budget(_STEPS_FOR_WORDING)
     for kind, low, high in (("gained", old, new), ("lost", new, old)):
         budget = Budget()

@@ -39,7 +39,7 @@ class Reading:
 
     def rules(self, policy: Policy) -> list[Rule]:
         """One for each statement, or two if it both delegates and grants."""
-        substitutes = bool(policy) and (policy or {}).get("Version") == CURRENT_VERSION
+        substitutes = (policy or {}).get("Version") == CURRENT_VERSION
         whole = (self.rule(each, substitutes=substitutes) for each in statements_of(policy))
         return [part for rule in whole for part in self._delegating_apart(rule)]
 
@@ -104,7 +104,13 @@ def _condition(operator: str, key: str, values: Any, substitutes: bool) -> Claus
     if operator not in OPERATORS or _is_unreadable(texts) or (variables and not on_text) or unmodelled or unclear:
         return _opaque(key, operator, values)
     return Clause(
-        key, name, texts, "Not" in operator, operator.endswith("IfExists"), operator.rpartition(":")[0], variables
+        key,
+        name,
+        texts,
+        negated="Not" in operator,
+        if_exists=operator.endswith("IfExists"),
+        qualifier=operator.rpartition(":")[0],
+        substitutes=variables,
     )
 
 

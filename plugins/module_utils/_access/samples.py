@@ -11,7 +11,7 @@ from . import principals, scales
 from .budget import Budget, Spent
 from .clauses import ACTION, ELEMENTS, PRINCIPAL, RESOURCE, Clause, Value
 from .keys import global_type, has_one_value
-from .patterns import ANY, FIELD_ANY, FIELD_ONE, ONE, WILDCARD, Patterns, witnesses
+from .patterns import ANY, DIGIT, FIELD_ANY, FIELD_ONE, ONE, WILDCARD, Patterns, witnesses
 
 _GUESSES_FOR_A_CLAUSE = 4
 _ARN_FIELDS = ("arn", "aws", "example", "us-east-1", principals.STRANGER)
@@ -52,9 +52,26 @@ def guesses(dimension: str, wanted: Sequence[Clause], others: Sequence[Clause], 
     elif typed := next((each for each in (*wanted, *others) if each.scale or each.operator == "Bool"), None):
         yield from scales.points(typed.scale, typed.bounds[:1]) if typed.scale else ("true", "false")
     else:
-        yield _BY_TYPE.get(global_type(dimension), "example")
+        yield typical_value(dimension)
     for clause in exceptions:
         yield from _from_clause(clause, hints)
+    if dimension == PRINCIPAL:
+        yield from _in_the_named_accounts(asking, hints)
+
+
+def typical_value(key: str) -> str:
+    return _BY_TYPE.get(global_type(key), "example")
+
+
+def _in_the_named_accounts(asking: list[Clause], hints: Hints) -> Iterator[str]:
+    """Where one clause names an account, and another a role or user of any account."""
+    arns = [arn for each in asking if each.name == principals.ARN for arn in _from_clause(each, hints)]
+    if not arns:
+        return
+    callers = (caller for each in asking if each.name != principals.ARN for caller in _from_clause(each, hints))
+    for account in dict.fromkeys(map(principals.account_of, callers)):
+        if account and re.fullmatch("[0-9]{12}", account):
+            yield from (arn.replace(principals.STRANGER, account) for arn in arns)
 
 
 def _from_clause(clause: Clause, hints: Hints) -> Iterator[str]:
@@ -66,12 +83,15 @@ def _from_clause(clause: Clause, hints: Hints) -> Iterator[str]:
         if clause.dimension == PRINCIPAL:
             yield from _principals_like(clause.name, value, pattern, hints.partition)
         elif clause.dimension == ACTION:
-            yield from hints.actions(value) if pattern != value else ()
-            yield from filter(
-                _ACTION_SHAPE.fullmatch, [WILDCARD.sub(lambda w: "X" if w[0] == ONE else "Example", pattern)]
-            )
+            if pattern != value:
+                yield from hints.actions(value)
+            made_up = WILDCARD.sub("Example", pattern.replace(ONE, "X"))
+            if _ACTION_SHAPE.fullmatch(made_up):
+                yield made_up
         elif clause.dimension == RESOURCE and pattern != value:
-            yield from (*hints.resources, *([_filled(pattern)] if value != "*" else []))
+            yield from hints.resources
+            if value != "*":
+                yield _filled(pattern)
         elif clause.operator != "Bool":
             yield _filled(pattern)
 
@@ -87,7 +107,7 @@ def _principals_like(key: str, value: str, pattern: str, partition: str) -> Iter
     elif key == principals.ACCOUNT and re.fullmatch("[0-9]{12}", text):
         yield f"arn:{partition}:iam::{text}:role/example"
     elif key == principals.ARN and _CALLERS_ARN.fullmatch(text):
-        yield text
+        yield text.replace("arn:aws:", f"arn:{partition}:", 1) if value.startswith("arn:*:") else text
 
 
 def _filled(pattern: str) -> str:
@@ -95,6 +115,8 @@ def _filled(pattern: str) -> str:
         field = pattern.count(":", 0, wildcard.start()) if pattern.startswith("arn:") else len(_ARN_FIELDS)
         if wildcard[0] in (ONE, FIELD_ONE):
             return "x"
+        if wildcard[0] == DIGIT:
+            return "9"
         is_whole_field = (
             field < len(_ARN_FIELDS) and pattern[wildcard.start() - 1 : wildcard.end() + 1] == f":{wildcard[0]}:"
         )
@@ -146,12 +168,15 @@ def _every_text(dimension: str, asking: list[Clause], clauses: list[Clause], bud
         yield from literals
         yield next(text for number in itertools.count() if (text := f"example{number}") not in literals)
     else:
-        name = FIELD_ONE + FIELD_ANY
-        shape = Patterns(
-            [f"{name}:{name}" if is_action else ONE + ANY if dimension == RESOURCE else ANY], fold=is_action
-        )
         rest = [each.patterns for each in clauses if each not in asking]
-        yield from witnesses([*(each.patterns for each in asking), shape], rest, budget)
+        yield from witnesses([*(each.patterns for each in asking), _any_value_in(dimension)], rest, budget)
+
+
+def _any_value_in(dimension: str) -> Patterns:
+    if dimension == ACTION:
+        name = FIELD_ONE + FIELD_ANY
+        return Patterns([f"{name}:{name}"], fold=True)
+    return Patterns([ONE + ANY if dimension == RESOURCE else ANY])
 
 
 def _every_principal(asking: list[Clause], clauses: list[Clause], partition: str, budget: Budget) -> Iterator[str]:
@@ -217,8 +242,12 @@ def _unions(texts: list[str], clauses: list[Clause], budget: Budget) -> Iterator
     """One more value can only satisfy a clause that needs any, or break one that needs all."""
     singles: dict[int, str] = {}
     for text in texts:
-        tipped = (each.holds(text, budget) != each.needs_every_value for each in clauses)
-        singles.setdefault(sum(bit << number for number, bit in enumerate(tipped)), text)
+        # One bit for each clause that this text decides by itself.
+        decided = 0
+        for number, clause in enumerate(clauses):
+            if clause.holds(text, budget) != clause.needs_every_value:
+                decided |= 1 << number
+        singles.setdefault(decided, text)
     found: dict[int, tuple[str, ...]] = {mask: (text,) for mask, text in singles.items()}
     queue = list(found)
     for mask in queue:

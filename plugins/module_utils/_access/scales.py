@@ -37,7 +37,9 @@ def parsed(scale: str, text: str) -> Any:
             year, month, day, hour, minute, second = (int(each or 0) for each in found.groups()[:6])
             moment = datetime.datetime(year, month, day or 1, hour, minute, second)
             zone = (found[8] or "Z").replace(":", "").replace("Z", "+0000")
-            offset = int(zone[0] + "60") * (int(zone[1:3]) * 60 + int(zone[3:]))
+            offset = int(zone[1:3]) * 3600 + int(zone[3:]) * 60
+            if zone.startswith("-"):
+                offset = -offset
             return int((moment - _EPOCH).total_seconds()) - offset + Fraction(found[7] or 0)
         return Fraction(text) if re.fullmatch(r"[+-]?[0-9]{1,40}(\.[0-9]{1,41})?", text) else None
     except ValueError:
@@ -64,9 +66,11 @@ def points(scale: str, bounds: Sequence[Any]) -> Iterator[str]:
         return
     ordered = sorted(set(bounds))
     between = [min(low + 1, (low + high) / 2) for low, high in zip(ordered, ordered[1:])]
-    for point in [*ordered, *between, ordered[0] - 1, ordered[-1] + 1] if ordered else [Fraction(0)]:
+    outside = [ordered[0] - 1, ordered[-1] + 1] if ordered else [Fraction(0)]
+    for point in (*ordered, *between, *outside):
         if scale == "Date" and point.denominator == 1 and 0 <= point < 2**37:
             yield f"{(_EPOCH + datetime.timedelta(seconds=int(point))).isoformat()}Z"
         else:
             whole, rest = divmod(abs(point) * 10**41, 10**41)
-            yield f"{'-' * (point < 0)}{whole}.{int(rest):041}".rstrip("0").rstrip(".")
+            sign = "-" if point < 0 else ""
+            yield f"{sign}{whole}.{int(rest):041}".rstrip("0").rstrip(".")

@@ -1,20 +1,37 @@
-"""The one question: is there a request that matches these rules, and none of those?"""
+"""The one question: is there a request that matches the wanted rules, and none of the avoided ones?
+
+The `Solver` answers that exactly, but only for clauses that look at one part of a request. A policy variable ties two
+parts together, and an operator that is not modelled could mean anything. So a search goes through these steps, and
+stops at the first that decides:
+
+1. The text alone can show that there is none, as when an avoided rule asks for no more than the wanted ones.
+2. The worst case: wanted rules match as little as they might, and avoided rules as much. A request that is found even
+   so is an example. For most policies the worst case is the only one, and finding none is a proof.
+3. The best case, which is the reverse. If no request is found even so, that is a proof.
+4. Case by case: give one variable's key a value, put that value in the variable's place, and search again. Any case
+   can give an example. The cases give a proof only if the wanted rules hold the key to a list, and all were tried.
+
+What none of them decides within the budget is "possible", without an example.
+"""
 
 from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
+from .bindings import Binding, as_real_request, every_value, likely_values
 from .budget import Budget, Spent
-from .clauses import ELEMENTS, Clause, Rule, Value
-from .samples import Hints, every_class, guesses
+from .clauses import ELEMENTS, Clause, Rule
+from .keys import has_one_value
+from .samples import Hints
+from .solver import Request, Solver
 
-# By dimension.
-Request = dict[str, Value]
-# A value for each set of rules that one can rule out, as a bit for each rule.
-_Options = dict[int, Value]
+__all__ = ["Answer", "Request", "Search"]
+
+# Cases multiply with every key. One question that guesses in vain must not use up the steps of the others.
+_MOST_FAILED_GUESSES = 40
 
 
 @dataclass(frozen=True)
@@ -25,146 +42,159 @@ class Answer:
     example: Request | None = None
 
 
+@dataclass
+class _Attempt:
+    """What all the cases of one question share."""
+
+    failed_guesses: int = 0
+
+
 class Search:
     """For requests that match none of `avoided`."""
 
     def __init__(self, avoided: Sequence[Rule], hints: Hints, budget: Budget) -> None:
         self._avoided, self._hints, self._budget = avoided, hints, budget
-        self._hopeful: dict[frozenset[Clause], _Solver] = {}
+        self._best_case_solvers: dict[frozenset[Clause], Solver] = {}
+        self._bound_searches: dict[Binding, Search] = {}
 
     def also_avoiding(self, more: Sequence[Rule]) -> Search:
         return Search([*self._avoided, *more], self._hints, self._budget)
 
     def find(self, *wanted: Rule) -> Answer:
-        clauses = [clause for rule in wanted for clause in rule.clauses]
         try:
             self._budget.next_question()
-            elements = [each for each in clauses if each.operator in ELEMENTS]
-            if any(one.excludes(other, self._budget) for one, other in itertools.combinations(elements, 2)):
-                return Answer(False)
-            implied = self._implied(clauses)
-            if any(implied.issuperset(rule.clauses) for rule in self._avoided):
-                return Answer(False)
-            sure = [narrowest for rule in wanted if (narrowest := rule.narrowest)]
-            if len(sure) == len(wanted) and (example := self._wary.solve(sure)) is not None:
-                return Answer(True, example)
-            if all(rule.is_certain for rule in (*wanted, *self._avoided)):
-                return Answer(False)
-            return Answer(self._hoping(implied).solve([rule.widest for rule in wanted]) is not None)
+            return self._answer(wanted, _Attempt())
         except Spent:
             return Answer(True)
 
-    @cached_property
-    def _wary(self) -> _Solver:
-        return self._solver(rule.widest for rule in self._avoided)
+    def _answer(self, wanted: Sequence[Rule], attempt: _Attempt) -> Answer:
+        clauses = [clause for rule in wanted for clause in rule.clauses]
+        if self._contradict_each_other(clauses):
+            return Answer(False)
+        implied = self._implied_by(clauses)
+        if any(implied.issuperset(rule.clauses) for rule in self._avoided):
+            return Answer(False)
+        if self._is_certain and all(rule.is_certain for rule in wanted):
+            example = self._worst_case_solver.solve(list(wanted))
+            return Answer(example is not None, example)
 
-    @cached_property
-    def _by_kind(self) -> dict[object, list[Clause]]:
-        found: dict[object, list[Clause]] = {}
-        for clause in (clause for rule in self._avoided for clause in rule.clauses):
-            found.setdefault(clause.kind, []).append(clause)
-        return found
+        lists = {name: every_value(name, clauses) for name in self._keys_to_bind(wanted)}
+        for name, values in lists.items():
+            if values is not None and len(values) == 1:
+                # With only one case, nothing is gained by approximating first. The rules already test the key.
+                binding = Binding(name, values[0])
+                return self._answer_given(binding, [*wanted, *binding.rules_on_the_caller()], attempt)
+        if example := self._in_the_worst_case(wanted):
+            return Answer(True, example)
+        near_miss = self._best_case_solver(implied).solve([rule.widest for rule in wanted])
+        if near_miss is None:
+            return Answer(False)
+        for name, values in lists.items():
+            if values is not None:
+                return self._case_by_case(name, values, wanted, attempt, can_prove=True)
+        if not lists:
+            return Answer(True)
+        name = next(iter(lists))
+        guessed = likely_values(name, clauses, self._avoided_clauses, near_miss, self._hints)
+        return self._case_by_case(name, guessed, wanted, attempt, can_prove=False)
 
-    def _implied(self, clauses: list[Clause]) -> set[Clause]:
-        pairs = [(ours, other) for ours in clauses for other in self._by_kind.get(ours.kind, ())]
+    def _contradict_each_other(self, clauses: list[Clause]) -> bool:
+        elements = [each for each in clauses if each.operator in ELEMENTS]
+        if any(one.excludes(other, self._budget) for one, other in itertools.combinations(elements, 2)):
+            return True
+        # The solver sees opposites by itself, unless they have variables.
+        with_variables = [each for each in clauses if each.substitutes]
+        return any(one.is_ruled_out_by(other) for one, other in itertools.permutations(with_variables, 2))
+
+    def _implied_by(self, clauses: list[Clause]) -> set[Clause]:
+        """The avoided rules' clauses that hold wherever these do."""
+        pairs = [(ours, other) for ours in clauses for other in self._avoided_by_kind.get(ours.kind, ())]
         self._budget.spend(len(clauses) + (len(pairs) + len(self._avoided)) // 2)
         return {other for ours, other in pairs if ours.implies(other)}
 
-    def _hoping(self, implied: set[Clause]) -> _Solver:
-        """What is not modelled goes our way, unless a wanted rule says the very same."""
-        settled = frozenset(each for each in implied if not each.is_certain)
-        if settled not in self._hopeful:
-            rules = (
-                replace(rule, clauses=tuple(e for e in rule.clauses if e not in settled)) for rule in self._avoided
-            )
-            self._hopeful[settled] = self._solver(narrowest for rule in rules if (narrowest := rule.narrowest))
-        return self._hopeful[settled]
+    def _in_the_worst_case(self, wanted: Sequence[Rule]) -> Request | None:
+        narrowest = [narrowest for rule in wanted if (narrowest := rule.narrowest)]
+        if len(narrowest) < len(wanted):
+            return None
+        request = self._worst_case_solver.solve(narrowest)
+        return request and as_real_request(request, self._variable_keys(wanted))
 
-    def _solver(self, avoided: Iterable[Rule]) -> _Solver:
+    def _case_by_case(
+        self, name: str, values: Iterable[str | None], wanted: Sequence[Rule], attempt: _Attempt, *, can_prove: bool
+    ) -> Answer:
+        for value in values:
+            binding = Binding(name, value)
+            held_to_it = [*wanted, binding.rule_on_the_key(), *binding.rules_on_the_caller()]
+            answer = self._answer_given(binding, held_to_it, attempt)
+            if answer.example:
+                return answer
+            if answer.possible:
+                can_prove = False
+            if not can_prove:
+                attempt.failed_guesses += 1
+                if attempt.failed_guesses >= _MOST_FAILED_GUESSES:
+                    break
+        return Answer(not can_prove)
+
+    def _answer_given(self, binding: Binding, wanted: Sequence[Rule], attempt: _Attempt) -> Answer:
+        """`wanted` has to hold the key to the binding's value."""
+        self._budget.spend(20)
+        bound = binding.applied_to(wanted)
+        if binding.name not in self._avoided_keys:
+            return self._answer(bound, attempt)
+        # Often the avoided rules can stay as they are. Then one solver, with all it knows, serves 600 accounts.
+        if all(rule.is_certain for rule in bound):
+            request = self._worst_case_solver.guess(bound)
+            if request and (example := as_real_request(request, self._avoided_keys)):
+                return Answer(True, example)
+        if binding not in self._bound_searches:
+            self._bound_searches[binding] = Search(binding.applied_to(self._avoided), self._hints, self._budget)
+        return self._bound_searches[binding]._answer(bound, attempt)
+
+    def _variable_keys(self, wanted: Sequence[Rule]) -> list[str]:
+        """Those of the wanted rules come first, as they are sure to matter."""
+        return list(dict.fromkeys([*(name for rule in wanted for name in rule.variable_keys), *self._avoided_keys]))
+
+    def _keys_to_bind(self, wanted: Sequence[Rule]) -> list[str]:
+        """A service's key that is tested as a set may have several values, and then it is no variable."""
+        names = self._variable_keys(wanted)
+        if all(map(has_one_value, names)):
+            return names
+        clauses = (clause for rule in (*wanted, *self._avoided) for clause in rule.clauses)
+        sets = {each.name for each in clauses if each.qualifier}
+        return [name for name in names if has_one_value(name) or name not in sets]
+
+    @cached_property
+    def _is_certain(self) -> bool:
+        return all(rule.is_certain for rule in self._avoided)
+
+    @cached_property
+    def _avoided_clauses(self) -> list[Clause]:
+        return [clause for rule in self._avoided for clause in rule.clauses]
+
+    @cached_property
+    def _avoided_keys(self) -> list[str]:
+        return list(dict.fromkeys(name for rule in self._avoided for name in rule.variable_keys))
+
+    @cached_property
+    def _avoided_by_kind(self) -> dict[object, list[Clause]]:
+        found: dict[object, list[Clause]] = {}
+        for clause in self._avoided_clauses:
+            found.setdefault(clause.kind, []).append(clause)
+        return found
+
+    @cached_property
+    def _worst_case_solver(self) -> Solver:
+        return self._solver([rule.widest for rule in self._avoided])
+
+    def _best_case_solver(self, implied: set[Clause]) -> Solver:
+        """An uncertain clause of an avoided rule fails if it can, but not where a wanted rule says the very same."""
+        sure_to_hold = frozenset(each for each in implied if not each.is_certain)
+        if sure_to_hold not in self._best_case_solvers:
+            rules = [Rule(tuple(each for each in rule.clauses if each not in sure_to_hold)) for rule in self._avoided]
+            self._best_case_solvers[sure_to_hold] = self._solver([each.narrowest for each in rules if each.narrowest])
+        return self._best_case_solvers[sure_to_hold]
+
+    def _solver(self, avoided: list[Rule]) -> Solver:
         self._budget.spend(sum(5 + len(rule.clauses) for rule in self._avoided))
-        return _Solver(list(avoided), self._hints, self._budget)
-
-
-class _Solver:
-    def __init__(self, avoided: list[Rule], hints: Hints, budget: Budget) -> None:
-        self._hints, self._budget = hints, budget
-        self._all = (1 << len(avoided)) - 1
-        self._clauses: dict[str, list[tuple[int, Clause]]] = {name: [] for name in ELEMENTS}
-        for number, rule in enumerate(avoided):
-            for clause in rule.clauses:
-                self._clauses.setdefault(clause.dimension, []).append((1 << number, clause))
-        self._known: dict[tuple[object, ...], _Options] = {}
-
-    def solve(self, rules: list[Rule]) -> Request | None:
-        """Guesses come first. Every class of a dimension is worked out only to prove that nothing was missed."""
-        wanted: dict[str, tuple[Clause, ...]] = dict.fromkeys(self._clauses, ())
-        for clause in (clause for rule in rules for clause in rule.clauses):
-            wanted[clause.dimension] = (*wanted.get(clause.dimension, ()), clause)
-        options = {}
-        for name, clauses in wanted.items():
-            options[name] = self._options(name, clauses, exact=False) or self._options(name, clauses, exact=True)
-            if not options[name]:
-                return None
-        if (request := self._combine(options)) is not None:
-            return request
-        gave_up = False
-        for name, clauses in wanted.items():
-            if self._can_rule_out(name) not in options[name]:
-                try:
-                    more = self._options(name, clauses, exact=True)
-                except Spent:
-                    gave_up = True
-                    continue
-                if more.keys() - options[name].keys():
-                    options[name] = {**options[name], **{k: v for k, v in more.items() if k not in options[name]}}
-                    if (request := self._combine(options)) is not None:
-                        return request
-        if gave_up:
-            raise Spent
-        return None
-
-    def _can_rule_out(self, dimension: str) -> int:
-        return sum({bit for bit, _clause in self._clauses.get(dimension, [])})
-
-    def _options(self, dimension: str, wanted: tuple[Clause, ...], *, exact: bool) -> _Options:
-        budget, key = self._budget, (dimension, wanted, exact)
-        budget.spend(1)
-        if key not in self._known:
-            avoided, best = self._clauses.get(dimension, []), self._can_rule_out(dimension)
-            others = [clause for _bit, clause in avoided]
-            budget.spend(20 + len(others))
-            values = (
-                every_class(dimension, wanted, others, self._hints, budget)
-                if exact
-                else guesses(dimension, wanted, others, self._hints)
-            )
-            options: _Options = {}
-            for value in values:
-                if all(clause.holds(value, budget) for clause in wanted):
-                    options.setdefault(sum({bit for bit, each in avoided if not each.holds(value, budget)}), value)
-                    if best in options:
-                        break
-            self._known[key] = options
-        return self._known[key]
-
-    def _combine(self, options: dict[str, _Options]) -> Request | None:
-        """Depth first over the dimensions, with the rules that still match as a mask."""
-        names = list(options)
-        within_reach = [0]
-        for name in reversed(names):
-            within_reach.append(within_reach[-1])
-            for mask in options[name]:
-                within_reach[-1] |= mask
-        stack: list[tuple[int, tuple[Value, ...]]] = [(self._all, ())]
-        seen = set()
-        while stack:
-            live, chosen = stack.pop()
-            depth = len(chosen)
-            if live & ~within_reach[len(names) - depth] or (depth, live) in seen:
-                continue
-            if depth == len(names):
-                return dict(zip(names, chosen))
-            seen.add((depth, live))
-            self._budget.spend((2 + depth // 50) * len(options[names[depth]]))
-            stack += [(live & ~mask, (*chosen, value)) for mask, value in reversed(options[names[depth]].items())]
-        return None
+        return Solver(avoided, self._hints, self._budget)

@@ -46,7 +46,10 @@ def lockouts(case: Case) -> Iterator[Finding]:
 
 
 def _able_to_hit_the_owner(rules: list[Rule]) -> list[Rule]:
-    """Without a Deny for callers outside the resource's own account or organisation, which variables can say."""
+    """Without a Deny for callers outside the resource's own account or organisation.
+
+    Whoever manages a policy is inside both. The search cannot know that, and would put the caller outside.
+    """
 
     def is_for_strangers(clause: Clause) -> bool:
         pairs = ({clause.name, value.lower()[2:-1]} for value in clause.variable_values)
@@ -76,7 +79,8 @@ class _Question:
     def __init__(self, case: Case, sides: Sides, action: str) -> None:
         sides = replace(sides, old=_able_to_hit_the_owner(sides.old), new=_able_to_hit_the_owner(sides.new))
         self._case, self._sides, self._action, self._budget = case, sides, action, budget()
-        keys = {each.name: each.key for each in sides.clauses()}
+        keys = {name: key for each in sides.clauses() for name, key in each.variable_keys.items()}
+        keys.update({each.name: each.key for each in sides.clauses()})
         absent = {key: "true" for name, key in keys.items() if _NEVER_SENT.match(name) or _is_mistyped(name)}
         resource = {"Resource": case.arn} if case.arn else {}
         condition = {**_ALWAYS, **_from_a_public_address(sides), "Null": absent}
@@ -126,8 +130,9 @@ class _Question:
         else:
             clauses = list(rule.clauses)
         words = {principals.IAM_ALLOWS: "its own IAM policies", principals.ARN: "its role's path"}
-        open_ = (each for each in clauses if each.name not in (*ELEMENTS, *known))
-        return ", ".join(dict.fromkeys(words.get(each.name, each.key) for each in open_)) or "its role's path"
+        keys = [pair for each in clauses for pair in ((each.name, each.key), *each.variable_keys.items())]
+        open_ = (words.get(name, key) for name, key in keys if name not in (*ELEMENTS, *known))
+        return ", ".join(dict.fromkeys(open_)) or "its role's path"
 
     def _advice(self, rule: Rule) -> str:
         if rule.effect == "Allow":

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from .._access.clauses import PRINCIPAL, RESOURCE, Clause, Rule
 from .._access.principals import ANONYMOUS, IS_SERVICE
+from .._access.readings import Sides
 from .._access.scales import parsed
 from . import issuers
 from .case import Case
@@ -20,6 +21,7 @@ from .exposure import (
     PATH_KEYS,
     WILDCARD,
     Exposure,
+    Known,
     asking_for,
     exposures,
     tests_on_values,
@@ -38,9 +40,31 @@ _BLOCKED = "Block Public Access refuses that, and RestrictPublicBuckets then cut
 
 
 def public(case: Case) -> Iterator[Finding]:
+    known = functools.partial(_not_public, case)
     for sides in case.readings:
-        for exposure in exposures(case, sides, functools.partial(_not_public, case)):
+        for exposure in _sure_only_beyond_the_owner(case, sides, known):
             yield _finding(case, exposure)
+
+
+def _sure_only_beyond_the_owner(case: Case, sides: Sides, known: Known) -> Iterator[Exposure]:
+    """A test such as aws:PrincipalOrgID = ${aws:ResourceOrgID} admits no stranger, so it gives no example.
+
+    It stays undecided, as S3 takes no value with a variable for a fixed one.
+    """
+    with_the_owner = []
+    for clause in tests_on_values(sides.new):
+        for value in sorted(clause.variable_values):
+            test = asking_for(clause, [value])
+            keys = {test.name, *test.variable_keys}
+            if keys.intersection(_RESOURCE_OWNER_KEYS) and keys.intersection(_KEYS_THAT_HOLD_A_CALLER):
+                with_the_owner.append(Rule((test,)))
+    if not with_the_owner:
+        yield from exposures(case, sides, known)
+        return
+    beyond = exposures(case, sides, known, lambda _allow, _replaced: with_the_owner)
+    sure = {each.allow: each for each in beyond if each.example}
+    for exposure in exposures(case, sides, known):
+        yield sure.get(exposure.allow, Exposure(exposure.allow, None))
 
 
 def _finding(case: Case, exposure: Exposure) -> Finding:

@@ -28,20 +28,6 @@ def with_own_prefix(statement: Statement, *, own: bool) -> Statement:
     return {**statement, "Resource": path.removesuffix(old) + new} if path.endswith(old) else statement
 
 
-def for_one_account(statement: Statement, account: str) -> Statement:
-    """What it gives that account, with no variable left. The access analysis cannot see through one."""
-    path = _path_of(statement)
-    if not path.endswith(_OWN_PATH):
-        return statement
-    condition = statement.get("Condition", {})
-    members = as_list(condition.get("StringEquals", {}).get("aws:SourceAccount", []))
-    if members and account not in members:
-        return statement
-    tests = {**condition.get("StringEquals", {}), "aws:SourceAccount": account}
-    resource = path.replace("${aws:SourceAccount}", account)
-    return {**statement, "Resource": resource, "Condition": {**condition, "StringEquals": tests}}
-
-
 def _path_of(statement: Statement) -> str:
     """Empty unless it is one of the role's list statements, with a single Resource."""
     resources = as_list(statement.get("Resource", []))

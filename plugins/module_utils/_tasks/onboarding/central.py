@@ -10,10 +10,9 @@ from ..._errors import TargetMissing, TaskError, listing
 from ..._findings.guards import Guards
 from ..._locking.backends import open_lock
 from ..._onboarding.edit import OnboardingEdit
-from ..._onboarding.grants import ACCOUNT_ID, OWNER, Template
+from ..._onboarding.grants import OWNER, Template
 from ..._onboarding.holders import Holder
 from ..._onboarding.layouts import PARTS, Site
-from ..._onboarding.own_prefix import for_one_account
 from ..._onboarding.roster import Roster
 from ..._onboarding.values import VARIABLE
 from ..._onboarding.wish import Wish
@@ -21,8 +20,6 @@ from ..._pipeline.pipeline import Progress
 from ..._pipeline.policies import PolicyWork
 from ..._pipeline.review import coverage_test
 from ..._pipeline.wanted import FoundPolicy
-from ..._policy.adoption import Coverage, CoverageTest
-from ..._policy.document import Statement
 from ..._reconcile.job import Job
 from ..._targets.address import Address, bucket_address, iam_address, resource_address
 from ..._targets.target import Target
@@ -130,7 +127,7 @@ def _central(
     edit = OnboardingEdit(roster, wish, templates, [], owners=(OWNER,))
     aws.runtime.subject = target.place.label
     lock = open_lock(first.options["lock"], aws, target)
-    job = Job(edit, target, lock, aws.runtime, _seeing_through_own_prefix(coverage_test(target, aws)))
+    job = Job(edit, target, lock, aws.runtime, coverage_test(target, aws))
     guards = _guards(run.guards(first.options), roster)
     work = PolicyWork(job, aws, guards, wait_timeout(first.options), lambda error: list(_missing(error, run)))
     return Central(part, edit, work, Progress(work))
@@ -141,12 +138,3 @@ def _guards(guards: Guards, roster: Roster) -> Guards:
     if guards.trusted and roster.answers.units is not None and roster.organization_id in guards.trusted:
         guards = replace(guards, trusted=guards.trusted.union(roster.listed))
     return replace(guards, max_removals=roster.answers.max_removals if roster.answers.exclusive else None)
-
-
-def _seeing_through_own_prefix(test: CoverageTest) -> CoverageTest:
-    def for_its_accounts(statement: Statement, ours: list[Statement]) -> Coverage:
-        accounts = set(ACCOUNT_ID.findall(str(statement)))
-        spelled_out = [one for each in ours for account in accounts if (one := for_one_account(each, account)) != each]
-        return test(statement, [*ours, *spelled_out])
-
-    return for_its_accounts
