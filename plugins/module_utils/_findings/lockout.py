@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -11,6 +10,7 @@ from typing import Any
 from .._access import principals
 from .._access.clauses import ELEMENTS, PRINCIPAL, Clause, Rule
 from .._access.keys import PRIVATE_NETWORKS, PRIVATE_STARTS, global_type, is_private_source_ip
+from .._access.missing_keys import NOT_SENT_FOR_A_POLICY
 from .._access.moves import upward, with_effect
 from .._access.readings import Sides
 from .._access.rules import Exemption
@@ -23,10 +23,6 @@ _ALWAYS = {
     "Bool": {"aws:SecureTransport": "true", "aws:ViaAWSService": "false"},
     "NumericEquals": {"s3:TlsVersion": "1.3"},
 }
-_NEVER_SENT = re.compile(
-    r"aws:(source(arn|account|owner|org)|calledvia|requesttag|tagkeys)|kms:(viaservice|encryption|grant)"
-    r"|s3:(x-amz-(?!content-sha256)|prefix|delimiter|.*objecttag|.*accesspoint|object-lock|versionid)"
-)
 _OWNERS_KEYS = ("aws:ResourceAccount", "s3:ResourceAccount")
 _SAME_FOR_THE_OWNER = [{f"aws:principal{each}", f"aws:resource{each}"} for each in ("account", "orgid")]
 _TYPES = {"root": "Account", "user": "User", "assumed-role": "AssumedRole", "federated-user": "FederatedUser"}
@@ -81,7 +77,7 @@ class _Question:
         self._case, self._sides, self._action, self._budget = case, sides, action, budget()
         keys = {name: key for each in sides.clauses() for name, key in each.variable_keys.items()}
         keys.update({each.name: each.key for each in sides.clauses()})
-        absent = {key: "true" for name, key in keys.items() if _NEVER_SENT.match(name) or _is_mistyped(name)}
+        absent = {key: "true" for name, key in keys.items() if NOT_SENT_FOR_A_POLICY.match(name) or _is_mistyped(name)}
         resource = {"Resource": case.arn} if case.arn else {}
         condition = {**_ALWAYS, **_from_a_public_address(sides), "Null": absent}
         self._by_anyone = sides.rule(Action=action, **resource, Condition=condition)

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from .._access.principals import account_of
-from .._access.rows import Access, Row
+from .._access.rows import Access, Row, is_gain
 from .._access.wording import HIDDEN, is_secret
 from .._changes.members import joining_and_leaving
 from .._changes.records import Change, PolicyEdit
@@ -70,7 +70,10 @@ def entry_of(change: Change) -> Entry:
         for finding in entry.findings:
             finding["message"] = finding["message"].replace(repr(secret), HIDDEN)
     joining, leaving = joining_and_leaving(change.plan, entry.arn or "")
-    joining, leaving = ([each for each in members if each != entry.account] for members in (joining, leaving))
+    # A name can come or go while access stays, as when accounts make way for their organisation.
+    rows = [row for its_rows in entry.access.values() for row in its_rows]
+    joining = [each for each in joining if each != entry.account] if any(map(is_gain, rows)) else []
+    leaving = [each for each in leaving if each != entry.account] if not all(map(is_gain, rows)) else []
     about = PRINCIPALS if change.dialect.has_principal else IDENTITY
     if change.dialect.is_ceiling:
         about = CEILING
