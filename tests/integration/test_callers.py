@@ -6,7 +6,7 @@ from tests.support import world
 from tests.support.kinds import KINDS
 from tests.support.standin import ACCOUNT
 from tests.support.standin.organizations import ORGANIZATION
-from tests.support.tasks import warned
+from tests.support.tasks import report, warned
 from tests.support.world import grant
 
 OTHER = "111122223333"
@@ -46,16 +46,16 @@ def test_naming_a_role_is_a_gain_where_its_account_only_delegates(aws, run):
     key, contractor = world.key(aws).put(on_the_key("Default", ROOT)), world.role(aws, "contractor").arn
     assert "[refuse: wider]" in run.fails(key, statement=on_the_key("Ours", contractor), refuse="wider")
     result = run(key, statement=on_the_key("Ours", contractor))
-    assert result["diff"]["prepared"].startswith(f"Access is wider.\n  gains: {contractor} | kms:*\n")
+    assert f"Gain: {contractor} can now do anything (kms:*)." in report(result)
     assert result["access"]["gained"][0]["example"]["iam_allows"] is False
-    assert run(key, sid="Ours", state="absent")["diff"]["prepared"].startswith("Access is narrower.")
+    assert "Access is narrower." in report(run(key, sid="Ours", state="absent"))
 
 
 @pytest.mark.parametrize(("account", "verdict"), [(ACCOUNT, "wider"), (OTHER, "unchanged")])
 def test_a_role_beside_its_account_gains_only_in_the_owners(aws, run, bucket, account, verdict):
     bucket.put(grant("Account", account))
     role = grant("Ours", account, Principal={"AWS": world.role(aws, account=account).arn})
-    assert run(bucket, statement=role, check=True)["diff"]["prepared"].startswith(f"Access is {verdict}.")
+    assert f"Access is {verdict}." in report(run(bucket, statement=role, check=True))
 
 
 def test_without_sts_any_account_may_be_the_owner(aws, run, bucket):
@@ -79,7 +79,7 @@ def test_federated_users_have_an_arn_of_their_own(run, bucket, account, expected
     condition = {"ArnLike": {"aws:PrincipalArn": f"arn:aws:sts::{account}:federated-user/*"}}
     result = run(bucket, statement=grant("Ours", Principal="*", Condition=condition), check=True)
     assert rules(result) == expected
-    assert result["diff"]["prepared"].startswith("Access is wider.")
+    assert "Access is wider." in report(result)
 
 
 @pytest.mark.parametrize("joining", ["iam::{}:role/second", "sts::{}:assumed-role/first/ci"])
@@ -89,8 +89,9 @@ def test_one_more_exception_beside_its_account_may_be_a_gain(aws, run, bucket, j
     arn = "arn:aws:" + joining.format(ACCOUNT)
     task = {"statement": deny(Action="s3:GetObject", NotPrincipal={"AWS": arn}), "merge": "NotPrincipal"}
     assert "It may widen access" in run.fails(bucket, refuse="wider", **task)
-    summary = run(bucket, check=True, **task)["diff"]["prepared"]
-    assert summary.startswith(f"Access is possibly wider.\n  perhaps no longer denied: {arn} |")
+    summary = report(run(bucket, check=True, **task))
+    assert "Access is possibly wider." in summary
+    assert f"Possible gain (it cannot be decided): this policy no longer forbids {arn} to" in summary
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -204,7 +205,7 @@ def test_removing_the_source_is_no_better_than_widening_it(aws, run):
     ]:
         policy.put(from_service(service, *grants, **stored))
         result = run(policy, statement=from_service(service, *grants, **looser), trusted=[], check=True)
-        assert rules(result) == ["outside_account"], (service, looser)
+        assert {"outside_account", "loosens"} <= set(rules(result)), (service, looser)
 
 
 def test_services_that_need_no_source(aws, run):

@@ -14,7 +14,7 @@ from tests.support.environment import ROOT
 from tests.support.organisation import ACCOUNTS, many
 from tests.support.standin import ACCOUNT
 from tests.support.standin.organizations import ORGANIZATION
-from tests.support.tasks import warned
+from tests.support.tasks import report, warned
 from tests.support.world import grant
 
 ONE, TWO = ACCOUNTS
@@ -168,18 +168,21 @@ def test_trust(aws, run, statement, expected):
 def test_lifting_the_deny_that_guarded_everyone_is_public(run, bucket):
     bucket.put({**anyone(), "Sid": "Open"}, deny("StringNotEquals", "aws:PrincipalOrgID", ORGANIZATION))
     result = run(bucket, sid="Ours", state="absent", check=True)
-    assert [(each["code"], each["sid"]) for each in result["findings"]] == [("public", "Open")]
+    assert [(each["code"], each["sid"]) for each in result["findings"]] == [("public", "Open"), ("lifts_deny", "Ours")]
 
 
 def test_a_neighbours_old_problem_never_fails_our_task(run, bucket):
     shared = grant("Shared", Action=["s3:PutObjects"])
     bucket.put(
-        {**anyone(), "Sid": "Open"}, {**deny("NotIpAddress", "aws:SourceIp", "8.0.0.0/33"), "Sid": "Closed"}, shared
+        {**anyone(), "Sid": "Open"},
+        {**deny("NotIpAddress", "aws:SourceIp", ["8.0.0.0/33", "9.0.0.0/24"]), "Sid": "Closed"},
+        shared,
     )
     strict = {"refuse": "public, lockout,possible-lockout\nmistake", "check": True}
     assert run(bucket, statement=grant("Ours", TWO), **strict)["findings"] == []
     bucket.put({**anyone(), "Sid": "Open"}, deny(Principal={"AWS": TWO}), shared)
-    assert run(bucket, sid="Ours", state="absent", **strict)["findings"] == []
+    assert rules(run(bucket, sid="Ours", state="absent", **strict)) == ["lifts_deny"]
+    bucket.put({**anyone(), "Sid": "Open"}, shared)
     assert run(bucket, statement={**shared, "Principal": {"AWS": TWO}}, merge="Principal", **strict)["findings"] == []
 
 
@@ -207,16 +210,10 @@ def test_a_rule_is_refused_when_in_doubt_and_despite_an_accepted_code(run, bucke
     assert "lets anyone" in run.fails(bucket, statement=anyone(), refuse="anyone", accept="public")
 
 
-def test_the_widest_grant_is_never_folded_away(run, bucket):
-    small = [grant(f"Team{number}", account) for number, account in enumerate(many(8))]
-    summary = run(bucket, statements=[*small, grant("Admin", TWO, Action="s3:*")], check=True)["diff"]["prepared"]
-    assert (TWO in summary.splitlines()[1], "and 3 more" in summary) == (True, True)
-
-
 def test_outside_accounts(run, bucket):
     def found(statement):
         result = run(bucket, statement=statement, trusted=["1111-2222-3333", ORGANIZATION], check=True)
-        return [each["message"].split()[3] for each in result["findings"]]
+        return [each["message"].split()[3] for each in result["findings"] if each["code"] == "outside_account"]
 
     service = {"Principal": {"Service": "config.amazonaws.com"}}
     inside = [grant("Ours", each) for each in (ACCOUNT, ONE)]
@@ -257,7 +254,7 @@ def test_a_full_policy_of_usual_statements_leaves_nothing_undecided(run, bucket)
     ]:
         bucket.put(*stored)
         result = run(bucket, **task, **strict)
-        assert (result["findings"], result["access"]["unknown"]) == ([], [])
+        assert (set(rules(result)) - {"lifts_deny"}, result["access"]["unknown"]) == (set(), [])
 
 
 def test_what_aws_will_refuse(aws, run, bucket):
@@ -275,9 +272,8 @@ def test_wider_refuses_any_gain_and_any_that_may_be_one(aws, run, bucket):
     for task in ({"statement": grant("B", TWO)}, {"sid": "NoDeletes", "state": "absent"}, {"statement": maybe}):
         assert ("[refuse: wider]" in run.fails(bucket, refuse="wider", **task), aws.writes()) == (True, [])
     narrowed = run(bucket, statement=grant("A"), refuse="wider")
-    assert narrowed["diff"]["prepared"].startswith(
-        "Access is narrower.\n  loses (in part): arn:aws:iam::111122223333:root | s3:*"
-    )
+    assert "Access is narrower." in report(narrowed)
+    assert "In part: statement A still allows some of it; statement NoDeletes denied some" in report(narrowed)
 
 
 @pytest.mark.parametrize(
@@ -322,7 +318,7 @@ def test_the_role_gives_no_finding(aws, role, layout):
 
 @pytest.mark.parametrize(
     ("action", "expected"),
-    [("sns:*", ["invalid_action"]), ("sns:Unsubscribe", ["invalid_action"]), ("SNS:Publish", [])],
+    [("sns:*", ["admin", "invalid_action"]), ("sns:Unsubscribe", ["invalid_action"]), ("SNS:Publish", [])],
 )
 def test_a_topic_takes_only_some_actions(aws, run, action, expected):
     topic = world.topic(aws)

@@ -6,7 +6,7 @@ import pytest
 from tests.support.kinds import KINDS, control_policies, glue_catalog, vpc_endpoint
 from tests.support.kinds.kind import kept
 from tests.support.standin import ACCOUNT
-from tests.support.tasks import warned
+from tests.support.tasks import report, warned
 
 MODULE = "resource_policy_statement"
 ONE, TWO = "111122223333", "444455556666"
@@ -25,7 +25,7 @@ def test_an_open_endpoint(aws, run, stored):
     assert (endpoint.sids(), aws.time_skipped >= 4) == ([None, "Ours"], True)
     narrowed = run(endpoint, statement=statement("Ours"), replaces=[vpc_endpoint.DEFAULT])
     assert narrowed["findings"] == []
-    assert narrowed["diff"]["prepared"].startswith("The ceiling on access is narrower.")
+    assert "The ceiling on access is narrower." in report(narrowed)
     assert "open the endpoint to everyone" in run.fails(endpoint, sid="Ours", state="absent")
     assert not any("ResetPolicy" in request.params for request in aws.requests)
 
@@ -201,8 +201,9 @@ def test_a_catalogs_first_policy_warns_about_lake_formation(aws, run):
 def test_an_scp_is_a_ceiling_and_is_read_slowly(aws, run):
     scp, statement = made(aws, "scp")
     aws.staleness, aws.always_stale = 3, True
-    summary = run(scp, statement=statement("Ours"))["diff"]["prepared"]
-    assert summary.startswith("The ceiling on access is wider.\n  can now be granted: anyone under it | s3:GetObject")
+    summary = report(run(scp, statement=statement("Ours")))
+    assert "The ceiling on access is wider." in summary
+    assert "Gain: other policies can now let callers under this policy read" in summary
     for number in range(5):
         KINDS["scp"].create(aws, f"p-000000000{number}")
     aws.time_skipped += 1

@@ -52,7 +52,7 @@ def test_a_preview_tells_of_a_pending_change_and_its_id_covers_only_that(run, ho
     store_without_provisioning(holder, statement("Console", "red"))
     preview = run(holder, check=True, **REMOVAL)
     assert warned(preview, "access may widen")
-    assert preview["diff"]["prepared"].startswith("An earlier change has not reached")
+    assert preview["diff"]["prepared"].splitlines()[1].startswith("  An earlier change has not reached")
     previewed = its.policy
     store_without_provisioning(holder, {**EVERYTHING, "Sid": "Later"})
     assert "not in approved" in run.fails(holder, approved=preview["change_id"], **REMOVAL)

@@ -102,3 +102,8 @@ class ReleasedTasks(Tasks):
 
 def warned(result, *phrases):
     return any(all(phrase in warning for phrase in phrases) for warning in result["warnings"])
+
+
+def report(result):
+    """What follows the diff of a task on one policy."""
+    return result["diff"]["prepared"]

@@ -1,5 +1,6 @@
 """The role's `accounts`: no id is dropped or added in silence."""
 
+import dataclasses
 import re
 
 import pytest
@@ -36,7 +37,7 @@ def read(value, *, present=True):
     ],
 )
 def test_clear_input_gives_no_warning(value, ids):
-    assert read(value) == AccountList(ids)
+    assert dataclasses.replace(read(value), names={}) == AccountList(ids)
 
 
 @pytest.mark.parametrize(

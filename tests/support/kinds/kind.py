@@ -32,6 +32,8 @@ class Kind:
     needs_sids: bool = False
     # Whether its conditions can only name an organisation.
     only_organization_keys: bool = False
+    # Whether its statements are for a service, which has to be tied to an account.
+    needs_a_source: bool = False
 
     @property
     def team_key(self):
@@ -45,6 +47,8 @@ class Kind:
         condition = {"StringEquals": {self.team_key: [self.team_value(team)]}}
         if not self.only_organization_keys:
             condition = {"Bool": {"aws:SecureTransport": True}, **condition}
+        if self.needs_a_source:
+            condition["StringEquals"]["aws:SourceAccount"] = [ACCOUNT]
         usual = {
             "Sid": sid,
             "Effect": "Allow",

@@ -109,6 +109,7 @@ KINDS = [
         "logs:PutResourcePolicy",
         51200,
         elements={"Principal": {"Service": ["delivery.logs.amazonaws.com"]}},
+        needs_a_source=True,
         has_holder=False,
         names_roles=False,
     ),
