@@ -20,7 +20,7 @@ unexport PYTHONDONTWRITEBYTECODE
 help:
 	@sed -n 's/^\([a-z0-9-]*\):.*## /make \1\t/p' Makefile | expand -t 25
 
-demo: .build/dev/ready ## onboard a list of accounts and drop one, in a local stand-in for AWS
+demo: .build/dev/ready ## onboard accounts and plan a change, in a local stand-in for AWS
 	@$(BIN)/python -m demo
 
 # To stay short, it leaves the examples, the long stories and the second run of each playbook test to test-versions.

@@ -1,54 +1,64 @@
-"""`make demo`: a list of accounts is previewed and applied, and one is dropped, in a stand-in for AWS on loopback."""
+"""`make demo`: accounts are onboarded and a change is planned, in a stand-in for AWS on loopback."""
 
 import json
 import os
-import re
 import sys
+import tempfile
+from pathlib import Path
 
 from tests.support import playbook
 from tests.support.environment import isolate
-from tests.support.organisation import ACCOUNTS, Organisation, many
+from tests.support.organisation import Organisation, many
 from tests.support.standin import StandIn
 
+TEAMS = ("payments", "search", "data", "web", "mobile")
+NAMES = [f"{team}-{stage}" for team in TEAMS for stage in ("dev", "prod")]
+ACCOUNTS = [{"id": account, "name": name} for account, name in zip(many(len(NAMES)), NAMES)]
 
-def run(title: str, organisation: Organisation, accounts: list[str], *flags: str) -> int:
-    print(f"\n######## {title}\n", flush=True)
-    variables = {**organisation.variables(), "account_onboarding_accounts": accounts}
-    # Without the key and the topic, the diffs fit a screen or two.
-    variables.update(account_onboarding_kms_key="", account_onboarding_topic="", account_onboarding_exclusive=True)
-    finished = playbook.finish(playbook.start("sharedpolicy.aws.onboard_account", *flags, "-e", json.dumps(variables)))
-    if "--diff" in flags:
-        noise = r"(?m)^(\x1b\[[0-9;]*m)*(PLAY|TASK|changed:|localhost|--- before|@@|$).*\n"
-        print(re.sub(noise, "", finished.output), end="")
-    print(f"Tasks that {'would change' if '--check' in flags else 'changed'} something: {finished.changed}")
-    return finished.changed
+
+def onboard(title: str, organisation: Organisation, accounts: list[dict], *flags: str, **env: str) -> int:
+    """Returns the number of tasks that have changed something."""
+    print(f"\n######## {title}", flush=True)
+    variables = {
+        **organisation.variables(),
+        "account_onboarding_accounts": accounts,
+        "account_onboarding_exclusive": True,
+        # Without the key and the topic, the plan fits one screen.
+        "account_onboarding_kms_key": "",
+        "account_onboarding_topic": "",
+    }
+    started = playbook.start("sharedpolicy.aws.onboard_account", *flags, "-e", json.dumps(variables), env=env)
+    return playbook.finish(started).changed
 
 
 def main() -> None:
     isolate()
-    with StandIn() as aws:
-        os.environ.update(aws.environment(), ANSIBLE_DISPLAY_SKIPPED_HOSTS="false", ANSIBLE_DISPLAY_OK_HOSTS="false")
-        if sys.stdout.isatty():
-            os.environ["ANSIBLE_FORCE_COLOR"] = "true"
+    with StandIn() as aws, tempfile.TemporaryDirectory() as directory:
+        os.environ.update(aws.environment())
         organisation = Organisation(aws)
-        organisation.add(*many(10))
+        organisation.add(*many(len(ACCOUNTS)))
         aws.staleness = 0.5
-        accounts = [*ACCOUNTS, *many(10)]
-        print("The bucket's policy already holds other teams' statements. Reads lag by up to half a second.")
-        run(
-            f"Preview a list of {len(accounts)} accounts with --check --diff",
-            organisation,
-            accounts,
-            "--check",
-            "--diff",
+        print("A company keeps all its AWS accounts' logs in one bucket, and audits them through one central role.")
+        print("Other teams have statements in the bucket's policy:", sids_in(organisation))
+
+        onboard("Onboard 8 accounts", organisation, ACCOUNTS[:8])
+        print("The policy now holds:", sids_in(organisation))
+        repeated = onboard("Run it again, with the list in another order", organisation, ACCOUNTS[7::-1])
+        print(f"Tasks that changed something: {repeated}")
+
+        plan, before = Path(directory, "plan.json"), organisation.central_policies()
+        planning = {"ANSIBLE_CALLBACKS_ENABLED": "sharedpolicy.aws.plan", "SHAREDPOLICY_PLAN": str(plan)}
+        onboard(
+            "Add two accounts to the list, drop one, and plan that", organisation, ACCOUNTS[1:], "--check", **planning
         )
-        run("Apply it", organisation, accounts)
-        repeated = run("Again, in another order: AWS has respelled the policies", organisation, accounts[::-1])
-        run(f"Drop {accounts[0]} from the list", organisation, accounts[1:], "--diff")
-        left = [account for account in accounts if account in json.dumps(organisation.central_policies())]
-        print(f"\nThe central policies name {len(left)} accounts.")
-        print("Sids in the bucket's policy:", ", ".join(sid or "(no Sid)" for sid in organisation.bucket.sids()))
-        sys.exit(bool(repeated or left != accounts[1:]))
+        has_written = organisation.central_policies() != before
+        print("A plan writes nothing. With SHAREDPOLICY_APPROVED=plan.json, a run makes these changes and no others.")
+        print(f"This is plan.md, for the person who approves it:\n\n{plan.with_suffix('.md').read_text()}")
+        sys.exit(bool(repeated or has_written))
+
+
+def sids_in(organisation: Organisation) -> str:
+    return ", ".join(sid or "(no Sid)" for sid in organisation.bucket.sids())
 
 
 main()

@@ -55,7 +55,8 @@ options:
   refuse:
     description:
       - With V(wider), fail on any attach, and on a detach of a policy that holds a Deny or cannot be read.
-      - It takes the other codes of the statement modules too, but an attachment has no findings.
+      - With V(admin), fail on attaching a policy that hands out access. With V(lifts_deny), fail on detaching one that
+        holds a Deny. V(risky) includes both. The other codes of the statement modules find nothing here.
     type: raw
     version_added: 1.2.0
   accept:
@@ -136,6 +137,12 @@ access:
   description: As in the statement modules. The managed policies are not compared, so all rows are C(unknown).
   returned: success, or when the task is refused or fails midway
   type: dict
+  version_added: 1.2.0
+findings:
+  description: As in the statement modules, but only for the codes in O(refuse).
+  returned: success, or when the task is refused or fails midway
+  type: list
+  elements: dict
   version_added: 1.2.0
 change_id:
   description: One id for all of the task's changes together, for O(approved). V(null) if nothing changes.

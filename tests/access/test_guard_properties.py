@@ -6,12 +6,12 @@ from collections import Counter
 
 import pytest
 
-from ansible_collections.sharedpolicy.aws.plugins.module_utils._changes.gate import Gate
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._changes.records import PolicyEdit
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._changes.render import review_fields
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._findings.assess import assess
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._findings.case import Case
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._findings.guards import Guards
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._pipeline.gate import Gate
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.canonical import Canon
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.claims import Edit
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.plan import Plan

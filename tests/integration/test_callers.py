@@ -1,5 +1,7 @@
 """What the preview and the guards make of accounts, roles, sessions, federated users, services and web identities."""
 
+import re
+
 import pytest
 
 from tests.support import world
@@ -91,7 +93,7 @@ def test_one_more_exception_beside_its_account_may_be_a_gain(aws, run, bucket, j
     assert "It may widen access" in run.fails(bucket, refuse="wider", **task)
     summary = report(run(bucket, check=True, **task))
     assert "Access is possibly wider." in summary
-    assert f"Possible gain (it cannot be decided): this policy no longer forbids {arn} to" in summary
+    assert re.search(rf"Possible .*gain \(it cannot be decided\): this policy no longer forbids {arn} to", summary)
 
 
 @pytest.mark.parametrize("order", [1, -1])

@@ -9,6 +9,7 @@ import threading
 import pytest
 
 from tests.playbooks.test_examples import EXAMPLES, blocks
+from tests.playbooks.test_plan import applying, planning, written
 from tests.support import playbook, world
 from tests.support.environment import ROOT
 from tests.support.footprint import DEV, EDITOR, PROD, editor_in, policy_writes, statement_for
@@ -25,10 +26,10 @@ def test_the_guides_story(aws, in_worker):
     def preview_and_apply(text, **variables):
         path.write_text(text)
         aws.requests.clear()
-        ids = re.findall(r"Change id: (\S+)", in_worker.run(path, "--check", "--diff", variables=variables).output)
+        in_worker.run(path, "--check", "--diff", variables=variables, env=planning(in_worker))
         assert aws.writes() == []
-        in_worker.run(path, "-e", f"approved={','.join(ids)}", variables=variables)
-        return len(ids)
+        in_worker.run(path, variables=variables, env=applying(in_worker))
+        return len(written(in_worker)[0]["change_ids"])
 
     assert preview_and_apply(text) == 3
     assert [each.sids() for each in queues] == [["SendsOwnedByPayments"]] * 2

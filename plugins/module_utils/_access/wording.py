@@ -27,27 +27,30 @@ _VERBS = {
 }  # fmt: skip
 # By key: how to say that a request has one of the values, and that it has none.
 _PHRASES = {
-    "aws:sourceaccount": ("it acts for {}", "it does not act for {}"),
-    "aws:sourcearn": ("it acts for {}", "it does not act for {}"),
-    "aws:sourceorgid": ("it acts for any account of {}", "it does not act for an account of {}"),
+    "aws:sourceaccount": ("the service acts for {}", "the service does not act for {}"),
+    "aws:sourcearn": ("the source is {}", "the source is not {}"),
+    "aws:sourceorgid": ("the service acts for any account of {}", "the service does not act for an account of {}"),
     "aws:principalorgid": ("the caller is in {}", "the caller is not in {}"),
     "aws:principalaccount": ("the caller is in {}", "the caller is not in {}"),
     "aws:principalarn": ("the caller is {}", "the caller is not {}"),
     "aws:resourceaccount": ("the resource is in {}", "the resource is not in {}"),
     "aws:resourceorgid": ("the resource is in any account of {}", "the resource is not in {}"),
-    "aws:sourceowner": ("it acts for {}", "it does not act for {}"),
-    "s3:dataaccesspointaccount": ("it uses an access point of {}", "it does not use an access point of {}"),
-    "kms:viaservice": ("it comes through {}", "it does not come through {}"),
-    "aws:sourceip": ("it comes from {}", "it does not come from {}"),
-    "aws:sourcevpc": ("it comes from {}", "it does not come from {}"),
-    "aws:sourcevpce": ("it comes through {}", "it does not come through {}"),
+    "aws:sourceowner": ("the service acts for {}", "the service does not act for {}"),
+    "s3:dataaccesspointaccount": (
+        "the request uses an access point of {}",
+        "the request does not use an access point of {}",
+    ),
+    "kms:viaservice": ("the request comes through {}", "the request does not come through {}"),
+    "aws:sourceip": ("the request comes from {}", "the request does not come from {}"),
+    "aws:sourcevpc": ("the request comes from {}", "the request does not come from {}"),
+    "aws:sourcevpce": ("the request comes through {}", "the request does not come through {}"),
 }
 # By key: for true, and for false.
 _SWITCHES = {
-    "aws:securetransport": ("it uses TLS", "it does not use TLS"),
+    "aws:securetransport": ("the request uses TLS", "the request does not use TLS"),
     "aws:multifactorauthpresent": ("the caller has used MFA", "the caller has not used MFA"),
     "aws:principalisawsservice": ("the caller is an AWS service", "the caller is not an AWS service"),
-    "aws:viaawsservice": ("an AWS service passes it on", "no AWS service passes it on"),
+    "aws:viaawsservice": ("an AWS service passes the request on", "no AWS service passes the request on"),
 }
 _KEYS = {"aws:currenttime": "the time", "sts:externalid": "the external id"}
 _CLAIMS = {"sub": "the token's subject", "aud": "the token's audience"}
@@ -129,7 +132,7 @@ def condition_in_words(
     qualifier, _colon, name = operator.rpartition(":")
     is_negated, name = "Not" in name, name.replace("Not", "")
     # A negated test holds for a missing key anyway.
-    or_missing = " (or the request does not say)" if name.endswith("IfExists") and not is_negated else ""
+    or_missing = _or_if_missing(key) if name.endswith("IfExists") and not is_negated else ""
     name, lower_key, lower_values = name.removesuffix("IfExists"), key.lower(), [each.lower() for each in values]
     is_switch = lower_values in (["true"], ["false"]) and not qualifier
     if name == "Null" and is_switch:
@@ -155,6 +158,12 @@ def requirement_in_words(operator: str, key: str, values: Sequence[str]) -> str:
     if key.lower() in _REQUIREMENTS and "Not" not in operator and "false" not in map(str.lower, values):
         return _REQUIREMENTS[key.lower()]
     return f"that {condition_in_words(operator, key, values)}"
+
+
+def _or_if_missing(key: str) -> str:
+    if key.lower() == "aws:multifactorauthpresent":
+        return ", or signs with long-term keys and no MFA at all"
+    return f" (or the request has no {quoted_if_unclear(key)})"
 
 
 def _key_in_words(key: str) -> str:

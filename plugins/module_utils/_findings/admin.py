@@ -128,7 +128,8 @@ def _finding(case: Case, candidates: _Candidates, move: Move) -> Finding | None:
             "admin",
             "admin",
             allow.sid,
-            f"Statement {allow.sid!r} lets {_who(case, allow, owner)} change who has access, with {_named(sure)}. "
+            f"Statement {allow.sid!r} lets {_who(case, allow, owner)} hand out or take away access, with "
+            f"{_named(sure)}. "
             "Unless that is meant, list only the actions that are needed.",
         )
     if possible := [action for action, answer in answers.items() if answer.possible]:

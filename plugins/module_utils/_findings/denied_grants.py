@@ -17,7 +17,10 @@ from .real_requests import from_now_on, made_by
 
 _STEPS_FOR_A_CHECK = 100_000
 _STEPS_FOR_A_PRINCIPAL = 1_000
-_ADVICE = "Unless that is meant, make an exception in the Deny. aws:PrincipalIsAWSService tells AWS's services apart."
+_ADVICE = (
+    "Unless that is meant, make an exception in the Deny. To exempt AWS's services, add a BoolIfExists test that "
+    "aws:PrincipalIsAWSService is false."
+)
 
 
 def breaks_grant(case: Case) -> Iterator[Finding]:

@@ -111,6 +111,7 @@ class _Question:
         elif caller and any(way.example for way in ways_in):
             code = kind = "possible_lockout"
             what = f"{name} can leave {left}, depending on {self._open_points(rule)}."
+            what += " That caller runs this task, and could then not take the change back."
         else:
             code, kind = "lockout", UNDECIDED
             what = f"{name} may leave {left}. That cannot be decided."

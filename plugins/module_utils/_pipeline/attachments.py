@@ -10,7 +10,6 @@ from .._access.rows import unknown_row
 from .._aws.api import Aws
 from .._aws.errors import AwsError
 from .._aws.iam import Entity
-from .._changes.gate import Gate
 from .._changes.ids import attachment_id
 from .._changes.records import Attachment, Change
 from .._errors import TargetMissing, TaskError, escaped, listing
@@ -25,6 +24,7 @@ from .._retry import Done, Retry, once_visible, retry
 from .._runtime import Runtime
 from .._targets.managed import ManagedPolicy
 from .._targets.reference import Reference
+from .gate import Gate
 from .managed_policies import Attached, ManagedPolicies
 
 _HINTS = {

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-from .._changes.gate import Gate
 from .._changes.records import Change
 from .._errors import Refused, TaskError
 from .._report.entries import Entry, entry_of
 from .._runtime import Runtime
+from .gate import Gate
 from .review import too_large_together
 from .runner import Runner
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 from .._aws.api import Aws
-from .._changes.gate import Gate
 from .._changes.records import Change, PolicyEdit
 from .._errors import TargetMissing
 from .._findings.guards import Guards
@@ -18,6 +17,7 @@ from .._reconcile.loop import foresee, reconcile
 from .._retry import once_visible
 from .._runtime import Runtime
 from . import provisioning
+from .gate import Gate
 from .review import reviewed
 
 

@@ -9,7 +9,6 @@ from typing import Any
 from .._aws.api import Aws
 from .._aws.arn import Arn
 from .._aws.iam import Entity, iam_name
-from .._changes.gate import Gate
 from .._changes.records import Change
 from .._errors import TargetMissing, TaskError
 from .._findings.guards import Guards
@@ -24,6 +23,7 @@ from .._runtime import Runtime
 from .._targets.address import Address
 from .._targets.target import Target
 from .attachments import AttachmentWork
+from .gate import Gate
 from .managed_policies import ListPolicies, ManagedPolicies
 from .pipeline import Work
 from .policies import PolicyWork

@@ -14,6 +14,7 @@ from .._changes.records import Change, PolicyEdit
 from .._changes.render import change_fields
 from .._policy.lists import all_paths, values_at
 from .._policy.text import plain_data, scalar_text
+from .rewrites import is_cut_by_its_own_statement, rewrites
 
 # The field of a result that carries the entries. The action takes it out again.
 RESULT_FIELD = "plan_entries"
@@ -42,6 +43,8 @@ class Entry:
     size_limit: int | None = None
     joining: list[str] = field(default_factory=list)
     leaving: list[str] = field(default_factory=list)
+    # Sentences on the edited statements whose rows move only in part.
+    rewrites: list[str] = field(default_factory=list)
     # By account, where they are known.
     names: dict[str, str] = field(default_factory=dict)
     done: bool = False
@@ -70,15 +73,17 @@ def entry_of(change: Change) -> Entry:
         for finding in entry.findings:
             finding["message"] = finding["message"].replace(repr(secret), HIDDEN)
     joining, leaving = joining_and_leaving(change.plan, entry.arn or "")
-    # A name can come or go while access stays, as when accounts make way for their organisation.
     rows = [row for its_rows in entry.access.values() for row in its_rows]
+    # A name can come or go while access stays: accounts make way for their organisation, or a pattern is narrowed.
+    whole = [row for row in rows if not is_cut_by_its_own_statement(row)]
     joining = [each for each in joining if each != entry.account] if any(map(is_gain, rows)) else []
-    leaving = [each for each in leaving if each != entry.account] if not all(map(is_gain, rows)) else []
+    leaving = [each for each in leaving if each != entry.account] if not all(map(is_gain, whole)) else []
+    entry = replace(entry, joining=joining, leaving=leaving, rewrites=list(rewrites(change, rows)))
     about = PRINCIPALS if change.dialect.has_principal else IDENTITY
     if change.dialect.is_ceiling:
         about = CEILING
     usage = change.usage
-    return replace(entry, about=about, size=usage.size, size_limit=usage.limit, joining=joining, leaving=leaving)
+    return replace(entry, about=about, size=usage.size, size_limit=usage.limit)
 
 
 def for_the_plan(entries: Sequence[Entry]) -> dict[str, Any]:

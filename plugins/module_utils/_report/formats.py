@@ -10,7 +10,7 @@ from .entries import Entry
 from .outline import NOT_CONSIDERED, outline
 
 # A word that Markdown has no use for, with the punctuation of a sentence round it.
-_PLAIN_WORD = re.compile(r"""[("']*[A-Za-z0-9]+([-',][A-Za-z0-9]+)*%?[)"'.,:;?]*""")
+_PLAIN_WORD = re.compile(r"""[("']*([A-Za-z0-9]+([-',][A-Za-z0-9]+)*%?|[0-9]+:[0-9]+)[)"'.,:;?]*""")
 _PUNCTUATION = re.compile(r"(\(?)(.+?)(\)?[.,:;]?)")
 # These end a code span or start HTML, so they are shown as Python would escape them.
 _UNSAFE = {ord(each): f"\\x{ord(each):02x}" for each in "`<>"}

@@ -15,6 +15,7 @@ from .sentences import sentences
 
 # Longer lists of accounts go to the end, where they push nothing else out of sight.
 _MOST_AT_THE_TOP = 20
+_JOINING, _LEAVING = "Joining (newly named in a policy):", "Leaving (no longer named in a policy):"
 NOT_CONSIDERED = "Other policies, SCPs, ACLs and grants were not considered."
 
 
@@ -77,7 +78,7 @@ def _findings(entries: Sequence[Entry], people: People) -> list[Item]:
 
 def _who_joins_and_leaves(people: People) -> tuple[list[Item], list[Item]]:
     at_the_top, at_the_end = [], []
-    for lead, members in (("Joining:", people.joining), ("Leaving:", people.leaving)):
+    for lead, members in ((_JOINING, people.joining), (_LEAVING, people.leaving)):
         accounts = [each for each in members if each.isdigit()]
         shown = people.members(members)
         if len(accounts) > _MOST_AT_THE_TOP:
@@ -152,9 +153,12 @@ def _verdict(entry: Entry) -> str:
 
 
 def _statements(entry: Entry) -> str:
-    lists = (("adds", entry.added), ("edits", entry.updated), ("removes", entry.removed))
-    parts = [f"{verb} {', '.join(map(quoted_if_unclear, sids))}" for verb, sids in lists if sids]
-    return f"It {'; '.join(parts)}." if parts else ""
+    lists = (("Adds", entry.added), ("Edits", entry.updated), ("Removes", entry.removed))
+    return " ".join(
+        f"{verb} {'statements' if len(sids) > 1 else 'statement'} {', '.join(map(quoted_if_unclear, sids))}."
+        for verb, sids in lists
+        if sids
+    )
 
 
 def _fullness(group: list[Entry]) -> str:
@@ -162,7 +166,7 @@ def _fullness(group: list[Entry]) -> str:
     if not shares:
         return ""
     share = f"{max(shares)}%" if max(shares) else "under 1%"
-    return f"It will be {share} full." if len(group) == 1 else f"The fullest will be {share} full."
+    return f"The {'policy' if len(group) == 1 else 'fullest policy'} will be at {share} of its size limit."
 
 
 def _details(entry: Entry, people: People) -> list[str]:
@@ -172,4 +176,4 @@ def _details(entry: Entry, people: People) -> list[str]:
         return [f"{verb} the managed policy {policies[0]}, whose statements were not compared.", *caveat]
     if entry.type == "provisioning":
         return caveat
-    return [*caveat, *sentences(entry, people)]
+    return [*caveat, *entry.rewrites, *sentences(entry, people)]

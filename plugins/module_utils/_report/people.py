@@ -45,7 +45,7 @@ class People:
 
     def principals(self, names: Sequence[str]) -> str:
         accounts = [str(principals.account_of(each)) for each in names if principals.is_root(each)]
-        others = [principal_in_words(each) for each in names if not principals.is_root(each)]
+        others = [principal_in_words(each) for each in sorted(names) if not principals.is_root(each)]
         return self.values([*accounts, *others], "and")
 
     def values(self, values: Sequence[str], last: str = "or") -> str:

@@ -10,6 +10,7 @@ from .._access.tls import tls_that_is_lacking
 from .._access.wording import actions_in_words, condition_in_words, in_a_sentence, quoted_if_unclear
 from .entries import CEILING, IDENTITY, Entry
 from .people import People
+from .rewrites import is_cut_by_its_own_statement
 
 # An operator, a key and its values.
 _Test = tuple[str, str, list[str]]
@@ -17,7 +18,7 @@ _Test = tuple[str, str, list[str]]
 _MOVES = {
     ("none", "allow"): ("Gain", "{who} can now {deed}"),
     ("deny", "allow"): ("Gain", "a Deny is lifted, so {who} can now {deed}"),
-    ("deny", "none"): ("Gain", "this policy no longer forbids {who} to {deed}"),
+    ("deny", "none"): ("Gain", "this policy no longer forbids {who} to {deed} (that still takes an Allow)"),
     ("allow", "none"): ("Loss", "{who} can no longer {deed}"),
     ("allow", "deny"): ("Loss", "because of a Deny, {who} can no longer {deed}"),
     ("none", "deny"): ("Deny", "this policy now forbids {who} to {deed}"),
@@ -59,13 +60,18 @@ def _sentence(row: Row, entry: Entry, people: People, *, is_unknown: bool) -> st
     tests = list(_tests(row))
     lacking = next(filter(None, (tls_that_is_lacking(*test) for test in tests)), None)
     if lacking and row["after"] == "deny":
-        return f"Deny: requests without {lacking} are now denied. Callers that use it lose nothing by this."
+        return f"Deny: requests without {lacking} are now denied. Requests with it are not affected."
     move = (row["before"], row["after"])
     label, pattern = _MOVES_OF_A_CEILING.get(move, _MOVES[move]) if entry.about == CEILING else _MOVES[move]
     who = _who(row, entry, people, tests)
     text = pattern.format(who=who, deed=_deed(row, entry, people))
-    if tests:
-        text += ", if " + " and ".join(condition_in_words(*test, people.values) for test in tests)
+    # What a request has to have comes before what it must not have, and the condition of a Deny before its reach.
+    tests.sort(key=lambda test: "Not" in test[0])
+    condition = " and ".join(condition_in_words(*test, people.values) for test in tests)
+    if condition:
+        text = f"{text}, if {condition}" if "allow" in move else f"if {condition}, {text}"
+    if is_cut_by_its_own_statement(row):
+        label = f"Partial {label.lower()}"
     if is_unknown:
         label = f"Possible {label.lower()} (it cannot be decided)"
     return f"{label}: {text}.{_limits(row)}"

@@ -8,13 +8,13 @@ from .._access.rows import no_change
 from .._aws.api import Aws
 from .._aws.arn import is_arn, parse_arn
 from .._aws.iam import ENTITY_KINDS, Entity, iam_name
-from .._changes.gate import Gate
 from .._changes.ids import id_of_all
 from .._changes.records import Attachment
 from .._changes.render import attachments_diff, followed_by
 from .._errors import TaskError, listing
 from .._findings.guards import parse_guards
 from .._pipeline.attachments import AttachmentWork
+from .._pipeline.gate import Gate
 from .._pipeline.managed_policies import ManagedPolicies
 from .._pipeline.pipeline import carry_out
 from .._pipeline.runner import Runner

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from typing import Any, Union
 
 from .._aws.api import Aws
-from .._changes.gate import Gate
 from .._changes.records import Attachment, Change, PolicyEdit
 from .._changes.render import attachments_diff, change_fields, edit_diff, followed_by
 from .._errors import TargetMissing, TaskError, first_lines
 from .._findings.guards import parse_guards
 from .._locking.settings import same_store
 from .._pipeline.combine import one_edit, one_list_of_attachments
+from .._pipeline.gate import Gate
 from .._pipeline.managed_policies import list_all, shared_listing
 from .._pipeline.pipeline import Progress, Work, carry_out
 from .._pipeline.prune import Prune, look_through_scope

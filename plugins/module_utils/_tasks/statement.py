@@ -5,12 +5,12 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 
-from .._changes.gate import Gate
 from .._changes.records import PolicyEdit, Provisioning
 from .._changes.render import edit_diff, followed_by, review_fields, sid_fields
 from .._errors import TargetMissing, TaskError
 from .._findings.assess import Review
 from .._findings.guards import parse_guards
+from .._pipeline.gate import Gate
 from .._pipeline.pipeline import carry_out
 from .._pipeline.runner import Runner
 from .._pipeline.wanted import FoundPolicy, WantedEdit, work_for

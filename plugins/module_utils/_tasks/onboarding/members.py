@@ -8,7 +8,6 @@ from functools import cached_property
 
 from ..._aws.api import Aws
 from ..._aws.iam import Entity
-from ..._changes.gate import Gate
 from ..._changes.records import Change
 from ..._errors import TargetMissing, TaskError
 from ..._findings.guards import Guards
@@ -17,6 +16,7 @@ from ..._onboarding.profiles import Settings, name_in_lower_case
 from ..._onboarding.trust import TrustEdit
 from ..._onboarding.values import VARIABLE
 from ..._pipeline.attachments import AttachmentWork
+from ..._pipeline.gate import Gate
 from ..._pipeline.managed_policies import ListPolicies, ManagedPolicies
 from ..._pipeline.pipeline import Work
 from ..._pipeline.policies import PolicyWork

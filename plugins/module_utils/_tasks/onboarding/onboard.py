@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from ..._changes.gate import Gate
 from ..._errors import RoleDenied, TaskError, listing
 from ..._findings.guards import Guards
 from ..._onboarding.answers import clean
@@ -13,6 +12,7 @@ from ..._onboarding.reminder import accounts_in_reminder, model_in_layout, remin
 from ..._onboarding.report import explained
 from ..._onboarding.roster import Roster
 from ..._onboarding.values import VARIABLE
+from ..._pipeline.gate import Gate
 from ..._pipeline.pipeline import Progress, apply_each, carry_out_alone, plan_all, review_all
 from ..._pipeline.runner import Runner
 from ..._policy.claims import Edit

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .._access.rows import is_gain
+from .._changes.ids import id_of_all
+from .._changes.records import Attachment, Change, PolicyEdit
+from .._changes.render import review_fields
 from .._errors import Refused, listing
 from .._findings.guards import WIDER
 from .._policy.describe import describe
 from .._report.entries import entry_of
 from .._report.formats import as_text
-from .ids import id_of_all
-from .records import Attachment, Change, PolicyEdit
-from .render import review_fields
 
 _MOST_REASONS = 5
 

@@ -1,0 +1,43 @@
+"""What an edited statement said and says now. A row alone cannot tell which part of a grant stays."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from .._access.rows import Row
+from .._access.wording import condition_in_words, in_a_sentence, quoted_if_unclear
+from .._changes.records import PolicyEdit
+from .._policy.canonical import Canon
+from .._policy.document import Statement
+from .._policy.lists import all_paths, member, members, values_at
+from .._policy.text import scalar_text
+
+
+def is_cut_by_its_own_statement(row: Row) -> bool:
+    """As when a pattern is narrowed: the old one is the row, and the new one keeps a part of it."""
+    return any(limit["sid"] in row["sids"] for limit in row["limited_by"])
+
+
+def rewrites(edit: PolicyEdit, rows: list[Row]) -> Iterator[str]:
+    sids = {sid for row in rows if is_cut_by_its_own_statement(row) for sid in row["sids"]}
+    for change in edit.plan.changes:
+        if change.sid in sids and change.before and change.after:
+            was, is_now = (
+                _only_in(change.before, change.after, edit.canon),
+                _only_in(change.after, change.before, edit.canon),
+            )
+            parts = [f"{lead} {text}" for lead, text in (("Taken out:", was), ("Put in:", is_now)) if text]
+            if parts:
+                yield f"Statement {quoted_if_unclear(change.sid)} is edited. {'. '.join(parts)}."
+
+
+def _only_in(statement: Statement, other: Statement, canon: Canon) -> str:
+    parts = []
+    for path in all_paths(statement):
+        shared = members(other, path, canon)
+        values = [scalar_text(each) for each in values_at(statement, path) if member(path, each, canon) not in shared]
+        if values and path[0] == "Condition":
+            parts.append(f"the condition that {condition_in_words(path[1], path[2], values)}")
+        elif values:
+            parts.append(f"{path[0]} {in_a_sentence(list(map(quoted_if_unclear, values)))}")
+    return "; ".join(parts)

@@ -1,0 +1,167 @@
+"""Plan and apply for any playbook: the callback, and SHAREDPOLICY_APPROVED."""
+
+import datetime
+import json
+import subprocess
+
+import pytest
+import yaml
+
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._errors import TaskError
+from ansible_collections.sharedpolicy.aws.plugins.plugin_utils._plan_file import approved_ids
+from tests.support import world
+from tests.support.environment import ANSIBLE_BIN, ROOT
+from tests.support.footprint import policy_writes
+from tests.support.organisation import Organisation, many
+from tests.support.world import grant
+
+NOW = datetime.datetime(2030, 1, 1, tzinfo=datetime.timezone.utc)
+GOOD = {"format": 1, "expires": "2030-01-08T00:00:00Z", "changes": [], "change_ids": ["chg-0123456789abcdef0123"]}
+
+
+def planning(ansible):
+    return {
+        "ANSIBLE_CALLBACKS_ENABLED": "sharedpolicy.aws.plan",
+        "SHAREDPOLICY_PLAN": str(ansible.directory / "plan.json"),
+    }
+
+
+def applying(ansible):
+    return {"SHAREDPOLICY_APPROVED": str(ansible.directory / "plan.json")}
+
+
+def written(ansible):
+    return json.loads((ansible.directory / "plan.json").read_text()), (ansible.directory / "plan.md").read_text()
+
+
+def task(module, options, **keywords):
+    return {f"sharedpolicy.aws.{module}": options, **keywords}
+
+
+def on_the_bucket(statement, **keywords):
+    return task("s3_policy_statement", {"bucket": world.BUCKET, "statement": statement}, **keywords)
+
+
+def test_a_whole_playbook_is_planned_and_only_that_is_applied(aws, ansible, bucket):
+    queue, role, policy = world.queue(aws), world.role(aws), world.managed(aws)
+    sends = grant("Sends", Action="sqs:SendMessage", Resource=queue.arn)
+    tasks = [
+        on_the_bucket("{{ item }}", loop=[grant("One"), grant("Two", "444455556666")]),
+        on_the_bucket(grant("Quiet", Resource=f"{bucket.arn}/a-secret-path/*"), no_log=True),
+        task("policy_set", {"policies": [{"arn": queue.arn, "statements": [sends]}]}),
+        task("iam_policy_attach", {"role": "deployer", "policy": policy.arn}, register="r_attach"),
+    ]
+    preview = ansible.play(yaml.dump(tasks), "--check", env=planning(ansible))
+    plan, markdown = written(ansible)
+    assert [each["added"] for each in plan["changes"]] == [["One"], ["Two"], ["Sends"], [policy.arn]]
+    assert (plan["format"], plan["complete"], len(plan["change_ids"])) == (1, True, 5)
+    assert "5 changes, no findings, 1 not shown" in markdown
+    assert "secret-path" not in json.dumps(plan) + markdown
+    assert "plan_entries" not in preview.results["attach"]
+
+    aws.requests.clear()
+    later = on_the_bucket(grant("Later"), register="r_later", ignore_errors=True)
+    run = ansible.play(yaml.dump([*tasks, later]), env=applying(ansible))
+    assert "is not in approved" in run.results["later"]["msg"]
+    assert (bucket.sids(), queue.sids()) == (["One", "Two", "Quiet"], ["Sends"])
+    assert world.attached(aws, "role", role.options["role"]) == [policy.arn]
+
+
+def test_a_refused_change_is_in_the_plan_which_says_that_it_is_not_whole(aws, in_worker, bucket):
+    tasks = [on_the_bucket(grant("Open", Principal="*")), on_the_bucket(grant("Next"))]
+    tasks[0]["sharedpolicy.aws.s3_policy_statement"]["refuse"] = "public"
+    head = "hosts: localhost\nmodule_defaults: {group/sharedpolicy.aws.statements: {refuse: [lockout]}}"
+    run = in_worker.play(yaml.dump(tasks), "--check", env=planning(in_worker), head=head, fails=True)
+    plan, markdown = written(in_worker)
+    assert (plan["complete"], [each["refused_by"] for each in plan["changes"]]) == (False, [["refuse: public"]])
+    assert "has stopped early" in markdown
+    assert "STOPPED by refuse: public" in markdown
+    assert any("lockout is no longer refused" in each for each in run.warnings)
+
+
+def test_the_playbooks_own_approved_cannot_add_to_the_plan(aws, run, in_worker, bucket):
+    own = run(bucket, statement=grant("Ours"), check=True)["change_id"]
+    (in_worker.directory / "plan.json").write_text(json.dumps({**GOOD, "expires": "2999-01-01T00:00:00Z"}))
+    item = {"arn": bucket.arn, "statement": grant("Ours"), "approved": [own]}
+    tasks = [
+        task("s3_policy_statement", item, register="r_task", ignore_errors=True),
+        task("policy_set", {"policies": [item]}, register="r_item", ignore_errors=True),
+    ]
+    results = in_worker.play(yaml.dump(tasks), "--check", env=applying(in_worker)).results
+    assert ["is not in approved" in each["msg"] for each in results.values()] == [True, True]
+
+
+def test_without_its_plan_a_task_fails_before_any_request(aws, in_worker, bucket):
+    aws.requests.clear()
+    tasks = [
+        on_the_bucket(grant("A"), register="r_missing", ignore_errors=True),
+        on_the_bucket(grant("A"), register="r_keyword", ignore_errors=True, environment=applying(in_worker)),
+    ]
+    results = in_worker.play(yaml.dump(tasks), env=applying(in_worker)).results
+    assert "cannot be read" in results["missing"]["msg"]
+    assert "has no effect under the keyword environment" in results["keyword"]["msg"]
+    assert aws.requests == []
+
+
+def test_the_approved_plan_is_never_overwritten(in_worker, bucket):
+    text = json.dumps({**GOOD, "expires": "2999-01-01T00:00:00Z"})
+    (in_worker.directory / "plan.json").write_text(text)
+    in_worker.play(
+        yaml.dump([on_the_bucket(grant("A"))]), env={**planning(in_worker), **applying(in_worker)}, fails=True
+    )
+    assert (in_worker.directory / "plan.json").read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("text", "phrase"),
+    [
+        ("## Access policies", "not its Markdown"),
+        (json.dumps(GOOD)[:-5], "is not JSON"),
+        ("[]", "is not a plan"),
+        (json.dumps({**GOOD, "format": 2}), "Upgrade the collection"),
+        (json.dumps({**GOOD, "change_ids": None}), "is damaged"),
+        (json.dumps({**GOOD, "change_ids": ["*"]}), "is damaged"),
+        (json.dumps({**GOOD, "expires": None}), "is damaged"),
+        (json.dumps({**GOOD, "expires": "2029-12-31T23:59:59Z"}), "expired at"),
+    ],
+)
+def test_a_damaged_or_expired_plan_approves_nothing(tmp_path, text, phrase):
+    (tmp_path / "plan.json").write_text(text)
+    with pytest.raises(TaskError, match=phrase):
+        approved_ids(str(tmp_path / "plan.json"), NOW)
+
+
+@pytest.mark.long
+def test_the_role_is_planned_and_applied_and_fits_the_console(aws, in_worker):
+    organisation, accounts = Organisation(aws), many(7)
+    organisation.add(*accounts)
+
+    def onboard(listed, *arguments, **options):
+        variables = {"account_onboarding_accounts": listed, "account_onboarding_exclusive": True}
+        variables.update(organisation.variables(), account_onboarding_external_id="a-secret-id")
+        return in_worker.run("sharedpolicy.aws.onboard_account", *arguments, variables=variables, **options)
+
+    onboard(accounts[:4])
+    preview = onboard(accounts[1:], "--check", "--diff", env=planning(in_worker))
+    assert len(preview.output.splitlines()) <= 100
+    assert "a-secret-id" not in str(written(in_worker))
+    aws.requests.clear()
+    assert "is not in approved" in onboard(accounts[2:], env=applying(in_worker), fails=True).output
+    assert policy_writes(aws) == []
+    assert onboard(accounts[1:], env=applying(in_worker)).changed == 1
+
+
+def test_example_workflow_plans_and_applies(aws, tmp_path, bucket, monkeypatch):
+    """Its ansible-playbook commands, with the variables that it gives them."""
+    workflow = yaml.safe_load((ROOT / "examples/workflows/access.yml").read_text())
+    (tmp_path / "site.yml").write_text((ROOT / "examples/team.yml").read_text())
+    monkeypatch.setenv("PATH", str(ANSIBLE_BIN.resolve()), prepend=":")
+    for job in ("plan", "apply"):
+        assert bucket.sids() == []
+        for step in (each for each in workflow["jobs"][job]["steps"] if "ansible-playbook" in each.get("run", "")):
+            with monkeypatch.context() as patch:
+                for name, value in step["env"].items():
+                    patch.setenv(name, value)
+                subprocess.run(["bash", "-ec", step["run"]], cwd=tmp_path, check=True, stdin=subprocess.DEVNULL)
+    assert bucket.sids() == ["ListsOwnedByPayments", "ReadsAndWritesOwnedByPayments"]
+    assert "ListsOwnedByPayments" in (tmp_path / "plan.md").read_text()
