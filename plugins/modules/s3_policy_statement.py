@@ -71,6 +71,7 @@ EXAMPLES = r"""
     bucket: example-logs
     sid: RequireTls
     state: absent
+    accept: [lifts_deny]  # or it warns that a Deny is gone
 """
 
 RETURN = r"""

@@ -131,3 +131,13 @@ def test_the_first_run_for_600_accounts_fits_a_github_comment(aws, run):
     plan = onboarding(aws, run, accounts[:2])(accounts=named(accounts), check=True)["plan"]
     assert len(plan) <= 65_536
     assert all(each in plan for each in accounts)
+
+
+@pytest.mark.parametrize("external_id", [ONE, "al", "chg"])
+def test_an_external_id_that_is_also_an_account_or_a_word_spoils_no_plan(aws, run, external_id):
+    world.assumable_role(aws, ONE, "editor")
+    queue = world.queue(aws, account=ONE)
+    way_in = {"arn": f"arn:aws:iam::{ONE}:role/editor", "external_id": external_id}
+    run(queue, statement=grant("Ours", TWO, Action="sqs:SendMessage", Resource="*"), assume_role=way_in, check=True)
+    assert queue.arn in markdown(run)
+    assert re.search("Change id: chg-[0-9a-f]{20}", markdown(run))

@@ -260,8 +260,8 @@ def test_the_external_id_is_in_no_output_result_or_artifact(aws, ansible, organi
     assert secret not in run.output
     assert secret not in json.dumps(run.results)
     access = run.results["all"]["published"]["summary"]["access"]
-    assert "sts:ExternalId StringEquals ********" in str(access["log_bucket"])
-    assert "********" in str(access["accounts"])
+    assert "the external id is (hidden)" in str(access["log_bucket"])
+    assert "the external id is (hidden)" in str(access["accounts"])
 
 
 def test_the_external_id_may_be_the_accounts_id(aws, ansible, organisation):

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._errors import listing
-from .._report.entries import RESULT_FIELD
 
 _IDS_IN_A_LINE = 8
 _LISTS_OF_ACCOUNTS = ("changed_accounts", "removed_accounts", "failed_accounts")
@@ -88,8 +87,6 @@ def restore_ids_and_names(masked: dict[str, Any], plain: Mapping[str, Any]) -> N
     """The rest quotes policies, and so can hold a secret."""
     if "summary" in plain:
         masked.update({name: plain[name] for name in ("accounts", "change_ids", "so_far")})
-        for masked_entry, entry in zip(masked[RESULT_FIELD], plain[RESULT_FIELD]):
-            masked_entry["change_id"] = entry["change_id"]
         masked["summary"].update({name: plain["summary"][name] for name in ("accounts", *_LISTS_OF_ACCOUNTS)})
 
 

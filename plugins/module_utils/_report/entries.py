@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -89,6 +89,22 @@ def entry_of(change: Change) -> Entry:
 def for_the_plan(entries: Sequence[Entry]) -> dict[str, Any]:
     """Fields for a task's result."""
     return {RESULT_FIELD: [each.as_data() for each in entries]}
+
+
+def masked(entry: Entry, mask: Callable[[Any], Any]) -> Entry:
+    """Only what quotes a policy. An external id can be an account's id, and the approver has to see that account."""
+
+    def masked_fields(data: dict[str, Any], names: Sequence[str]) -> dict[str, Any]:
+        return {name: mask(value) if name in names else value for name, value in data.items()}
+
+    in_rows = ("principals", "not_principals", "resources", "not_resources", "condition")
+    return replace(
+        entry,
+        access={kind: [masked_fields(row, in_rows) for row in rows] for kind, rows in entry.access.items()},
+        findings=[masked_fields(each, ["message"]) for each in entry.findings],
+        caveat=mask(entry.caveat),
+        rewrites=mask(entry.rewrites),
+    )
 
 
 def with_names(entry: Entry, names: Mapping[str, str]) -> Entry:

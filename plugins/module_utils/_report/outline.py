@@ -136,7 +136,7 @@ def _where(entries: Sequence[Entry], people: People) -> str:
     """Policies that are called the same but for their account are named once."""
     accounts_by_label: dict[str, list[str]] = {}
     for entry in entries:
-        label = re.sub(rf" (in|of) (account )?{entry.account}$", "", entry.label) if entry.account else entry.label
+        label = re.sub(rf" (in|of) (account )?{re.escape(entry.account)}$", "", entry.label)
         accounts = accounts_by_label.setdefault(label, [])
         if entry.account and entry.account not in (*accounts, *re.findall("[0-9]{12}", label)):
             accounts.append(entry.account)

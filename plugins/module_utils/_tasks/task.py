@@ -11,6 +11,7 @@ from typing import Any
 from ansible.module_utils import basic
 
 from .._errors import TaskError
+from .._report.entries import RESULT_FIELD, Entry, for_the_plan, masked
 from .._runtime import Runtime
 from .masking import Secrets
 from .options import Spec, unquoted_numbers
@@ -79,10 +80,12 @@ class Task:
         module.exit_json(**result)
 
     def _masked(self, result: Result, secrets: Secrets) -> Result:
-        masked: Result = secrets.masked(result)
+        safe: Result = secrets.masked({name: value for name, value in result.items() if name != RESULT_FIELD})
+        if RESULT_FIELD in result:
+            safe.update(for_the_plan([masked(Entry(**each), secrets.masked) for each in result[RESULT_FIELD]]))
         if self.unmask:
-            self.unmask(masked, result)
-        return masked
+            self.unmask(safe, result)
+        return safe
 
 
 def _hide_messages(result: Result, runtime: Runtime) -> None:

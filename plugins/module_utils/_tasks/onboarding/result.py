@@ -20,7 +20,7 @@ from ..._pipeline.pipeline import Progress, pass_on_warnings
 from ..._pipeline.policies import PolicyWork
 from ..._policy.document import by_sid, statements_of
 from ..._policy.owner import belongs_to
-from ..._report.entries import RESULT_FIELD, Entry, entry_of, for_the_plan, with_names
+from ..._report.entries import Entry, entry_of, for_the_plan, masked, with_names
 from ..._report.outline import access_lines, equal_changes, where
 from ..._runtime import Runtime
 from ..masking import Secrets
@@ -54,8 +54,8 @@ def result_of(state: State, run: Run) -> Result:
     entries = shown.all_entries(state)
     result = {**report.published(run.params["earlier"]), **for_the_plan(entries)}
     # Markdown respells some characters, so secrets are taken out before.
-    masked = [Entry(**each) for each in Secrets(run.params).masked(result[RESULT_FIELD])]
-    result["plan"] = shown.markdown(state, masked, report.cut_off)
+    mask = Secrets(run.params).masked
+    result["plan"] = shown.markdown(state, [masked(each, mask) for each in entries], report.cut_off)
     if state.has_passed and runtime.diff_mode and (diffs := shown.diffs(state, _in_effect(entries, state, runtime))):
         result["diff"] = diffs
     if message := _failure(state, changed=result["changed"] and not runtime.check_mode):
