@@ -41,8 +41,9 @@ from ansible.plugins.callback import CallbackBase
 from ..plugin_utils._loading import loading_quickly
 
 with loading_quickly():
-    from ..plugin_utils._plan_file import APPROVED_VARIABLE, PLAN_VARIABLE, markdown_beside, write_plan
-    from ..plugin_utils._plan_parts import collected_parts, start_collecting
+    from ..plugin_utils._plan import has_failed
+    from ..plugin_utils._plan_file import APPROVED_VARIABLE, PLAN_VARIABLE, TaskPart, markdown_beside, write_plan
+    from ..plugin_utils._plan_parts import add_part, collected_parts, start_collecting
 
 
 class CallbackModule(CallbackBase):  # type: ignore[misc]
@@ -71,6 +72,12 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
         # A run that is killed must not leave an older plan to be taken for its own.
         path.unlink(missing_ok=True)
         markdown_beside(path).unlink(missing_ok=True)
+
+    def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:  # noqa: ARG002
+        """A task can fail before its action runs, as on an undefined variable."""
+        task = result._task
+        if self._path and str(task.resolved_action).startswith("sharedpolicy.aws."):
+            add_part(TaskPart(gap=has_failed(task)))
 
     def v2_playbook_on_stats(self, stats: Any) -> None:
         if self._path:

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from ._errors import TaskError
+from ._previews import Previews
 
 # SIGALRM is how Ansible's `timeout` keyword stops a task.
 _STOPPING = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGALRM)
@@ -73,6 +74,7 @@ class Runtime:
     progress: Callable[[str], None] = lambda _message: None
     # Whether the playbook has died and left this process running.
     abandoned: Callable[[], bool] = lambda: False
+    previews: Previews = field(default_factory=Previews.of_this_playbook)
     # The policy that the task works on, once that is known. Every warning names it.
     subject: str = ""
     warnings: list[str] = field(default_factory=list)

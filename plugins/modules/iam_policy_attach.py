@@ -139,7 +139,7 @@ access:
   type: dict
   version_added: 1.2.0
 findings:
-  description: As in the statement modules, but only for the codes in O(refuse).
+  description: As in the statement modules, but only for the codes in O(refuse), or while a plan is made.
   returned: success, or when the task is refused or fails midway
   type: list
   elements: dict

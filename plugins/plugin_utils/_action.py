@@ -24,7 +24,7 @@ from ._loop import warn_of_exclusive_items
 with loading_quickly():
     from ..module_utils._findings.guards import dropped_refusals
     from ..module_utils._tasks.arguments import prepared
-    from ._plan import add_to_the_plan, held_to_the_approved_plan
+    from ._plan import add_to_the_plan, building_on_earlier_previews, held_to_the_approved_plan
 
 _GROUPS = ("group/sharedpolicy.aws.aws", "group/sharedpolicy.aws.statements")
 
@@ -50,10 +50,12 @@ class Action(NormalAction):  # type: ignore[misc]
             Display().vvv(f"sharedpolicy.aws.{module} will run as a module: {error!r}")
 
     def run(self, tmp: object = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        result = self._result(tmp, task_vars or {})
+        given_arguments = self._task.args
+        with building_on_earlier_previews(self._task, task_vars or {}):
+            result = self._result(tmp, task_vars or {})
         warn_of_exclusive_items(self._task.args, result, no_log=bool(self._task.no_log))
         if self.writes:
-            add_to_the_plan(result, self._task)
+            add_to_the_plan(result, self._task, given_arguments)
         return result
 
     def _result(self, tmp: object, task_vars: dict[str, Any]) -> dict[str, Any]:

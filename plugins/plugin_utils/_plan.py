@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import datetime
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
+from ansible import constants
 from ansible.utils.display import Display
 
 from ..module_utils._errors import TaskError
 from ..module_utils._findings.guards import change_ids_in
+from ..module_utils._previews import DIRECTORY_VARIABLE
 from ..module_utils._report.entries import RESULT_FIELD, Entry
 from ._plan_file import APPROVED_VARIABLE, PLAN_VARIABLE, TaskPart, approved_ids
 from ._plan_parts import add_part, is_collecting
@@ -43,7 +47,29 @@ def held_to_the_approved_plan(arguments: dict[str, Any], task: Any) -> dict[str,
     return held
 
 
-def add_to_the_plan(result: dict[str, Any], task: Any) -> None:
+@contextmanager
+def building_on_earlier_previews(task: Any, task_vars: Mapping[str, Any]) -> Iterator[None]:
+    """Under --check, while a plan is made or checked. A local module inherits the variable from this worker."""
+    is_for_a_plan = is_collecting() or APPROVED_VARIABLE in os.environ
+    if is_for_a_plan and task_vars.get("ansible_check_mode") and task.check_mode and not _never_writes(task):
+        os.environ[DIRECTORY_VARIABLE] = os.path.join(constants.DEFAULT_LOCAL_TMP, "sharedpolicy-previews")
+    try:
+        yield
+    finally:
+        os.environ.pop(DIRECTORY_VARIABLE, None)
+
+
+def _never_writes(task: Any) -> bool:
+    """Whether it, or a block round it, says `check_mode: true`."""
+    while task is not None:
+        as_written = task.get_ds()
+        if isinstance(as_written, Mapping) and as_written.get("check_mode") is True:
+            return True
+        task = task._parent
+    return False
+
+
+def add_to_the_plan(result: dict[str, Any], task: Any, given_arguments: Mapping[str, Any]) -> None:
     """Takes the entries out of the result, as they are only meant for this."""
     entries = [Entry(**each) for each in result.pop(RESULT_FIELD, [])]
     if not is_collecting():
@@ -53,10 +79,21 @@ def add_to_the_plan(result: dict[str, Any], task: Any) -> None:
                 "ANSIBLE_CALLBACKS_ENABLED=sharedpolicy.aws.plan."
             )
         return
-    failed_at = ""
-    if result.get("failed"):
-        failed_at = os.path.basename(task.get_path()) or "an unknown place"
+    part = TaskPart(entries)
     if task.no_log:
-        add_part(TaskPart(hidden_ids=[each.change_id for each in entries], failed_at=failed_at))
-    else:
-        add_part(TaskPart(entries, failed_at=failed_at))
+        part = TaskPart(hidden_ids=[each.change_id for each in entries if each.can_be_approved])
+    if result.get("failed"):
+        part = replace(part, gap=has_failed(task))
+    elif task.async_val:
+        part = replace(part, gap=f"The task at {_place_of(task)} runs with async, so its changes are not in this plan.")
+    elif len(entries) > 1 and result.get("change_id") and result["change_id"] in str(given_arguments.get("approved")):
+        part = replace(part, id_of_all=result["change_id"])
+    add_part(part)
+
+
+def has_failed(task: Any) -> str:
+    return f"The task at {_place_of(task)} has failed. The job's output has the reason."
+
+
+def _place_of(task: Any) -> str:
+    return os.path.basename(task.get_path()) or "an unknown place"

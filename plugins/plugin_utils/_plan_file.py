@@ -27,8 +27,10 @@ class TaskPart:
     entries: list[Entry] = field(default_factory=list)
     # Of a task with no_log, which has no entries.
     hidden_ids: list[str] = field(default_factory=list)
-    # The task's file and line, if it has failed.
-    failed_at: str = ""
+    # The one id that iam_policy_attach has for all its changes, if its own `approved` holds that.
+    id_of_all: str = ""
+    # Why the plan may lack some of the task's changes.
+    gap: str = ""
 
 
 def markdown_beside(path: Path) -> Path:
@@ -39,8 +41,9 @@ def write_plan(path: Path, parts: Sequence[TaskPart], *, has_stopped: bool, now:
     """A change that several hosts, items or retries have reported is listed once."""
     entries = {entry.change_id: entry for part in parts for entry in part.entries}
     hidden = list(dict.fromkeys(each for part in parts for each in part.hidden_ids if each not in entries))
-    failed = list(dict.fromkeys(part.failed_at for part in parts if part.failed_at))
-    warnings = [f"The task at {each} has failed. The job's output has the reason." for each in failed]
+    approvable = [each.change_id for each in entries.values() if each.can_be_approved]
+    gaps = list(dict.fromkeys(part.gap for part in parts if part.gap))
+    warnings = list(gaps)
     if has_stopped:
         warnings.append("The playbook has stopped early, so the changes of its later tasks are not in this plan.")
     if hidden:
@@ -49,9 +52,9 @@ def write_plan(path: Path, parts: Sequence[TaskPart], *, has_stopped: bool, now:
     plan = {
         "format": _FORMAT,
         "expires": f"{expires:%Y-%m-%dT%H:%M:%SZ}",
-        "complete": not has_stopped and not failed,
+        "complete": not has_stopped and not gaps,
         "changes": [each.as_data() for each in entries.values()],
-        "change_ids": [*entries, *hidden],
+        "change_ids": [*approvable, *hidden, *dict.fromkeys(part.id_of_all for part in parts if part.id_of_all)],
     }
     ending = f"This plan can be applied until {expires:%Y-%m-%d} at {expires:%H:%M} UTC."
     path.parent.mkdir(parents=True, exist_ok=True)

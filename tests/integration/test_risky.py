@@ -12,6 +12,11 @@ from tests.support.world import grant
 TRAIL = {"Principal": {"Service": "cloudtrail.amazonaws.com"}}
 DELIVERY = only_if("StringEquals", "aws:SourceAccount", ONE, Sid="Trail", **TRAIL)
 OBJECTS = {"Resource": f"{B}/*"}
+CHECKS_AND_WRITES = only_if("StringEquals", "aws:SourceAccount", [ONE, TWO], Sid="Trail", **TRAIL)
+CHECKS_AND_WRITES.update(Action=["s3:GetBucketAcl", "s3:PutObject"], Resource=[B, f"{B}/*"])
+OFFICE_ONLY = deny("NotIpAddress", "aws:SourceIp", "8.8.8.0/24", **OBJECTS)
+OFFICE_ONLY["Condition"]["Bool"] = {"aws:ViaAWSService": False}
+ONE_TRAIL, OPEN = f"arn:aws:cloudtrail:eu-west-1:{ONE}:trail/main", ["any_source", "loosens"]
 ROLE = f"arn:aws:iam::{ONE}:role/app"
 IN_THE_ORGANISATION = anyone("StringEquals", "aws:PrincipalOrgID", ORGANIZATION)
 MFA = ("aws:MultiFactorAuthPresent", True)
@@ -39,11 +44,21 @@ def from_outside(*networks):
         ([grant("Theirs", Action="s3:*", Resource=B)], grant("Ours", Action="s3:PutBucketPolicy", Resource=B), []),
         ([DELIVERY], deny("StringNotEquals", "aws:PrincipalOrgID", ORGANIZATION, **OBJECTS), ["breaks_grant"]),
         ([DELIVERY], deny("StringNotEquals", "aws:SourceVpce", "vpce-1", **OBJECTS), ["breaks_grant"]),
+        ([grant("Both", Resource=[B, f"{B}/*"])], deny(**OBJECTS), ["breaks_grant"]),
+        ([grant("Team")], deny("Bool", "aws:SecureTransport", True, **OBJECTS), ["breaks_grant"]),
+        ([DELIVERY], OFFICE_ONLY, ["breaks_grant"]),
+        ([CHECKS_AND_WRITES], deny(Action="s3:PutObject", **OBJECTS), ["breaks_grant"]),
+        ([CHECKS_AND_WRITES], deny("StringEquals", "aws:SourceAccount", TWO, **OBJECTS), ["breaks_grant"]),
         ([DELIVERY], deny("Bool", "aws:SecureTransport", False), []),
         ([DELIVERY], deny(Action="s3:DeleteObject", **OBJECTS), []),
         ([all_but_roles("a")], all_but_roles("a", "b"), []),
         ([all_but_roles("a")], all_but_roles("a", "b", "c"), ["lifts_deny"]),
         ([all_but_roles("a")], all_but_roles("a", "*"), ["lifts_deny"]),
+        ([all_but_roles("a")], all_but_roles("a", "*e*"), ["lifts_deny"]),
+        ([all_but_roles("admin")], all_but_roles("a*"), ["lifts_deny"]),
+        ([all_but_roles("a")], all_but_roles("a", "AWSReservedSSO_*"), ["lifts_deny"]),
+        ([all_but_roles("a")], all_but_roles("a", "AWSReservedSSO_Admin_*"), []),
+        ([deny(**OBJECTS)], deny("StringNotEquals", "aws:PrincipalType", "AssumedRole", **OBJECTS), ["lifts_deny"]),
         ([all_but_roles("a", "b")], all_but_roles("a"), []),
         ([from_outside("8.8.8.0/24")], from_outside("8.8.8.0/24", "0.0.0.0/0"), ["lifts_deny"]),
         ([deny(**OBJECTS)], deny(Action="s3:GetObject", **OBJECTS), ["lifts_deny"]),
@@ -52,6 +67,10 @@ def from_outside(*networks):
         ([grant("Ours")], only_if("Bool", *MFA), []),
         ([grant("Ours")], grant("Ours", Principal={"AWS": [ONE, TWO]}), []),
         ([grant("Ours", Action="s3:GetObject")], IN_THE_ORGANISATION, ["loosens"]),
+        ([IN_THE_ORGANISATION], grant("Ours", Action="s3:GetObject"), []),
+        ([IN_THE_ORGANISATION], anyone("ForAnyValue:StringLike", "aws:PrincipalOrgPaths", f"{ORGANIZATION}/r-a/*"), []),
+        ([{**DELIVERY, "Sid": "Ours"}], only_if("ArnEquals", "aws:SourceArn", ONE_TRAIL, **TRAIL), []),
+        ([{**DELIVERY, "Sid": "Ours"}], only_if("ArnEqualsIfExists", "aws:SourceArn", ONE_TRAIL, **TRAIL), OPEN),
         ([], only_if("DateLessThan", "aws:CurrentTime", "2020-01-01T00:00:00Z"), ["expired"]),
         ([deny(Sid="Theirs", **OBJECTS)], grant("Ours"), ["always_denied"]),
     ],
@@ -73,6 +92,12 @@ def test_the_findings_say_what_changed(aws, run, bucket):
     assert warned(result, f"widens {GITHUB}:sub from repo:example/app:ref:refs/heads/main to repo:example/*")
 
 
+@pytest.mark.parametrize(("added", "expected"), [("repo:example/web:*", []), ("repo:other/*", ["loosens"])])
+def test_one_more_subject_is_no_slip_unless_it_is_wider_than_the_others(aws, run, added, expected):
+    role = world.role(aws).put(github(sub="repo:example/app:*"))
+    assert rules(run(role, statement=github(sub=["repo:example/app:*", added]), check=True)) == expected
+
+
 def test_a_new_sid_does_not_hide_a_lost_condition_or_deny(run, bucket):
     bucket.put(only_if("Bool", *MFA), deny(Sid="Keep", Action="s3:DeleteObject", **OBJECTS))
     assert rules(run(bucket, statement=grant("Renamed"), replaces="Ours", check=True)) == ["loosens"]
@@ -87,6 +112,7 @@ def test_a_new_sid_does_not_hide_a_lost_condition_or_deny(run, bucket):
         ("iam:PassRole", "*", ["admin"]),
         ("iam:PassRole", ROLE, []),
         ("iam:CreateAccessKey", f"arn:aws:iam::{ACCOUNT}:user/${{aws:username}}", []),
+        ("s3:PutAccessPointPolicy", "*", ["admin"]),
         ("kms:CreateGrant", "*", ["admin"]),
     ],
 )

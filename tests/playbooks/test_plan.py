@@ -16,6 +16,7 @@ from tests.support.organisation import Organisation, many
 from tests.support.world import grant
 
 NOW = datetime.datetime(2030, 1, 1, tzinfo=datetime.timezone.utc)
+STATES = ["present", "absent"]
 GOOD = {"format": 1, "expires": "2030-01-08T00:00:00Z", "changes": [], "change_ids": ["chg-0123456789abcdef0123"]}
 
 
@@ -55,7 +56,7 @@ def test_a_whole_playbook_is_planned_and_only_that_is_applied(aws, ansible, buck
     plan, markdown = written(ansible)
     assert [each["added"] for each in plan["changes"]] == [["One"], ["Two"], ["Sends"], [policy.arn]]
     assert (plan["format"], plan["complete"], len(plan["change_ids"])) == (1, True, 5)
-    assert "5 changes, no findings, 1 not shown" in markdown
+    assert "5 changes (1 not shown), no findings in those that are shown" in markdown
     assert "secret-path" not in json.dumps(plan) + markdown
     assert "plan_entries" not in preview.results["attach"]
 
@@ -67,6 +68,49 @@ def test_a_whole_playbook_is_planned_and_only_that_is_applied(aws, ansible, buck
     assert world.attached(aws, "role", role.options["role"]) == [policy.arn]
 
 
+def test_each_task_is_planned_on_top_of_the_earlier_ones(aws, ansible, bucket):
+    """Each Deny is harmless to remove alone, and a task that puts something back has nothing to do alone."""
+    first, second = (grant(sid, Effect="Deny") for sid in ("First", "Second"))
+    bucket.put(grant("Team"), first, second)
+    role, policy = world.role(aws), world.managed(aws).put({"Effect": "Allow", "Action": "*", "Resource": "*"})
+    removal = {"bucket": world.BUCKET, "sid": "{{ item }}", "state": "absent"}
+    tasks = [
+        task("s3_policy_statement", {**removal, "sid": "Team"}, check_mode=True),
+        task("s3_policy_statement", removal, loop=["First", "Second"]),
+        on_the_bucket(first),
+        task("iam_policy_attach", {"role": "deployer", "policy": policy.arn, "state": "{{ item }}"}, loop=STATES),
+    ]
+    ansible.play(yaml.dump(tasks), "--check", env=planning(ansible))
+    codes = [[each["code"] for each in change["findings"]] for change in written(ansible)[0]["changes"]]
+    assert codes == [[], [], ["lifts_deny"], ["breaks_grant"], ["admin"], []]
+    assert aws.writes() == []
+    ansible.play(yaml.dump(tasks), env=applying(ansible))
+    assert (bucket.sids(), world.attached(aws, "role", role.options["role"])) == (["Team", "First"], [])
+
+
+def test_a_check_of_the_approved_plan_foresees_what_a_later_task_will_need(in_worker, bucket):
+    bucket.put(grant("A"))
+    removal = task("s3_policy_statement", {"bucket": world.BUCKET, "sid": "A", "state": "absent"})
+    in_worker.play(yaml.dump([removal]), "--check", env=planning(in_worker))
+    tasks = yaml.dump([removal, on_the_bucket(grant("A"))])
+    assert "is not in approved" in in_worker.play(tasks, "--check", env=applying(in_worker), fails=True).output
+
+
+def test_a_task_that_cannot_be_planned_leaves_a_warning(in_worker, bucket):
+    tasks = [on_the_bucket("{{ undefined }}", ignore_errors=True), on_the_bucket(grant("A"), poll=1, **{"async": 30})]
+    in_worker.play(yaml.dump(tasks), env=planning(in_worker))
+    plan, markdown = written(in_worker)
+    assert (plan["complete"], "has failed" in markdown, "runs with async" in markdown) == (False, True, True)
+
+
+def test_attachments_that_are_approved_by_one_id_can_be_planned(aws, run, in_worker):
+    world.role(aws)
+    options = {"role": "deployer", "policies": [world.managed(aws, name).arn for name in ("one", "two")]}
+    options["approved"] = run("iam_policy_attach", check=True, **options)["change_id"]
+    in_worker.play(yaml.dump([task("iam_policy_attach", options)]), "--check", env=planning(in_worker))
+    assert in_worker.play(yaml.dump([task("iam_policy_attach", options)]), env=applying(in_worker)).changed == 1
+
+
 def test_a_refused_change_is_in_the_plan_which_says_that_it_is_not_whole(aws, in_worker, bucket):
     tasks = [on_the_bucket(grant("Open", Principal="*")), on_the_bucket(grant("Next"))]
     tasks[0]["sharedpolicy.aws.s3_policy_statement"]["refuse"] = "public"
@@ -74,6 +118,7 @@ def test_a_refused_change_is_in_the_plan_which_says_that_it_is_not_whole(aws, in
     run = in_worker.play(yaml.dump(tasks), "--check", env=planning(in_worker), head=head, fails=True)
     plan, markdown = written(in_worker)
     assert (plan["complete"], [each["refused_by"] for each in plan["changes"]]) == (False, [["refuse: public"]])
+    assert plan["change_ids"] == []
     assert "has stopped early" in markdown
     assert "STOPPED by refuse: public" in markdown
     assert any("lockout is no longer refused" in each for each in run.warnings)

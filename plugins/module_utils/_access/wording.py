@@ -86,7 +86,8 @@ def is_secret(key: str, value: str) -> bool:
         return False
     if key.lower() in ("aws:referer", "aws:useragent"):
         return not re.match(r"https?://|\*\.|[0-9]{12}$", value)
-    return key.lower() == "sts:externalid"
+    # Also where the key is mistyped.
+    return "externalid" in re.sub("[-_ ]", "", key.lower())
 
 
 def shown_value(key: str, value: str) -> str:

@@ -19,6 +19,9 @@ from .real_requests import from_now_on
 # By service. s3:PutObjectAcl is left out: most grants for uploads have it, and new buckets ignore ACLs.
 _ACTIONS = {
     "s3": "PutBucketPolicy DeleteBucketPolicy PutBucketAcl PutBucketPublicAccessBlock PutBucketOwnershipControls",
+    "dynamodb": "PutResourcePolicy DeleteResourcePolicy",
+    "ec2": "ModifyVpcEndpoint",
+    "identitystore": "CreateGroupMembership",
     "kms": "PutKeyPolicy CreateGrant",
     "sqs": "SetQueueAttributes AddPermission RemovePermission",
     "sns": "SetTopicAttributes AddPermission RemovePermission",
@@ -28,8 +31,11 @@ _ACTIONS = {
     "glue": "PutResourcePolicy DeleteResourcePolicy",
     "logs": "PutResourcePolicy DeleteResourcePolicy PutDestinationPolicy",
     "lambda": "AddPermission",
-    "organizations": "UpdatePolicy DetachPolicy",
-    "sso": "PutInlinePolicyToPermissionSet AttachManagedPolicyToPermissionSet CreateAccountAssignment",
+    "organizations": "UpdatePolicy AttachPolicy DetachPolicy DisablePolicyType PutResourcePolicy",
+    "sso": """
+        PutInlinePolicyToPermissionSet AttachManagedPolicyToPermissionSet CreateAccountAssignment
+        AttachCustomerManagedPolicyReferenceToPermissionSet
+    """,
     "iam": """
         AttachRolePolicy AttachUserPolicy AttachGroupPolicy PutRolePolicy PutUserPolicy PutGroupPolicy
         DetachRolePolicy DetachUserPolicy DetachGroupPolicy DeleteRolePolicy DeleteUserPolicy DeleteGroupPolicy
@@ -39,6 +45,7 @@ _ACTIONS = {
         CreateAccessKey CreateLoginProfile UpdateLoginProfile PassRole
     """,
 }
+_NOT_ON_A_BUCKET = ["s3:PutAccessPointPolicy", "s3:PutAccountPublicAccessBlock"]
 # Passing one named role, or making one's own key, is routine. These count where they reach any role or user.
 _ON_ANYONE = {
     "iam:PassRole": "role",
@@ -70,6 +77,8 @@ class _Candidates:
         own = case.dialect.action_service
         services = [own] if own else list(_ACTIONS)
         self._actions = [f"{each}:{name}" for each in services for name in _ACTIONS.get(each, "").split()]
+        if not own:
+            self._actions += _NOT_ON_A_BUCKET
         self._tested = sorted({each.name for each in sides.clauses()})
         self._from_now_on = from_now_on(case, sides)
 
@@ -105,7 +114,7 @@ class _Candidates:
             is_own = bool(named and not named.negated and len(named.variable_values) == len(named.values))
             return [Clause(RESOURCE, RESOURCE, () if is_own else tuple(anyone))]
         clauses = [Clause(RESOURCE, RESOURCE, (f"arn:{case.partition}:{service}:*",))]
-        if service == "s3":
+        if service == "s3" and action not in _NOT_ON_A_BUCKET:
             clauses.append(Clause(RESOURCE, RESOURCE, (f"arn:{case.partition}:s3:*:*:*/*",), negated=True))
         return clauses
 

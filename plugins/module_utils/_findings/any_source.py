@@ -38,6 +38,7 @@ _CLOUDTRAIL_READS_A_KEY = Rule(
 )
 # And EventBridge's guide lets log delivery write to these log groups with none.
 _EVENTBRIDGE_LOGS = Rule((Clause(RESOURCE, RESOURCE, ("arn:*:logs:*:*:log-group:/aws/events/*",)),))
+_EVERY_REQUEST = Rule(())
 _ORGANIZATION_PATH = re.compile("o-[a-z0-9]+/")
 
 
@@ -68,7 +69,7 @@ def _tied_or_harmless(case: Case, sides: Sides, allow: Rule, related: list[Rule]
         known += [_CLOUDTRAIL_READS_A_KEY] if case.dialect.service == "kms" else []
         known += [_EVENTBRIDGE_LOGS] if case.dialect.service == "logs" else []
     if not services:
-        return [Rule(())]
+        return [_EVERY_REQUEST]
     known.append(Rule((Clause(PRINCIPAL, PRINCIPAL, tuple(services), negated=True),)))
     for clause in tests_on_values(related):
         if values := [each for each in clause.values if _names_its_owner(clause, each)]:

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from .._access import principals
 from .._access.budget import Budget
-from .._access.clauses import ACTION, PRINCIPAL, Rule
+from .._access.clauses import ACTION, PRINCIPAL, Clause, Rule
 from .._access.moves import only_in, with_effect
 from .._access.readings import Sides
 from .._access.search import Search
 from .._access.wording import actions_in_words, in_a_sentence, principal_in_words
+from .._errors import listing
 from .case import Case
 from .guards import UNDECIDED, Finding
-from .real_requests import from_now_on, made_by
+from .real_requests import from_now_on, impossible_requests, made_by
 
 _STEPS_FOR_A_CHECK = 100_000
 _STEPS_FOR_A_PRINCIPAL = 1_000
@@ -21,6 +24,18 @@ _ADVICE = (
     "Unless that is meant, make an exception in the Deny. To exempt AWS's services, add a BoolIfExists test that "
     "aws:PrincipalIsAWSService is false."
 )
+_SOURCE = "aws:sourceaccount"
+
+
+@dataclass(frozen=True)
+class _Part:
+    """Of a grant."""
+
+    principal: str
+    actions: list[str]
+    # For which a service acts. Empty for any.
+    account: str
+    requests: Rule
 
 
 def breaks_grant(case: Case) -> Iterator[Finding]:
@@ -30,27 +45,26 @@ def breaks_grant(case: Case) -> Iterator[Finding]:
         if not new_denies:
             continue
         steps = _budget(sides)
-        before, after = Search(denied_before, case.hints, steps), Search(denies, case.hints, steps)
+        before, after = _past(denied_before, case, steps), _past(denies, case, steps)
         earlier_allows = with_effect(sides.old, "Allow")
         # By the Sid of the Deny.
         broken: dict[str, list[str]] = {}
         for allow in with_effect(sides.new, "Allow"):
             versions = [each for each in earlier_allows if each.sid == allow.sid or each.signature == allow.signature]
-            losers, culprits = [], []
-            for name, requests in _by_principal(case, sides, allow) if versions else ():
-                answer = after.find(allow, requests)
-                if answer.example or not any(before.find(each, requests).possible for each in versions):
+            # By the Sid of the Deny.
+            lost: dict[str, list[_Part]] = {}
+            for part in _vital_parts(case, sides, allow, new_denies) if versions else ():
+                answer = after.find(allow, part.requests)
+                if answer.example or not any(before.find(each, part.requests).possible for each in versions):
                     continue
-                sids = _stopping(case, new_denies, allow, requests, steps)
+                sids = _stopping(case, new_denies, allow, part.requests, steps)
                 if sids and answer.possible:
                     message = f"Statement {sids[0]!r} may deny all that {allow.sid!r} grants. That cannot be decided."
                     yield Finding("breaks_grant", UNDECIDED, sids[0], message)
                 elif sids:
-                    losers.append(name)
-                    culprits.append(sids[0])
-            for sid in dict.fromkeys(culprits):
-                loss = f"{_who(case, losers)} can no longer {_deed(allow)}, which {allow.sid!r} grants"
-                broken.setdefault(sid, []).append(loss)
+                    lost.setdefault(sids[0], []).append(part)
+            for sid, parts in lost.items():
+                broken.setdefault(sid, []).append(_loss_in_words(case, parts, allow.sid))
         for sid, losses in broken.items():
             message = f"Because of the Deny {sid!r}, {'; '.join(losses)}. {_ADVICE}"
             yield Finding("breaks_grant", "breaks_grant", sid, message)
@@ -63,7 +77,7 @@ def useless_allows(case: Case) -> Iterator[Finding]:
     if not denies and not now.clauses:
         return
     steps = _budget(sides)
-    anything, past_the_denies = Search([], case.hints, steps), Search(denies, case.hints, steps)
+    anything, past_the_denies = _past([], case, steps), _past(denies, case, steps)
     for allow in only_in(with_effect(sides.new, "Allow"), with_effect(sides.old, "Allow")):
         if now.clauses and not anything.find(allow, now).possible:
             if anything.find(allow).possible:
@@ -84,6 +98,38 @@ def useless_allows(case: Case) -> Iterator[Finding]:
             yield Finding("mistake", "always_denied", allow.sid, message)
 
 
+def _past(denies: list[Rule], case: Case, steps: Budget) -> Search:
+    """For requests that these do not stop."""
+    return Search([*denies, *impossible_requests(case)], case.hints, steps)
+
+
+def _vital_parts(case: Case, sides: Sides, allow: Rule, new_denies: list[Rule]) -> Iterator[_Part]:
+    """A principal's whole grant. But a service needs each of its actions, for each account that it acts for."""
+    action_clause = allow.element(ACTION)
+    actions = list(action_clause.values) if action_clause and not action_clause.negated else ["*"]
+    accounts: list[str] = []
+    if any(test.name == _SOURCE for deny in new_denies for test in deny.conditions):
+        tests = (each for each in allow.conditions if each.name == _SOURCE and each.asks_for_one_of_its_values)
+        accounts = [value for each in tests for value in each.values if value.isdigit()]
+    for name, requests in _by_principal(case, sides, allow):
+        if not name.startswith("Service:"):
+            yield _Part(name, actions, "", requests)
+            continue
+        for action, account in itertools.product(actions, accounts or [""]):
+            clauses = [*requests.clauses, Clause(ACTION, ACTION, (action,))]
+            if account:
+                clauses.append(Clause(_SOURCE, "StringEquals", (account,)))
+            yield _Part(name, [action], account, Rule(tuple(clauses)))
+
+
+def _loss_in_words(case: Case, lost: list[_Part], sid: str) -> str:
+    who = _who(case, list(dict.fromkeys(each.principal for each in lost)))
+    deed = actions_in_words(list(dict.fromkeys(action for each in lost for action in each.actions)))
+    accounts = list(dict.fromkeys(each.account for each in lost if each.account))
+    acting_for = f" for {listing(accounts, most=10)}" if accounts else ""
+    return f"{who} can no longer {deed}{acting_for}, which {sid!r} grants"
+
+
 def _by_principal(case: Case, sides: Sides, allow: Rule) -> Iterator[tuple[str, Rule]]:
     """Each principal of the statement, with its requests from now on."""
     now = from_now_on(case, sides).clauses
@@ -93,14 +139,14 @@ def _by_principal(case: Case, sides: Sides, allow: Rule) -> Iterator[tuple[str, 
 
 def _stopping(case: Case, denies: list[Rule], allow: Rule, requests: Rule, steps: Budget) -> list[str]:
     """The Sids of those that are enough alone, or else of all that have a part in it."""
-    anything = Search([], case.hints, steps)
+    anything = _past([], case, steps)
     involved = [each for each in denies if anything.find(allow, requests, each).possible]
-    enough = [each for each in involved if not Search([each], case.hints, steps).find(allow, requests).possible]
+    enough = [each for each in involved if not _past([each], case, steps).find(allow, requests).possible]
     return [each.sid for each in enough or involved]
 
 
 def _budget(sides: Sides) -> Budget:
-    names = sum(len(each.values) for each in sides.clauses() if each.operator == PRINCIPAL)
+    names = sum(len(each.values) for each in sides.clauses() if each.operator == PRINCIPAL or each.name == _SOURCE)
     return Budget(_STEPS_FOR_A_CHECK + names * _STEPS_FOR_A_PRINCIPAL)
 
 
@@ -110,8 +156,3 @@ def _who(case: Case, names: list[str]) -> str:
     return in_a_sentence(
         ["its callers" if each == "*" else principal_in_words(principals.shown(each)) for each in names]
     )
-
-
-def _deed(allow: Rule) -> str:
-    actions = allow.element(ACTION)
-    return actions_in_words(list(actions.values)) if actions and not actions.negated else "do anything"

@@ -26,6 +26,16 @@ from .real_requests import reaching_the_policy
 
 # As in arn:aws:cloudtrail:*:111122223333:trail/*, which says no more than aws:SourceAccount does.
 _ALL_OF_ONE_ACCOUNT = re.compile(r"arn:[^:]+:[^:]+:\*:[0-9]{12}:([a-z]+[/:])?\*")
+_OF_THE_CALLER = ("aws:principalorgid", "aws:principalorgpaths", "aws:principalaccount")
+_ACCOUNT_OF_AN_ARN, _ORGANIZATION_OF_A_PATH = "arn:[^:*]+:[^:]+:[^:]*:([0-9]{12}):", "(o-[a-z0-9]+)/"
+# By a key and another that tells its value: where that value stands in the other's.
+_FOLLOWS_FROM = {
+    ("aws:sourceaccount", "aws:sourcearn"): _ACCOUNT_OF_AN_ARN,
+    ("aws:sourceowner", "aws:sourcearn"): _ACCOUNT_OF_AN_ARN,
+    ("aws:sourceowner", "aws:sourceaccount"): "([0-9]{12})$",
+    ("aws:principalorgid", "aws:principalorgpaths"): _ORGANIZATION_OF_A_PATH,
+    ("aws:sourceorgid", "aws:sourceorgpaths"): _ORGANIZATION_OF_A_PATH,
+}
 
 
 def loosens(case: Case) -> Iterator[Finding]:
@@ -88,7 +98,26 @@ def _limits_at_stake(old: Rule, new: Rule) -> Iterator[Clause]:
         is_by_account = all(map(_ALL_OF_ONE_ACCOUNT.fullmatch, limit.values)) and limit.dimension != PRINCIPAL
         if is_by_account and any(_lists_source_accounts(each) for each in new.conditions):
             continue
+        if _is_replaced_by_a_tighter_one(limit, old, new):
+            continue
         yield limit
+
+
+def _is_replaced_by_a_tighter_one(limit: Clause, old: Rule, new: Rule) -> bool:
+    """The engine takes keys to be independent, so it cannot see that one of them follows from another."""
+    if not limit.asks_for_one_of_its_values:
+        return False
+    now_names_its_callers = new.principal_names and not any("*" in each for each in new.principal_names)
+    if limit.name in _OF_THE_CALLER and "*" in old.principal_names and now_names_its_callers:
+        return True
+    for test in new.conditions:
+        is_strict = test.asks_for_one_of_its_values and not test.if_exists and test.qualifier != "ForAllValues"
+        pattern = _FOLLOWS_FROM.get((limit.name, test.name))
+        if is_strict and pattern:
+            matches = [re.match(pattern, each) for each in test.values]
+            if all(each and each[1] in limit.values for each in matches):
+                return True
+    return False
 
 
 def _could_widen(old_principal: Clause, new: Rule) -> bool:
@@ -142,8 +171,17 @@ def _is_a_member(case: Case, old: Rule, test: Clause, value: str) -> bool:
     if test.operator == PRINCIPAL or test.name in PATH_KEYS or not (wildcards := count_of_wildcards(test, value)):
         return False
     alike = (each for each in earlier if each.name == test.name)
-    is_of_the_same_sort = any(count_of_wildcards(each, other) >= wildcards for each in alike for other in each.values)
+    is_of_the_same_sort = any(
+        count_of_wildcards(each, other) >= wildcards and _fixed_fields(other) <= _fixed_fields(value)
+        for each in alike
+        for other in each.values
+    )
     return is_of_the_same_sort and not _swallows(test, value, earlier)
+
+
+def _fixed_fields(pattern: str) -> int:
+    """repo:example/app:* has three, and repo:example/* only two."""
+    return len(re.findall("[:/]", WILDCARD.split(pattern, maxsplit=1)[0]))
 
 
 def _swallows(test: Clause, value: str, earlier: list[Clause]) -> bool:

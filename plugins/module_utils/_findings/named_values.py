@@ -13,6 +13,10 @@ from .exposure import IN_ONE_ACCOUNT, ORGANIZATION_KEYS, PATH_KEYS
 
 _WIDEST_NETWORK = {4: 16, 6: 32}
 _SESSIONS_OF_ONE_ROLE = re.compile("A[A-Z0-9]{15,}:")
+# A wildcard may stand for the suffix that a tool gives a role, but not for most of its name.
+_ONE_NAME = re.compile(r"(?!AWSReservedSSO_[*?])[^*?]{4,}[*?].*|[^*?]+")
+# Each stands for a whole class of callers, or is chosen by the caller.
+_NAMING_NO_ONE = ("aws:principaltype", "aws:useragent", "aws:referer")
 _ONE_UNIT = re.compile("o-[a-z0-9]+/.*ou-[a-z0-9]+-[a-z0-9]+")
 
 
@@ -25,13 +29,15 @@ def names_one(case: Case, clause: Clause, value: str) -> bool:
         return network is None or network.prefixlen >= _WIDEST_NETWORK[network.version]
     if clause.scale or clause.operator in (*ELEMENTS, OPAQUE, "Bool", "Null") or clause.name in ORGANIZATION_KEYS:
         return False
+    if clause.name in _NAMING_NO_ONE:
+        return False
     if not count_of_wildcards(clause, value):
         return True
     if clause.name == principals.ARN:
         # Only the organisation's own callers come under an SCP, so there a role's name is enough.
         has_account = bool(IN_ONE_ACCOUNT.match(value)) or not case.dialect.has_principal
         _start, slash, name = value.rpartition("/")
-        return has_account and (bool(slash and re.search("[A-Za-z0-9]", name)) or value.endswith(":root"))
+        return has_account and (bool(slash and _ONE_NAME.fullmatch(name)) or value.endswith(":root"))
     if clause.name in PATH_KEYS:
         return bool(_ONE_UNIT.match(value))
     if clause.name == "aws:userid":

@@ -7,7 +7,8 @@ from .._access.missing_keys import NOT_SENT_BY_A_SERVICE, NOT_SENT_BY_A_SIGN_IN
 from .._access.readings import Sides
 from .case import Case
 
-_TLS = "aws:securetransport"
+_TLS, _PASSED_ON = "aws:securetransport", "aws:viaawsservice"
+_ACTIONS_ON_OBJECTS = ("s3:GetObject*", "s3:PutObject*", "s3:DeleteObject*", "s3:RestoreObject", "s3:AbortMultipart*")
 _CLOCKS = ("aws:currenttime", "aws:epochtime")
 
 
@@ -23,6 +24,14 @@ def reaching_the_policy(case: Case, sides: Sides) -> Rule:
     return Rule(tuple(clauses))
 
 
+def impossible_requests(case: Case) -> list[Rule]:
+    """Statements often list a bucket and its objects together, but each action applies to only one of the two."""
+    if case.dialect.service != "s3" or not case.arn:
+        return []
+    pairs = ((_ACTIONS_ON_OBJECTS, case.arn), (("s3:*Bucket*",), f"{case.arn}/*"))
+    return [Rule((Clause(ACTION, ACTION, actions), Clause(RESOURCE, RESOURCE, (arn,)))) for actions, arn in pairs]
+
+
 def from_now_on(case: Case, sides: Sides) -> Rule:
     """It has no clause if the policy does not test the time."""
     clocks = {(each.name, each.scale) for each in sides.clauses() if each.name in _CLOCKS and each.scale}
@@ -34,10 +43,13 @@ def made_by(principal: str, sides: Sides) -> Rule:
     """The requests of one name under Principal."""
     clauses = [Clause(PRINCIPAL, PRINCIPAL, (principal,))]
     tested = sorted({each.name for each in sides.clauses()})
+    if _TLS in tested:
+        # A grant that is left only to callers without TLS is as good as gone.
+        clauses.append(Clause(_TLS, "Bool", ("true",)))
     if principal.startswith("Service:"):
         clauses += [Clause(key, "Null", ("true",)) for key in tested if NOT_SENT_BY_A_SERVICE.match(key)]
-        if _TLS in tested:
-            clauses.append(Clause(_TLS, "Bool", ("true",)))
+        if _PASSED_ON in tested:
+            clauses.append(Clause(_PASSED_ON, "Bool", ("false",)))
     elif principal.startswith("Federated:"):
         clauses += [Clause(key, "Null", ("true",)) for key in tested if NOT_SENT_BY_A_SIGN_IN.match(key)]
     return Rule(tuple(clauses))

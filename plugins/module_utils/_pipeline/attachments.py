@@ -32,6 +32,7 @@ _HINTS = {
     "UnmodifiableEntity": " Only its service can change a service-linked role.",
     "PolicyNotAttachable": " That policy is for a service-linked role only.",
 }
+_ATTACHED = "attached"
 # Refusals of a detach which show that the pair is not attached, or cannot have been by us.
 _NOT_OURS_TO_DETACH = {"UnmodifiableEntity", "InvalidInput", "ValidationError"}
 
@@ -67,7 +68,10 @@ class AttachmentWork:
         return self.aws.runtime
 
     def plan(self) -> list[Change]:
-        return [self._record(pair) for pair in self._pairs if pair.is_needed]
+        needed = [pair for pair in self._pairs if pair.is_needed]
+        for pair in needed:
+            self.runtime.previews.note(self._key(pair.entity, pair.policy_arn), _ATTACHED if pair.attaches else None)
+        return list(map(self._record, needed))
 
     def apply(self, planned: list[Change], gate: Gate) -> Iterator[Change]:
         done: list[_Pair] = []
@@ -102,10 +106,20 @@ class AttachmentWork:
         if both := [arn for key, arn in to_attach.items() if key in to_detach]:
             raise TaskError(f"{listing(both)} is to be both attached and detached. Keep one of the two.")
         return [
-            _Pair(entity, arn, attaches=key in to_attach, listed=key in attached[entity])
+            _Pair(entity, arn, attaches=key in to_attach, listed=self._is_listed(entity, key, attached[entity]))
             for entity in self.entities
             for key, arn in {**to_attach, **to_detach}.items()
         ]
+
+    def _is_listed(self, entity: Entity, policy_arn: str, attached: Attached) -> bool:
+        """In a plan, once the earlier tasks have run."""
+        state = _ATTACHED if policy_arn in attached else None
+        if self.runtime.check_mode:
+            state = self.runtime.previews.after_earlier_tasks(self._key(entity, policy_arn), state, str(state))
+        return state is not None
+
+    def _key(self, entity: Entity, policy_arn: str) -> str:
+        return attachment_id(self.aws.caller.account, entity, policy_arn, attaches=True)
 
     def _arns(self, names: Sequence[str], in_use: Attached, *, to_attach: bool) -> Attached:
         return {arn.lower(): arn for name in names for arn in self.policies.resolve(name, in_use, to_attach=to_attach)}
@@ -141,9 +155,9 @@ class AttachmentWork:
         return Attachment(Reference(arn), label, review, self.guards, [], entity, pair.policy_arn, pair.attaches)
 
     def _findings(self, pair: _Pair) -> list[Finding]:
-        """Reading the managed policy takes requests and permissions, so it is done only for a task that refuses."""
+        """Reading the managed policy takes requests and permissions, so it is done only for a guard or a plan."""
         code, check = ("admin", admin) if pair.attaches else ("lifts_deny", lifts_deny)
-        if not self.guards.refuses(code, code):
+        if not (self.guards.refuses(code, code) or self.runtime.previews.are_kept):
             return []
         try:
             document = self.policies.document(pair.policy_arn)

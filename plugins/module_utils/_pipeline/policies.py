@@ -12,6 +12,7 @@ from .._findings.guards import Guards
 from .._locking.lease import View
 from .._locking.record import UnprovisionedWrite
 from .._policy.plan import Plan
+from .._policy.text import minify
 from .._reconcile.job import Job
 from .._reconcile.loop import foresee, reconcile
 from .._retry import once_visible
@@ -47,6 +48,8 @@ class PolicyWork:
         except TargetMissing as error:
             return self.if_missing(error)
         edit = self.reviewed(plan)
+        if plan.changes and self.runtime.previews.are_kept:
+            self.runtime.previews.note(self.job.target.place.key, None if plan.after is None else minify(plan.after))
         return [edit, *self._catch_up(edit)]
 
     def apply(self, planned: list[Change], gate: Gate) -> Iterator[Change]:

@@ -10,7 +10,9 @@ from .._errors import StoreError, TaskError, WriteFailed
 from .._locking.lease import View
 from .._locking.record import UnprovisionedWrite
 from .._policy.canonical import Fingerprint
+from .._policy.document import Policy, parse_stored
 from .._policy.plan import Plan
+from .._policy.text import minify
 from .._retry import Done, Retry, retry
 from . import notices
 from .failures import FailedWrites
@@ -51,14 +53,23 @@ def _preview(job: Job) -> Plan:
         view = job.lock.look()
     except StoreError as error:
         notices.without_the_store(job, error)
-        return job.plan(job.target.policy())
+        return job.plan(_after_earlier_tasks(job, job.target.policy()))
     policy = job.target.policy()
-    seen, plan = job.canon.fingerprint(policy), job.plan(policy)
+    seen, plan = job.canon.fingerprint(policy), job.plan(_after_earlier_tasks(job, policy))
     if reason := job.lock.distrust(view, seen):
         notices.untrusted_preview(job, reason)
     else:
         notices.mismatch(job, view, seen, plan, own_writes={})
     return plan
+
+
+def _after_earlier_tasks(job: Job, policy: Policy) -> Policy:
+    previews = job.runtime.previews
+    if not previews.are_kept:
+        return policy
+    text = None if policy is None else minify(policy)
+    text = previews.after_earlier_tasks(job.target.place.key, text, job.canon.fingerprint(policy).digest)
+    return None if text is None else parse_stored(text, job.label)
 
 
 class _Loop:

@@ -56,6 +56,11 @@ class Entry:
         """Empty for a bucket, whose ARN does not tell."""
         return account_of(self.arn or "") or ""
 
+    @property
+    def can_be_approved(self) -> bool:
+        """Not if a guard stops it. The plan says that it will not be made, and the guard could be gone by then."""
+        return set(self.refused_by) <= {"approved"}
+
     def as_data(self) -> dict[str, Any]:
         return dict(plain_data(vars(self)))
 

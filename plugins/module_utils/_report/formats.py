@@ -49,8 +49,11 @@ def _title(entries: Sequence[Entry], hidden: int) -> str:
     findings = {(each["code"], each["message"]) for entry in entries for each in entry.findings}
     done = sum(each.done for each in entries)
     counts = [_counted(len(entries) + hidden, "change"), _counted(len(findings), "finding")]
-    counts += [f"{done} already made"] if done else []
-    counts += [f"{hidden} not shown"] if hidden else []
+    if hidden:
+        counts[0] += f" ({hidden} not shown)"
+        counts[1] += " in those that are shown"
+    if done:
+        counts.append(f"{done} already made")
     return f"Access policies: {', '.join(counts)}"
 
 

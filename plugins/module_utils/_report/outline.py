@@ -47,11 +47,9 @@ def outline(entries: Sequence[Entry]) -> list[Section]:
 
 def access_lines(entries: Sequence[Entry]) -> list[str]:
     """What equal changes do to access, for a reader who sees nothing else of the report."""
-    people, entry = People(entries, lists_who_moves=False), entries[0]
+    entry = entries[0]
     details = [f"{each['code'].upper()}: {each['message']}" for each in entry.findings]
-    details += _details(entry, people)
-    if _details(entry, people) != _details(entries[-1], people):
-        details = [_in_general(each, entry) for each in details]
+    details += _details_of_all(entries, People(entries, lists_who_moves=False))
     return [_verdict(entry), *(f"  {escaped(each)}" for each in details)]
 
 
@@ -118,18 +116,21 @@ def _in_general(text: str, entry: Entry) -> str:
 
 
 def _policy(group: list[Entry], people: People) -> Item:
-    entry = group[0]
-    details = _details(entry, people)
-    if details != _details(group[-1], people):
-        details = [_in_general(each, entry) for each in details]
-    place = _where(group, people)
-    facts = [_state(entry), _verdict(entry), _statements(entry), _fullness(group)]
-    if len(group) == 1:
-        facts.append(f"Change id: {entry.change_id}")
+    entry, place, details = group[0], _where(group, people), _details_of_all(group, people)
+    lead = f"{place[:1].upper()}{place[1:]}:"
+    change_id = f"Change id: {entry.change_id}" if len(group) == 1 else ""
     if entry.type == "attachment":
         # One line says it all.
-        facts, details = [_state(entry), *details, *facts[4:]], []
-    return Item(f"{place[:1].upper()}{place[1:]}:", " ".join(filter(None, facts)), details)
+        return Item(lead, " ".join(filter(None, [_state(entry), *details, change_id])))
+    facts = [_state(entry), _verdict(entry), _statements(entry), _fullness(group), change_id]
+    return Item(lead, " ".join(filter(None, facts)), details)
+
+
+def _details_of_all(equal: Sequence[Entry], people: People) -> list[str]:
+    details = _details(equal[0], people)
+    if details == _details(equal[-1], people):
+        return details
+    return [_in_general(each, equal[0]) for each in details]
 
 
 def _where(entries: Sequence[Entry], people: People) -> str:
@@ -173,7 +174,7 @@ def _details(entry: Entry, people: People) -> list[str]:
     caveat = [entry.caveat] if entry.caveat else []
     if entry.type == "attachment":
         verb, policies = ("Attaches", entry.added) if entry.added else ("Detaches", entry.removed)
-        return [f"{verb} the managed policy {policies[0]}, whose statements were not compared.", *caveat]
+        return [f"{verb} the managed policy {policies[0]}, whose access is not listed here.", *caveat]
     if entry.type == "provisioning":
         return caveat
     return [*caveat, *entry.rewrites, *sentences(entry, people)]

@@ -60,7 +60,8 @@ def _sentence(row: Row, entry: Entry, people: People, *, is_unknown: bool) -> st
     tests = list(_tests(row))
     lacking = next(filter(None, (tls_that_is_lacking(*test) for test in tests)), None)
     if lacking and row["after"] == "deny":
-        return f"Deny: requests without {lacking} are now denied. Requests with it are not affected."
+        reach = f"This covers {_who(row, entry, people, tests)} who would {_deed(row, entry, people)}."
+        return f"Deny: requests without {lacking} are now denied, and those with it are not affected. {reach}"
     move = (row["before"], row["after"])
     label, pattern = _MOVES_OF_A_CEILING.get(move, _MOVES[move]) if entry.about == CEILING else _MOVES[move]
     who = _who(row, entry, people, tests)
@@ -106,7 +107,7 @@ def _test_of_the_caller(tests: list[_Test]) -> _Test | None:
     for key in _CALLERS:
         for test in tests:
             is_strict = not any(word in test[0] for word in ("Not", "IfExists", "ForAllValues", "Null"))
-            if test[1].lower() == key and is_strict and "*" not in test[2]:
+            if test[1].lower() == key and is_strict and not any(each == "*" or "${" in each for each in test[2]):
                 return test
     return None
 

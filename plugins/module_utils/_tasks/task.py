@@ -48,6 +48,7 @@ class Task:
         try:
             nulls = {name for name in given if given[name] is None}
             result = self.perform({**params, "nulls": nulls, "given": given}, runtime)
+            runtime.previews.keep()
         except TaskError as error:
             result = {"changed": False, **error.fields, "failed": True, "msg": str(error)}
 

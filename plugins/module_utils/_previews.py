@@ -1,0 +1,59 @@
+"""Lets a preview build on what the playbook's earlier tasks would have written, as the real run will.
+
+Without it, two tasks that each remove one of two equal Denies would both be previewed as harmless.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from pathlib import Path
+
+# The action sets it while a plan is made or checked. It names a directory that lasts as long as the playbook.
+DIRECTORY_VARIABLE = "_SHAREDPOLICY_PREVIEWS"
+
+
+class Previews:
+    """The state of a policy or an attachment is text, and None if there is none. One task's threads share this."""
+
+    def __init__(self, directory: str) -> None:
+        self._directory = Path(directory) if directory else None
+        self._in_aws: dict[str, str] = {}
+        self._previewed: dict[str, str | None] = {}
+
+    @classmethod
+    def of_this_playbook(cls) -> Previews:
+        return cls(os.environ.get(DIRECTORY_VARIABLE, ""))
+
+    @property
+    def are_kept(self) -> bool:
+        return self._directory is not None
+
+    def after_earlier_tasks(self, key: str, state: str | None, digest: str) -> str | None:
+        """`state` is what AWS has, and `digest` tells it from others. If AWS has changed since, its word counts."""
+        if not self._directory or not key:
+            return state
+        self._in_aws[key] = digest
+        path = _file_for(key, self._directory)
+        earlier = json.loads(path.read_bytes()) if path.exists() else None
+        return earlier["state"] if earlier and earlier["in_aws"] == digest else state
+
+    def note(self, key: str, state: str | None) -> None:
+        if key in self._in_aws:
+            self._previewed[key] = state
+
+    def keep(self) -> None:
+        """For a task that has passed."""
+        if not self._directory:
+            return
+        for key, state in self._previewed.items():
+            self._directory.mkdir(mode=0o700, exist_ok=True)
+            # Another host's task may be reading it.
+            draft = self._directory / f"draft-{os.getpid()}"
+            draft.write_text(json.dumps({"in_aws": self._in_aws[key], "state": state}), "utf-8")
+            draft.replace(_file_for(key, self._directory))
+
+
+def _file_for(key: str, directory: Path) -> Path:
+    return directory / hashlib.sha256(key.encode()).hexdigest()
