@@ -90,6 +90,10 @@ def test_policy_text_stays_text(aws, run, bucket, text):
         assert not re.search(r"[`<>\[\]*@#]", outside_code), line
 
 
+def test_a_warning_that_quotes_a_policy_stays_one_line():
+    assert len(as_markdown([], ["The Deny a\n### Findings stops CloudTrail."]).splitlines()) == 3
+
+
 def test_an_external_id_is_in_no_part_of_a_plan(aws, run):
     def trust(*ids):
         condition = {"Condition": {"StringEquals": {"sts:ExternalId": list(ids)}}} if ids else {}

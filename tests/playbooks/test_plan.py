@@ -8,11 +8,13 @@ import pytest
 import yaml
 
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._errors import TaskError
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._previews import DIRECTORY_VARIABLE
 from ansible_collections.sharedpolicy.aws.plugins.plugin_utils._plan_file import approved_ids
 from tests.support import world
 from tests.support.environment import ANSIBLE_BIN, ROOT
 from tests.support.footprint import policy_writes
 from tests.support.organisation import Organisation, many
+from tests.support.role import Role
 from tests.support.world import grant
 
 NOW = datetime.datetime(2030, 1, 1, tzinfo=datetime.timezone.utc)
@@ -134,6 +136,23 @@ def test_the_playbooks_own_approved_cannot_add_to_the_plan(aws, run, in_worker, 
     ]
     results = in_worker.play(yaml.dump(tasks), "--check", env=applying(in_worker)).results
     assert ["is not in approved" in each["msg"] for each in results.values()] == [True, True]
+
+
+def test_nor_can_the_roles(aws, run, in_worker, bucket):
+    variables = {"account_onboarding_log_bucket": world.BUCKET, "account_onboarding_accounts": many(2)}
+    variables["account_onboarding_approved"] = Role(run, variables)(check=True)["change_ids"]
+    (in_worker.directory / "plan.json").write_text(json.dumps({**GOOD, "expires": "2999-01-01T00:00:00Z"}))
+    refused = in_worker.run(
+        "sharedpolicy.aws.onboard_account", variables=variables, env=applying(in_worker), fails=True
+    )
+    assert ("is not in approved" in refused.output, bucket.sids()) == (True, [])
+
+
+def test_an_earlier_preview_counts_only_while_aws_has_what_it_was_made_from(run, bucket, tmp_path, monkeypatch):
+    monkeypatch.setenv(DIRECTORY_VARIABLE, str(tmp_path / "previews"))
+    assert [run(bucket, statement=grant("A"), check=True)["changed"] for _each in range(2)] == [True, False]
+    bucket.put(grant("ByHand"))
+    assert run(bucket, statement=grant("A"), check=True)["changed"]
 
 
 def test_without_its_plan_a_task_fails_before_any_request(aws, in_worker, bucket):
