@@ -28,6 +28,7 @@ class Cost:
     wall_seconds: float
     requests: int
     megabytes: int
+    output: str = ""
 
     def per(self, count: int) -> Cost:
         return Cost(self.seconds / count, self.wall_seconds / count, self.requests // count, self.megabytes)
@@ -45,7 +46,7 @@ def measure(aws: StandIn, path: Path | str, variables: dict[str, Any]) -> Cost:
     )
     output = playbook.finish(process, timeout=1800).output
     seconds, peak = (re.findall(rf"{word} (\S+)", output)[-1] for word in ("SECONDS", "PEAK"))
-    return Cost(float(seconds), time.perf_counter() - started, len(aws.requests), int(peak))
+    return Cost(float(seconds), time.perf_counter() - started, len(aws.requests), int(peak), output)
 
 
 def play(directory: str, *tasks: dict[str, Any]) -> Path:

@@ -9,6 +9,8 @@ action_groups:
     - iam_policy_attach
     - iam_policy_statement
     - organization_account_info
+    - policy_history_info
+    - policy_revoke
     - policy_search_info
     - policy_set
     - policy_statement_info
@@ -18,6 +20,7 @@ action_groups:
   statements:
     - account_onboarding_step
     - iam_policy_statement
+    - policy_revoke
     - policy_set
     - policy_statement_info
     - resource_policy_statement

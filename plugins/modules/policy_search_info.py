@@ -6,32 +6,33 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: policy_search_info
-short_description: Find every statement in an account that mentions an account, a role or other text
+short_description: Find statements by whom they name, who owns them or what they allow
 version_added: 1.1.0
 author: sharedpolicy maintainers (!UNKNOWN)
 description:
-  - Reads every policy of the kinds that this collection can edit, several at a time. It writes nothing.
+  - Reads every policy of the kinds that this collection can edit, in one account or a whole organisation. It writes
+    nothing.
+  - Give O(mentions), O(owner) or O(allows). With several, a statement has to match each.
   - What it may not read is listed in RV(unreadable) and warned about. It is never taken for "no match".
-  - It finds text, and not access. A statement for C(*) or a whole organisation does not mention an account.
 options:
   mentions:
     description:
       - Account ids, ARNs or other text. A statement matches if it holds any of them, in any letter case.
-      - An id or an ARN has to stand whole, so C(role/app) does not match C(role/app2).
+      - A role is found under any path, by its sessions, and by a pattern that covers it, such as C(role/app-*).
+        C(role/app) matches neither C(role/app2) nor C(role/app/other).
+      - A statement for C(*) or a whole organisation mentions no one. To find those too, preview
+        M(sharedpolicy.aws.policy_revoke).
     type: raw
-    required: true
-  kinds:
+  owner:
+    description: Find this owner's statements. V(Onboarding) finds those of the role C(account_onboarding).
+    type: str
+    version_added: 1.2.0
+  allows:
     description:
-      - The kinds to search, by default all.
-      - V(bucket), V(trust), V(inline), V(managed), V(scp) and V(rcp) are searched whatever O(regions) says.
-      - The others are V(key), V(queue), V(topic), V(repository), V(secret), V(event_bus), V(logs_policy),
-        V(logs_destination), V(permission_set), V(ecr_registry), V(glue_catalog) and V(vpc_endpoint).
-    type: list
-    elements: str
-  regions:
-    description: The regions to search, or V(all) for every one that is enabled. Defaults to O(region).
-    type: list
-    elements: str
+      - One or more actions. Find the Allow statements that grant one, also through a wildcard or C(NotAction).
+      - An SCP, an RCP or an endpoint's policy grants nothing, so it never matches.
+    type: raw
+    version_added: 1.2.0
 attributes:
   check_mode:
     description: Gives the same result in check mode.
@@ -43,6 +44,7 @@ attributes:
     description: Changes nothing.
     support: full
 extends_documentation_fragment:
+  - sharedpolicy.aws.scope
   - sharedpolicy.aws.connection
 """
 
@@ -56,6 +58,12 @@ EXAMPLES = r"""
 - name: Nowhere, and nothing was hidden from us
   ansible.builtin.assert:
     that: found.matches == [] and found.unreadable == []
+
+- name: Who in the organisation may change a bucket's policy?
+  sharedpolicy.aws.policy_search_info:
+    allows: s3:PutBucketPolicy
+    kinds: [bucket, inline, managed]
+    organization: true
 """
 
 RETURN = r"""
@@ -65,8 +73,12 @@ matches:
   type: list
   elements: dict
   contains:
+    account: &account
+      description: The account in which it was looked for.
+      type: str
+      version_added: 1.2.0
     arn: &arn
-      description: The ARN of the policy's holder. V(null) for a Logs resource policy and the ECR registry.
+      description: The ARN of the resource. V(null) for a Logs resource policy and the ECR registry.
       type: str
     kind: &kind
       description: As in O(kinds).
@@ -92,11 +104,14 @@ matches:
       type: list
       elements: str
 unreadable:
-  description: The policies that could not be read. With no ARN, it can be the whole list of a kind in a region.
+  description:
+    The policies that could not be read. With no ARN, it can be the whole list of a kind in a region. With
+    no kind, it is a whole account.
   returned: success
   type: list
   elements: dict
   contains:
+    account: *account
     arn: *arn
     kind: *kind
     name: *name
@@ -108,6 +123,12 @@ searched:
   description: How many policies were read.
   returned: success
   type: int
+accounts:
+  description: The accounts that were searched.
+  returned: success
+  type: list
+  elements: str
+  version_added: 1.2.0
 regions:
   description: The regions that were searched.
   returned: success
@@ -115,15 +136,16 @@ regions:
   elements: str
 """
 
-from ..module_utils._tasks.options import CONNECTION
+from ..module_utils._tasks.options import CONNECTION, WALK_OF_A_SCOPE
 from ..module_utils._tasks.search import search
 from ..module_utils._tasks.task import Task
 
 TASK = Task(
     {
-        "mentions": {"type": "raw", "required": True},
-        "kinds": {"type": "list", "elements": "str"},
-        "regions": {"type": "list", "elements": "str"},
+        "mentions": {"type": "raw"},
+        "owner": {"type": "str"},
+        "allows": {"type": "raw"},
+        **WALK_OF_A_SCOPE,
         **CONNECTION,
     },
     search,

@@ -89,7 +89,7 @@ def test_takeover_waits_out_the_lease_and_check_mode_does_not(aws, run, bucket):
     waited = aws.time_skipped
     assert warned(run(bucket, statement=grant("Ours"), check=True), "out of date", "holds it")
     assert aws.time_skipped == waited
-    assert warned(run(bucket, statement=grant("Ours")), "unconfirmed write: Unconfirmed")
+    assert warned(run(bucket, statement=grant("Ours")), "An earlier run stopped while it was writing", "Unconfirmed")
     assert aws.time_skipped - waited > 85
     assert bucket.sids() == ["First", "Unconfirmed", "Ours"]
 
@@ -104,7 +104,11 @@ def test_a_no_op_does_not_trust_a_stale_read(aws, run, bucket):
 def test_an_outside_edit_is_kept_and_reported_once(aws, run, bucket):
     bucket.put(grant("ByHand"))
     assert not warned(run(bucket, statement=grant("ByHand")), "differ")
-    assert warned(run(bucket, statement=grant("Ours")), "Sids that differ: ByHand, First")
+    assert warned(
+        run(bucket, statement=grant("Ours")),
+        "are gone: First. These statements are new: ByHand.",
+        "policy_history_info",
+    )
     assert run(bucket, statement=grant("Next"))["warnings"] == []
     assert bucket.sids() == ["ByHand", "Ours", "Next"]
 

@@ -85,3 +85,54 @@ def test_a_secret_that_can_still_be_restored_is_unreadable(aws, run):
     assert found["matches"] == []
     assert [each["arn"] for each in found["unreadable"]] == [secret.arn]
     assert "restore-secret" in found["unreadable"][0]["reason"]
+
+
+def found_sids(run, **options):
+    return [each["sid"] for each in run("policy_search_info", **{"kinds": ["bucket"], **options})["matches"]]
+
+
+@pytest.mark.parametrize("typed", [f"Payments ({ONE})", f"{ONE} (Payments, prod)", "Data team (1111-2222-3333)"])
+def test_a_name_beside_an_id(run, bucket, typed):
+    bucket.put(world.grant("Theirs"), world.grant("Payments", TWO))
+    assert found_sids(run, mentions=typed) == ["Theirs"]
+
+
+def test_a_line_of_json_is_refused(run):
+    assert "mapping or JSON" in run.fails("policy_search_info", mentions=json.dumps({"Id": ONE, "Name": "Payments"}))
+
+
+def test_a_role_is_matched_by_its_structure(run, bucket):
+    roles = {"Same": "app", "Path": "team/app", "Pattern": "a*", "Inside": "app/other", "Elsewhere": "b*"}
+    values = {sid: f"arn:aws:iam::{ONE}:role/{name}" for sid, name in roles.items()}
+    values.update(Session=f"arn:aws:sts::{ONE}:assumed-role/app/ci", Anywhere="arn:aws:iam::*:role/app", All="*")
+    bucket.put(*(world.grant(sid, ACCOUNT, Condition={"StringLike": {"k": each}}) for sid, each in values.items()))
+    assert found_sids(run, mentions=values["Same"]) == ["Same", "Path", "Pattern", "Session", "Anywhere"]
+
+
+def test_by_owner_and_by_action(run, bucket):
+    all_but = {name: value for name, value in world.grant("AllBut").items() if name != "Action"}
+    bucket.put(
+        world.grant("ReadsOwnedByData", Action="s3:Get*"),
+        world.grant("WritesOwnedByData", TWO),
+        world.grant("OnboardingConfigWrite", Action="*"),
+        world.grant("Denies", Effect="Deny", Action="s3:GetObject"),
+        {**all_but, "NotAction": "s3:Put*"},
+    )
+    assert found_sids(run, owner="data") == ["ReadsOwnedByData", "WritesOwnedByData"]
+    assert found_sids(run, owner="Onboarding") == ["OnboardingConfigWrite"]
+    assert found_sids(run, allows="S3:getobject") == ["ReadsOwnedByData", "OnboardingConfigWrite", "AllBut"]
+    assert found_sids(run, allows="s3:Put*, s3:DeleteObject", owner="Data", mentions=TWO) == ["WritesOwnedByData"]
+    assert found_sids(run, allows="kms:Decrypt") == []
+    assert warned(run("policy_search_info", allows="s3:GetObjects", kinds=["bucket"]), "Check its spelling")
+    for bad, phrase in [({}, "Say what"), ({"allows": "GetObject"}, "with its service"), ({"owner": None}, "is empty")]:
+        assert phrase in run.fails("policy_search_info", **bad)
+
+
+def test_across_an_organisation_an_account_that_cannot_be_entered_is_unreadable(aws, run):
+    aws.organization["r-a1b2"] = [ONE, TWO]
+    world.assumable_role(aws, ONE)
+    queue = world.queue(aws, account=ONE).put(KINDS["queue"].statement("SendsOwnedByData"))
+    found = run("policy_search_info", owner="Data", organization=True, region="us-east-1")
+    assert [(each["account"], each["policy"]) for each in found["matches"]] == [(ONE, {"arn": queue.arn})]
+    assert [(each["account"], each["kind"]) for each in found["unreadable"]] == [(TWO, None)]
+    assert warned(found, f"Cannot look into account {TWO}")

@@ -21,7 +21,7 @@ GONE = ("NotFound", "NoSuch", "NonExistent", "DoesNotExist")
 DENIED = ("AccessDenied", "UnauthorizedOperation", "AuthorizationError")
 LACKING = ("UnknownOperation", "NotImplemented", "InvalidAction", "OptInRequired", "SubscriptionRequired")
 LACKING += ("OrganizationsNotInUse", "PolicyTypeNotAvailable")
-READS = ("Get", "Head", "List", "Describe", "Check")
+READS = ("Get", "Head", "List", "Describe", "Check", "Lookup")
 
 
 class Unsupported(Exception):
@@ -150,6 +150,8 @@ class LiveTasks(Tasks):
         self.live, self.clock, self.rng = live, SystemClock(), random.SystemRandom()
 
     def attempt(self, target, /, check=False, **options):
+        if target == "policy_history_info":
+            return super().attempt(target, check, **{**self.live.connection, **options})
         lock = {"table": self.live.prefix, "region": self.live.region, "settle": self.live.settle}
         return super().attempt(target, check, **{**self.live.connection, "lock": lock, **options})
 

@@ -17,6 +17,7 @@ from tests.support import world
 from tests.support.kinds import KINDS
 
 from . import holders
+from .account import Unsupported
 
 WRITERS = 6
 
@@ -144,6 +145,24 @@ def concurrent_writers(aws, run, kind, holder):
     return f"{WRITERS} of {WRITERS} kept"
 
 
+def events(aws, run, kind, holder):
+    """CloudTrail's events have the shape that the history expects."""
+    run(holder, statement=kind.statement("First"))
+    run(holder, statement=kind.statement("Second"))
+    started = time.monotonic()
+    while True:
+        history = run("policy_history_info", **holder.address, since="1h")
+        if any(each["added"] == ["Second"] for each in history["writes"]):
+            return f"after {time.monotonic() - started:.0f} s"
+        if "unreadable" in history["gaps"]:
+            raise Unsupported(history["warnings"][0])
+        # They usually take five minutes.
+        if time.monotonic() - started > 30 * aws.patience:
+            seen = [(each["event"], each["added"]) for each in history["writes"][:3]]
+            raise Differs(f"No event shows the write of a statement. The newest are {seen}, with {history['gaps']}.")
+        time.sleep(aws.patience)
+
+
 FOR_EACH_KIND = (
     lag,
     respelling,
@@ -153,6 +172,7 @@ FOR_EACH_KIND = (
     deleted_principal,
     limit_on_statements,
     concurrent_writers,
+    events,
 )
 
 

@@ -18,6 +18,11 @@ from tests.support.standin import ACCOUNT, rules
 pytestmark = pytest.mark.slow
 
 
+@pytest.fixture(autouse=True)
+def _events_arrive_soon(aws):
+    aws.trail.delay = 0.2
+
+
 def start(tmp_path, kinds, account=ACCOUNT):
     command = [sys.executable, "-m", "tests.live", "--account", account, "--kinds", kinds, "--settle", "0.5"]
     options = {
@@ -80,6 +85,7 @@ def test_other_wording_lag_and_spelling_are_reported(aws, tmp_path, monkeypatch)
     )
     monkeypatch.setitem(rules.RULES, "s3", reworded)
     aws.rewrite = lambda text: text.replace('"100"', '"100.0"')
+    aws.trail.hidden = {"s3:PutBucketPolicy"}
     aws.analyzer = lambda _params: "PASS"
     aws.staleness, aws.always_stale = 1.0, True
     aws.inject("s3:PutBucketPolicy", before=lambda: setattr(aws, "staleness", 0), skip=3)
@@ -89,6 +95,7 @@ def test_other_wording_lag_and_spelling_are_reported(aws, tmp_path, monkeypatch)
         "lock.settle assumes 0.5 s",
         "No such entity in ACCOUNT",
         "No room",
+        "No event shows the write",
         '"100.0"',
         "It disagrees on 7 of 12",
     ):

@@ -7,12 +7,14 @@ import textwrap
 import pytest
 
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._findings.guards import RULES
+from tests.playbooks.test_plan import applying, planning, written
 from tests.support import world
 from tests.support.environment import ROOT
 from tests.support.footprint import DEV, EDITOR, PROD
 from tests.support.kinds import KINDS
 from tests.support.organisation import Organisation
 from tests.support.playbook import version_of
+from tests.support.standin import ACCOUNT
 
 
 def blocks(path, language):
@@ -26,10 +28,13 @@ PLUGINS = sorted(
 EXAMPLES = {path.stem: re.search(r'EXAMPLES = r"""(.*?)"""', path.read_text(), re.DOTALL)[1] for path in PLUGINS}
 for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
     EXAMPLES.update({f"{page.name}-{number}": text for number, text in enumerate(blocks(page, "yaml"), 1)})
+# These need a past: see the runbook's tests here, and tests/project/test_organisation_story.py.
+RUN_AS_STORIES = ("organisation.md-1", "incidents.md")
 
 
 @pytest.fixture
 def organisation(aws, run):
+    aws.trail.delay = 0
     made = Organisation(aws)
     for create in (
         world.role,
@@ -51,8 +56,7 @@ def organisation(aws, run):
 @pytest.mark.parametrize(
     ("name", "way"),
     [
-        # tests/project/test_organisation_story.py runs that one.
-        *((name, "in_worker") for name in EXAMPLES if name != "organisation.md-1"),
+        *((name, "in_worker") for name in EXAMPLES if not name.startswith(RUN_AS_STORIES)),
         *((path.stem, "as_module") for path in PLUGINS),
     ],
 )
@@ -101,13 +105,29 @@ def test_example_of_an_exception_that_ends(in_worker, guardrail):
 
 def test_example_of_nightly_drift(aws, in_worker, organisation):
     path = ROOT / "examples/nightly-drift.yml"
+    assert "history: ['too_old']" in in_worker.run(path, fails=True).output
+    aws.time_skipped += 91 * 24 * 3600
     in_worker.run(path)
     organisation.bucket.put(*organisation.bucket.policy()["Statement"], world.grant("ByHand"))
     assert "ByHand" in in_worker.run(path, fails=True).output
     untouched = world.bucket(aws, "untouched").put(world.grant("Old", Resource="arn:aws:s3:::untouched/*"))
-    assert (
-        '"msg": "No recorded write' in in_worker.run(path, variables={"policies": [untouched.arn]}, fails=True).output
-    )
+    assert "]. No recorded write" in in_worker.run(path, variables={"policies": [untouched.arn]}, fails=True).output
+
+
+def test_example_of_nightly_drift_fails_while_a_wiped_statement_is_missing(aws, run, in_worker, bucket):
+    path, aws.trail.delay = ROOT / "examples/nightly-drift.yml", 0
+    for owner, account in (("Audit", "111122223333"), ("Payments", "444455556666")):
+        run(bucket, owner=owner, statement=world.grant("Reads", account))
+    bucket.put(world.grant("FromTerraform", "777788889999"))
+    wipe = run("policy_history_info", arn=bucket.arn)["writes"][0]["event_id"]
+    in_worker.run(path, variables={"intended": [wipe]})
+    aws.time_skipped += 60
+    run(bucket, owner="Audit", statement=world.grant("Reads", "111122223333"))
+    assert "another tool: ['ReadsOwnedByPayments']" in in_worker.run(path, fails=True).output
+    aws.time_skipped += 91 * 24 * 3600
+    in_worker.run(path)
+    aws.inject("cloudtrail:LookupEvents", "AccessDeniedException", 403)
+    assert "history: ['unreadable']" in in_worker.run(path, fails=True).output
 
 
 @pytest.mark.parametrize("name", ["team", "cloudfront"])
@@ -141,3 +161,30 @@ def test_the_readmes_playbook_works_with_an_inventory_of_its_own(in_worker, orga
 def test_the_onboarding_command_line(in_worker, organisation):
     command = shlex.split(blocks(ROOT / "docs/onboarding.md", "sh")[0].replace("\\\n", ""))
     assert "+Sid: OnboardingFlowLogsWrite" in in_worker.run(*command[1:]).diff_lines
+
+
+def test_example_of_the_runbook_restores_a_wiped_policy(aws, run, ansible, bucket):
+    aws.trail.delay = 0
+    run(bucket, owner="Payments", statement=world.grant("Reads"))
+    bucket.put(world.grant("FromTerraform", "777788889999"))
+    assert "ReadsOwnedByPayments" in ansible.play(EXAMPLES["incidents.md-1"]).output
+    ansible.play(EXAMPLES["incidents.md-2"], "--check", "--diff")
+    assert bucket.sids() == ["FromTerraform"]
+    ansible.play(EXAMPLES["incidents.md-2"])
+    assert bucket.sids() == ["FromTerraform", "ReadsOwnedByPayments"]
+    assert ansible.play(EXAMPLES["incidents.md-2"]).changed == 0
+
+
+def test_example_of_the_runbook_cuts_an_account_off_under_a_plan(aws, ansible, bucket):
+    aws.organization = {"r-a1b2": [ACCOUNT, DEV]}
+    world.assumable_role(aws, DEV)
+    queue = world.queue(aws, account=DEV)
+    both = {"Principal": {"AWS": ["444455556666", "111122223333"]}}
+    bucket.put(world.grant("Partners", **both))
+    queue.put(world.grant("Partners", **both, Action="sqs:SendMessage", Resource=queue.arn))
+    assert ansible.play(EXAMPLES["incidents.md-3"]).output.count("Partners") == 2
+    ansible.play(EXAMPLES["incidents.md-4"], "--check", env=planning(ansible))
+    assert len(written(ansible)[0]["change_ids"]) == 2
+    ansible.play(EXAMPLES["incidents.md-4"], env=applying(ansible))
+    for policy in (str(bucket.policy()), str(queue.policy())):
+        assert ("444455556666" in policy, "111122223333" in policy) == (False, True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import datetime
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -159,14 +159,28 @@ class Api:
 
         return retry(self.runtime, step, longest_pause=5)
 
-    def pages(self, operation: str, key: str, *, token: str = "", **params: Any) -> Iterator[Any]:
+    def pages(
+        self,
+        operation: str,
+        key: str,
+        *,
+        token: str = "",
+        before_each: Callable[[], None] = lambda: None,
+        **params: Any,
+    ) -> Iterator[Any]:
         """Every item of a listing. botocore turns the pages, and each is retried by itself.
 
-        `token` names the field that links the pages, where botocore does not know it.
+        `token` names the field that links the pages, where botocore does not know it. `before_each` is called before
+        each page is asked for.
         """
+
+        def ask_for(**page: Any) -> dict[str, Any]:
+            before_each()
+            return self.call(operation, **page)
+
         paging = {"input_token": token, "output_token": token, "result_key": key}
         paginator = paginate.Paginator(
-            lambda **page: self.call(operation, **page),
+            ask_for,
             paging if token else self.connection.session.get_paginator_model(self.service).get_paginator(operation),
             self.client().meta.service_model.operation_model(operation),
         )
@@ -204,7 +218,8 @@ class Api:
         method = getattr(client, xform_name(operation))
         self.runtime.actions.add(action)
         try:
-            reply: dict[str, Any] = method(**params)
+            with self.connection.signing():
+                reply: dict[str, Any] = method(**params)
             if "Body" in reply:
                 reply["Body"] = reply["Body"].read()
         except exceptions.ClientError as error:

@@ -6,7 +6,9 @@ import os
 import re
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -30,8 +32,6 @@ OLDEST_BOTOCORE = (1, 34, 0)
 LONGEST_REQUEST = 30.0
 _REUSE_SECONDS = 300
 _MOST_RECENT = 8
-# Each takes memory and a socket, and a task can work in hundreds of accounts.
-_MOST_CLIENTS = 100
 # Threads can share a botocore client, but not the making of one.
 _ONE_AT_A_TIME = threading.RLock()
 # In amazon.aws's order.
@@ -50,8 +50,8 @@ def from_environment(option: str) -> str | None:
     return next((os.environ[name] for name in ENVIRONMENT[option] if os.environ.get(name)), None)
 
 
-# By connection and what the client is for. The least recently used comes first.
-_clients: dict[tuple[object, ...], Any] = {}
+# The credentials of the role for which this thread is sending a request.
+_current_role: ContextVar[Any] = ContextVar("current_role")
 
 
 @dataclass(eq=False)
@@ -63,6 +63,8 @@ class Connection:
     session: Any
     # Those of an assumed role, in place of the session's.
     credentials: Any = None
+    # By service, region, endpoint and timeout.
+    clients: dict[tuple[object, ...], Any] = field(default_factory=dict)
     caller_arn: str = ""
     caller_id: str = ""
     caller_role: str = ""
@@ -77,26 +79,37 @@ class Connection:
         return region
 
     def client(self, service: str, region: str, endpoint_url: str | None, timeout: float) -> Any:
-        key = (self, service, region, endpoint_url, timeout)
+        """Send its requests inside `signing`."""
+        key = (service, region, endpoint_url, timeout)
         with _ONE_AT_A_TIME:
-            client = _clients.pop(key, None) or self._new_client(service, region, endpoint_url, timeout)
-            _clients[key] = client
-            if len(_clients) > _MOST_CLIENTS:
-                del _clients[next(iter(_clients))]
-            return client
+            if key not in self.clients:
+                self.clients[key] = self._new_client(service, region, endpoint_url, timeout)
+            return self.clients[key]
 
     def using(self, credentials: Any) -> Connection:
-        """The same settings, with other botocore credentials."""
-        return Connection(self.options, self.created, self._session_for_roles, credentials)
+        """The same settings, with the botocore credentials of an assumed role."""
+        with _ONE_AT_A_TIME:
+            session, clients = self._shared_by_roles
+        return Connection(self.options, self.created, session, credentials, clients)
+
+    @contextmanager
+    def signing(self) -> Iterator[None]:
+        """Makes a client that roles share sign this thread's requests as this connection's role."""
+        earlier = _current_role.set(self.credentials)
+        try:
+            yield
+        finally:
+            _current_role.reset(earlier)
 
     @cached_property
-    def _session_for_roles(self) -> Any:
-        return _session(self.options)
+    def _shared_by_roles(self) -> tuple[Any, dict[tuple[object, ...], Any]]:
+        """Making a client takes longer than a request, and a task can work in hundreds of accounts."""
+        session = _session(self.options)
+        session.set_credentials("unused", "unused")
+        session.get_credentials().get_frozen_credentials = lambda: _current_role.get().get_frozen_credentials()
+        return session, {}
 
     def _new_client(self, service: str, region: str, endpoint_url: str | None, timeout: float) -> Any:
-        if self.credentials:
-            # All roles share one session, which is slow to make. A client keeps the credentials that it is made with.
-            self.session.get_credentials = lambda: self.credentials
         client = self.session.create_client(
             service,
             region_name=region,

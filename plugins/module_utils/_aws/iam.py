@@ -56,7 +56,7 @@ class Entity:
         return pattern.format(self.kind.title())
 
     @property
-    def param(self) -> dict[str, str]:
+    def param(self) -> dict[str, Any]:
         return {f"{self.kind.title()}Name": self.name}
 
     def describe(self, aws: Aws) -> dict[str, Any]:

@@ -14,12 +14,12 @@ from .._policy.document import PRINCIPAL_ELEMENTS, Statement, sid_of
 from .._policy.edit import parse_edit
 from .._policy.given import one_statement
 from .._policy.lists import Path, all_paths, values_at, with_values
-from .._policy.owner import as_spelled_by, owned_sid
+from .._policy.owner import ROLES_OWNER, as_spelled_by, owned_sid
 from .._policy.text import scalar_text
 from .._targets.address import Address, any_address
 from . import values
 
-OWNER = "Onboarding"
+OWNER = ROLES_OWNER
 PLACEHOLDER = "{account_id}"
 ACCOUNT_ID = re.compile("(?<![0-9])[0-9]{12}(?![0-9])")
 _ANY_ACCOUNT = ["111122223333"]

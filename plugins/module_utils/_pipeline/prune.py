@@ -6,9 +6,6 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .._aws.api import Aws
-from .._aws.errors import AwsError
-from .._aws.organizations import management_account
 from .._errors import TargetMissing, TaskError, first_lines, listing
 from .._findings.guards import Guards
 from .._policy.claims import Edit
@@ -17,7 +14,7 @@ from .._targets.address import any_address
 from .._targets.reference import Reference
 from .policies import PolicyWork
 from .runner import Runner
-from .scope import Listing, ListingResult, Scope, list_scope
+from .scope import Listing, Scope, failed_listings, list_scope
 from .wanted import FoundPolicy, WantedEdit, policy_work
 
 _ADVICE = "Allow the caller to read them, or narrow prune with kinds, regions or accounts."
@@ -55,20 +52,18 @@ class Pruning:
 def look_through_scope(prune: Prune, listed: Collection[FoundPolicy], runner: Runner) -> Pruning:
     """Raises unless every policy in the scope has been read, since any of them could hold the owner's statements."""
     try:
-        results = list_scope(prune.scope, prune.options, runner)
+        contents = list_scope(prune.scope, prune.options, runner)
+        for error in contents.closed.values():
+            raise error
     except TaskError as error:
         raise TaskError(f"Nothing was changed. Check the scope of prune, and its access_role. {error}") from None
-    if failed := [each for each in results if each.error and not _is_another_accounts(each, prune.scope, runner)]:
+    if failed := failed_listings(contents, prune.scope, runner):
         reasons = first_lines(f"For {each.listing}: {each.error}" for each in failed)
         raise TaskError(f"Nothing was changed, as prune could not list all policies in its scope. {_ADVICE}\n{reasons}")
-    in_scope = _keys_in_scope(listed, [each.listing for each in results], runner)
+    in_scope = _keys_in_scope(listed, [each.listing for each in contents.results], runner)
 
     keys = {each.target.place.key for each in listed if not isinstance(each.target, TargetMissing)}
-    candidates = [
-        (each.listing, each.listing.kind.reference_to(policy.arn, policy.name, each.listing.region))
-        for each in results
-        for policy in each.policies
-    ]
+    candidates = contents.policies
     found = runner.run_all(lambda each: _if_held(prune, *each, keys, runner), candidates, "Reading policies to prune")
     if errors := [each for each in found if isinstance(each, TaskError)]:
         reasons = first_lines(map(str, errors))
@@ -80,7 +75,7 @@ def look_through_scope(prune: Prune, listed: Collection[FoundPolicy], runner: Ru
 
 def _if_held(prune: Prune, where: Listing, reference: Reference, keys: set[str], runner: Runner) -> Pruned | None:
     """A listing's text can be seconds old, so each policy is read as for a write."""
-    options = {**where.options, "region": reference.region or where.options["region"]}
+    options = where.options_for(reference)
     address = any_address(vars(reference))
     found = FoundPolicy.look_up(address, options, runner.own_runtime())
     # One that is missing was deleted after it was listed.
@@ -95,17 +90,6 @@ def _if_held(prune: Prune, where: Listing, reference: Reference, keys: set[str],
         return None
     runner.runtime.take_warnings_of(work.runtime)
     return None
-
-
-def _is_another_accounts(result: ListingResult, scope: Scope, runner: Runner) -> bool:
-    """Member accounts are denied the organisation's policies. Unless the task asks for them, that is no failure."""
-    is_denied = isinstance(result.error, AwsError) and result.error.denied
-    if not (is_denied and result.listing.kind.belongs_to_the_organization and scope.kinds is None):
-        return False
-    try:
-        return management_account(Aws(result.listing.options, runner.runtime)) not in (None, result.listing.account)
-    except TaskError:
-        return False
 
 
 def _keys_in_scope(listed: Collection[FoundPolicy], listings: list[Listing], runner: Runner) -> set[str]:

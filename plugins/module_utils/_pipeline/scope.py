@@ -8,10 +8,12 @@ from typing import Any
 
 from .._aws.api import Aws
 from .._aws.connection import require_botocore
-from .._aws.organizations import active_accounts
+from .._aws.errors import AwsError
+from .._aws.organizations import active_accounts, management_account
 from .._errors import TaskError
 from .._runtime import Runtime
 from .._targets.kinds import KINDS
+from .._targets.reference import Reference
 from .._targets.target import Listed, Target
 from .runner import Runner
 
@@ -46,6 +48,12 @@ class Listing:
     def __str__(self) -> str:
         return f"the kind {self.kind.kind} in {self.account}" + (f", {self.region}" if self.region else "")
 
+    def reference_to(self, policy: Listed) -> Reference:
+        return self.kind.reference_to(policy.arn, policy.name, self.region)
+
+    def options_for(self, reference: Reference) -> Mapping[str, Any]:
+        return {**self.options, "region": reference.region or self.options["region"]}
+
     def read(self, runtime: Runtime) -> ListingResult:
         listed: list[Listed] = []
         try:
@@ -65,8 +73,19 @@ class ListingResult:
     error: TaskError | None
 
 
-def list_scope(scope: Scope, options: Mapping[str, Any], runner: Runner) -> list[ListingResult]:
-    """Raises if the accounts or their regions cannot be told."""
+@dataclass(frozen=True)
+class ScopeContents:
+    results: list[ListingResult]
+    # By account, why it could not be entered, or its regions could not be told.
+    closed: dict[str, TaskError]
+
+    @property
+    def policies(self) -> list[tuple[Listing, Reference]]:
+        return [(each.listing, each.listing.reference_to(one)) for each in self.results for one in each.policies]
+
+
+def list_scope(scope: Scope, options: Mapping[str, Any], runner: Runner) -> ScopeContents:
+    """Raises if the accounts cannot be told."""
     aws = Aws(options, runner.runtime)
     kinds = scope.kinds or list(KINDS.values())
     ways_in = {account: _way_into(account, scope, options, aws) for account in _accounts(scope, aws)}
@@ -77,13 +96,31 @@ def list_scope(scope: Scope, options: Mapping[str, Any], runner: Runner) -> list
         places = [(kind, region) for kind in kinds for region in (regions if kind.is_regional else [None])]
         return [Listing(account, kind, region, ways_in[account]) for kind, region in places]
 
-    listings = []
+    listings, closed = [], {}
     for account, found in zip(ways_in, runner.run_all(listings_in, list(ways_in), "Entering accounts")):
         if isinstance(found, TaskError):
-            raise TaskError(f"Cannot look into account {account}. {found}")
-        listings += found
+            closed[account] = TaskError(f"Cannot look into account {account}. {found}")
+        else:
+            listings += found
     results = runner.run_all(lambda each: each.read(runner.runtime), listings, "Listing policies")
-    return [each for each in results if isinstance(each, ListingResult)]
+    return ScopeContents([each for each in results if isinstance(each, ListingResult)], closed)
+
+
+def _is_another_accounts(result: ListingResult, scope: Scope, runtime: Runtime) -> bool:
+    """Member accounts are denied the organisation's policies. Unless the task asks for them, that is no failure."""
+    is_denied = isinstance(result.error, AwsError) and result.error.denied
+    if not (is_denied and result.listing.kind.belongs_to_the_organization and scope.kinds is None):
+        return False
+    try:
+        return management_account(Aws(result.listing.options, runtime)) not in (None, result.listing.account)
+    except TaskError:
+        return False
+
+
+def failed_listings(contents: ScopeContents, scope: Scope, runner: Runner) -> list[ListingResult]:
+    failed = [each for each in contents.results if each.error]
+    excused = runner.run_all(lambda each: _is_another_accounts(each, scope, runner.runtime), failed, "Checking denials")
+    return [each for each, is_excused in zip(failed, excused) if is_excused is not True]
 
 
 def _accounts(scope: Scope, aws: Aws) -> list[str]:

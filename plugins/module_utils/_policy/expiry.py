@@ -3,21 +3,15 @@
 from __future__ import annotations
 
 import datetime
-import re
 from dataclasses import dataclass
 
 from .._errors import TaskError
 from .document import Statement
 from .lists import values_at
+from .moments import moment_in
 from .text import scalar_text
 
 _KEY = "aws:CurrentTime"
-_TIME = re.compile(
-    r"(?P<day>[0-9]{4}-[0-9]{2}-[0-9]{2})"
-    r"(?:[T ]+(?P<minute>[0-9]{1,2}:[0-9]{2})(?P<second>:[0-9]{2})?(?:\.[0-9]+)?"
-    r" *(?P<zone>Z|UTC|[+-][0-9]{2}:?[0-9]{2})?)?",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -45,10 +39,9 @@ class Expiry:
 
 
 def parse_expiry(value: object, now: float) -> Expiry:
-    """A date alone is the start of that day, and a time without a zone is in UTC."""
     text = value.isoformat() if isinstance(value, datetime.date) else scalar_text(value).strip()
     try:
-        moment = _moment(text)
+        moment = moment_in(text)
     except (ValueError, OverflowError):
         raise TaskError(
             f"expires is {text[:80]!r}. Give a date as in 2030-01-31, or a time as in 2030-01-31T18:00:00Z."
@@ -59,15 +52,7 @@ def parse_expiry(value: object, now: float) -> Expiry:
 def has_ended(statement: Statement, now: float) -> bool:
     """Whether its own condition says so."""
     try:
-        ends = [_moment(scalar_text(each)) for each in values_at(statement, ("Condition", "DateLessThan", _KEY))]
+        ends = [moment_in(scalar_text(each)) for each in values_at(statement, ("Condition", "DateLessThan", _KEY))]
     except (ValueError, OverflowError):
         return False
     return bool(ends) and max(ends).timestamp() <= now
-
-
-def _moment(text: str) -> datetime.datetime:
-    if not (found := _TIME.fullmatch(text)):
-        raise ValueError(text)
-    zone = (found["zone"] or "Z").upper().replace("UTC", "Z")
-    in_full = f"{found['day']} {found['minute'] or '00:00'}{found['second'] or ':00'}{zone}"
-    return datetime.datetime.strptime(in_full, "%Y-%m-%d %H:%M:%S%z").astimezone(datetime.timezone.utc)

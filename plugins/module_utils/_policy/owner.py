@@ -6,6 +6,7 @@ import re
 
 from .._errors import TaskError
 
+ROLES_OWNER = "Onboarding"
 _MARK = "OwnedBy"
 _NAME = re.compile("[A-Za-z0-9]+")
 # The role account_onboarding had its Sids before there were owners.
@@ -34,9 +35,14 @@ def owner_of(sid: str) -> str:
     return owner if mark and _NAME.fullmatch(owner) else ""
 
 
+def manager_of(sid: str) -> str:
+    """The owner, where the role account_onboarding counts as one."""
+    return owner_of(sid) or (ROLES_OWNER if _OF_THE_ROLE.match(sid) else "")
+
+
 def is_unowned(sid: str) -> bool:
     """Whether it is free to be adopted."""
-    return not owner_of(sid) and not _OF_THE_ROLE.match(sid)
+    return not manager_of(sid)
 
 
 def without_owner(sid: str) -> str:

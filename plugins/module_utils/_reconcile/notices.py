@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from .._errors import StoreError, listing
 from .._locking.lease import View
 from .._policy.canonical import Fingerprint
@@ -30,10 +32,28 @@ def mismatch(job: Job, view: View, seen: Fingerprint, plan: Plan, own_writes: di
             f"A write of {listing(late)} to {job.label} landed late and may have undone newer writes. "
             f"Run the tasks for these Sids again: {listing(record.differing_sids(seen) | unconfirmed)}."
         )
-    elif (plan.changes or own_writes) and (differing or unconfirmed):
-        job.runtime.warn(
-            f"Going on from what AWS shows, although {job.label} is not as this collection last confirmed it. "
-            f"Sids that differ: {listing(differing) or 'none'}. "
-            f"Sids of an unconfirmed write: {listing(unconfirmed) or 'none'}. "
-            "Unless someone meant to edit them, run their tasks again."
+    elif plan.changes or own_writes:
+        if unconfirmed:
+            job.runtime.warn(
+                f"An earlier run stopped while it was writing these statements to {job.label}: {listing(unconfirmed)}. "
+                "Run their tasks again, in case that write did not arrive."
+            )
+        if outside := differing - unconfirmed:
+            job.runtime.warn(_outside_edit(job, outside, record.statements or {}, seen, plan))
+
+
+def _outside_edit(job: Job, sids: set[str], known: Collection[str], seen: Fingerprint, plan: Plan) -> str:
+    gone, new = sids.difference(seen.statements), sids.difference(known)
+    changed = sids - gone - new
+    parts = [f"Another tool has changed {job.label}."]
+    for what, its_sids in (("are gone", gone), ("were changed", changed), ("are new", new)):
+        if its_sids:
+            parts.append(f"These statements {what}: {listing(its_sids)}.")
+    if ours := (gone | changed).intersection(plan.sids):
+        parts.append(f"This task puts back only its own part of {listing(ours)}.")
+    if gone or changed:
+        parts.append(
+            "To get them back, run their owners' tasks again. Or give the result missing of policy_history_info to a "
+            "task as its edits: that module also tells who did it."
         )
+    return " ".join(parts)

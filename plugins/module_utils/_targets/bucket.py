@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 from .._aws.api import Aws
 from .._aws.arn import is_arn, parse_arn
 from .._aws.errors import AwsError
 from .._errors import TaskError
 from .._policy.grammar import Dialect
+from .events import WriteEvent, one_of, put_and_delete
 from .target import Listed, Place, Target, reading, require_partition, writing
 
 
@@ -63,7 +65,7 @@ class BucketPolicy(Target):
     def listed(cls, aws: Aws, region: str) -> Iterator[Listed]:
         api = aws.api("s3", "the buckets", region)
         # Asked for no pages, S3 gives all buckets or an error.
-        size = {"MaxBuckets": 1000} if api.takes("ListBuckets", "MaxBuckets") else {}
+        size: dict[str, Any] = {"MaxBuckets": 1000} if api.takes("ListBuckets", "MaxBuckets") else {}
         for bucket in api.pages("ListBuckets", "Buckets", token="ContinuationToken", **size):
             name = bucket["Name"]
             aws.connection.bucket_regions.setdefault(name, bucket.get("BucketRegion", ""))
@@ -86,6 +88,10 @@ class BucketPolicy(Target):
                         "policy. Use assume_role to act in that account."
                     ) from None
                 raise
+
+    def write_events(self) -> list[WriteEvent]:
+        about = {"bucketName": one_of(self._params["Bucket"])}
+        return put_and_delete(about, "PutBucketPolicy", "bucketPolicy", "DeleteBucketPolicy")
 
     def write(self, text: str | None, timeout: float) -> None:
         hints = {"BlockPublicPolicy": "Block Public Access refuses a public statement. Name the principals."}

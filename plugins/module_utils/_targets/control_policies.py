@@ -12,6 +12,7 @@ from .._aws.errors import AwsError
 from .._errors import TargetMissing, TaskError
 from .._policy.document import Statement, as_list
 from .._policy.grammar import identity_dialect
+from .events import PRESENT, WriteEvent, one_of
 from .target import (
     Listed,
     Place,
@@ -81,6 +82,11 @@ class _ControlPolicy(ResourceTarget):
         if (arn := policy["PolicySummary"]["Arn"]) != self.place.arn:
             raise TaskError(f"The policy {self._id} is {arn}, not {self.place.arn}. Correct the ARN.")
         return str(policy["Content"])
+
+    def write_events(self) -> list[WriteEvent]:
+        return [
+            WriteEvent("UpdatePolicy", {"policyId": one_of(self._id, self.place.arn), "content": PRESENT}, "content")
+        ]
 
     def write(self, text: str | None, timeout: float) -> None:
         with writing(read_again={_MISSING, "PolicyChangesInProgressException"}):

@@ -9,6 +9,7 @@ from .._aws.arn import Arn
 from .._policy.document import Statement
 from .._policy.grammar import Dialect, SidRule
 from .._policy.size import Usage
+from .events import ABSENT, WriteEvent, one_of
 from .target import (
     Listed,
     ResourceTarget,
@@ -58,6 +59,15 @@ class EventBusPolicy(ResourceTarget):
     def read(self) -> str | None:
         with reading(self._holder, _MISSING):
             return self._api.call("DescribeEventBus", Name=self._name).get("Policy") or None
+
+    def write_events(self) -> list[WriteEvent]:
+        names = [self._name, self.place.arn, *([ABSENT] if self._name == "default" else [])]
+        about = {"eventBusName": one_of(*names)}
+        return [
+            WriteEvent("PutPermission", about, "policy"),
+            WriteEvent("RemovePermission", {**about, "removeAllPermissions": "true"}, deletes=True),
+            WriteEvent("RemovePermission", about),
+        ]
 
     def write(self, text: str | None, timeout: float) -> None:
         with writing(read_again=_MISSING):

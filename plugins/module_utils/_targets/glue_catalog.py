@@ -12,6 +12,7 @@ from .._errors import TaskError
 from .._policy.document import Statement, as_list, principals, statements_of
 from .._policy.grammar import Dialect
 from .._policy.plan import Plan
+from .events import WriteEvent, put_and_delete
 from .target import (
     Listed,
     ResourceTarget,
@@ -74,6 +75,9 @@ class CatalogPolicy(ResourceTarget):
             reply = {}
         self._hash = reply.get("PolicyHash")
         return reply.get("PolicyInJson") or None
+
+    def write_events(self) -> list[WriteEvent]:
+        return put_and_delete({}, "PutResourcePolicy", "policyInJson", "DeleteResourcePolicy")
 
     def write(self, text: str | None, timeout: float) -> None:
         """With Glue's own compare-and-swap, which also protects a writer that takes no lock."""

@@ -11,6 +11,7 @@ from .._aws.errors import AwsError
 from .._aws.iam import Entity, checked_name, iam_name
 from .._policy.grammar import identity_dialect
 from .._policy.size import Usage
+from .events import WriteEvent, in_any_case, put_and_delete
 from .reference import Reference
 from .target import Listed, Target, iam_key, iam_place, known, writing
 from .trust import SERVICE_LINKED
@@ -61,6 +62,11 @@ class InlinePolicy(Target):
             self._entity.describe(self._aws)
         self._just_found = False
         return text
+
+    def write_events(self) -> list[WriteEvent]:
+        about = {f"{self._entity.kind}Name": in_any_case(self._entity.name), "policyName": in_any_case(self._name)}
+        put, delete = map(self._entity.operation, ("Put{}Policy", "Delete{}Policy"))
+        return put_and_delete(about, put, "policyDocument", delete)
 
     def write(self, text: str | None, timeout: float) -> None:
         params = {"PolicyName": self._name, **self._entity.param}

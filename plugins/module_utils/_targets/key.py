@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from .._aws.api import Aws
 from .._aws.arn import Arn, parse_arn
 from .._policy.grammar import Dialect
+from .events import WriteEvent, one_of
 from .target import (
     Listed,
     ResourceTarget,
@@ -63,6 +64,10 @@ class KeyPolicy(ResourceTarget):
     def read(self) -> str:
         with reading(self._holder, _MISSING):
             return str(self._api.call("GetKeyPolicy", **self._params)["Policy"])
+
+    def write_events(self) -> list[WriteEvent]:
+        arn = self.place.arn
+        return [WriteEvent("PutKeyPolicy", {"keyId": one_of(arn, arn.rpartition("/")[2])}, "policy")]
 
     def write(self, text: str | None, timeout: float) -> None:
         with writing(read_again=_MISSING, hints=_LOCK_OUT):

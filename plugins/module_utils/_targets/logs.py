@@ -12,6 +12,7 @@ from .._policy.document import Statement, parse_stored, principals, statements_o
 from .._policy.grammar import Dialect
 from .._policy.plan import Plan
 from .._policy.text import minify
+from .events import WriteEvent, one_of, put_and_delete
 from .reference import Reference
 from .target import (
     Listed,
@@ -100,6 +101,10 @@ class LogsPolicy(ResourceTarget):
     def read(self) -> str | None:
         return self._all(self._api).get(self._name)
 
+    def write_events(self) -> list[WriteEvent]:
+        about = {"policyName": one_of(self._name)}
+        return put_and_delete(about, "PutResourcePolicy", "policyDocument", "DeleteResourcePolicy")
+
     def write(self, text: str | None, timeout: float) -> None:
         hints = {"LimitExceededException": "A region holds 10 resource policies. Put the statement into one of those."}
         with writing(read_again={"ResourceNotFoundException"}, hints=hints):
@@ -151,6 +156,9 @@ class DestinationPolicy(ResourceTarget):
             if each["destinationName"] == self._name:
                 return each.get("accessPolicy") or None
         raise TargetMissing(f"The {self._holder} does not exist.")
+
+    def write_events(self) -> list[WriteEvent]:
+        return [WriteEvent("PutDestinationPolicy", {"destinationName": one_of(self._name)}, "accessPolicy")]
 
     def write(self, text: str | None, timeout: float) -> None:
         never_forced = (

@@ -12,6 +12,7 @@ from .._aws.iam import find_policy, iam_name, is_aws_managed, list_policies
 from .._errors import Refusal, TargetMissing, WriteFailed
 from .._policy.grammar import identity_dialect
 from .._retry import Done, Retry, retry
+from .events import WriteEvent, in_any_case
 from .target import Listed, Target, iam_key, iam_place, reading, writing
 
 _MOST_VERSIONS = 5
@@ -59,6 +60,14 @@ class ManagedPolicy(Target):
             # The version is too new to be seen, or was pruned after a stale GetPolicy named it.
             return Retry(error, tries=8)
         return Done(unquote(reply["PolicyVersion"]["Document"]))
+
+    def write_events(self) -> list[WriteEvent]:
+        about, name = {"policyArn": in_any_case(self._arn)}, self._arn.rpartition("/")[2]
+        return [
+            WriteEvent("CreatePolicyVersion", {**about, "setAsDefault": "true"}, "policyDocument"),
+            WriteEvent("SetDefaultPolicyVersion", about),
+            WriteEvent("CreatePolicy", {"policyName": in_any_case(name)}, "policyDocument", creates=True),
+        ]
 
     def write(self, text: str | None, timeout: float) -> None:
         with writing(read_again={"NoSuchEntity", "DeleteConflict"}):

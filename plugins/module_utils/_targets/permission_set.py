@@ -13,6 +13,7 @@ from .._aws.organizations import closed_accounts
 from .._errors import TaskError, listing
 from .._policy.grammar import identity_dialect
 from .._retry import Done, Retry, retry
+from .events import WriteEvent, one_of, put_and_delete
 from .reference import Reference
 from .target import (
     Listed,
@@ -88,6 +89,11 @@ class PermissionSetPolicy(ResourceTarget):
                 raise error.with_advice(_WHO_HAS_ACCESS) from None
             raise
 
+    def write_events(self) -> list[WriteEvent]:
+        about = {"permissionSetArn": one_of(self.place.arn)}
+        put, delete = "PutInlinePolicyToPermissionSet", "DeleteInlinePolicyFromPermissionSet"
+        return put_and_delete(about, put, "inlinePolicy", delete)
+
     def write(self, text: str | None, timeout: float) -> None:
         with writing(read_again={*_MISSING, "ConflictException"}):
             if text is None:
@@ -116,7 +122,7 @@ class PermissionSetPolicy(ResourceTarget):
             return set()
 
     def _accounts_behind(self) -> list[str]:
-        status = {"ProvisioningStatus": "LATEST_PERMISSION_SET_NOT_PROVISIONED", **self._params}
+        status: dict[str, Any] = {"ProvisioningStatus": "LATEST_PERMISSION_SET_NOT_PROVISIONED", **self._params}
         return list(self._api.pages("ListAccountsForProvisionedPermissionSet", "AccountIds", **status))
 
     def put_into_effect(self, timeout: float | None) -> None:

@@ -10,6 +10,7 @@ from .._aws.arn import Arn
 from .._errors import listing
 from .._policy.document import as_list, name_of, principals, statements_of
 from .._policy.grammar import PRINCIPAL_TYPES, Dialect
+from .events import PRESENT, WriteEvent, one_of, permission_calls
 from .target import (
     Listed,
     ResourceTarget,
@@ -65,6 +66,15 @@ class QueuePolicy(ResourceTarget):
         with reading(self._holder, _MISSING):
             reply = self._api.call("GetQueueAttributes", QueueUrl=self._url, AttributeNames=["Policy"])
         return reply.get("Attributes", {}).get("Policy") or None
+
+    def write_events(self) -> list[WriteEvent]:
+        account, name = self.place.arn.split(":")[4:]
+        about = {"queueUrl": f".*/{account}/{one_of(name)}/?"}
+        return [
+            WriteEvent("SetQueueAttributes", {**about, "attributes.Policy": ""}, deletes=True),
+            WriteEvent("SetQueueAttributes", {**about, "attributes.Policy": PRESENT}, "attributes.Policy"),
+            *permission_calls(about),
+        ]
 
     def write(self, text: str | None, timeout: float) -> None:
         # The code OverLimit is also for size. Only a count is worded as in "21 statements were found".

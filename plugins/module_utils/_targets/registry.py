@@ -7,6 +7,7 @@ from functools import partial
 
 from .._aws.api import Api, Aws
 from .._policy.grammar import Dialect
+from .events import WriteEvent, put_and_delete
 from .reference import Reference
 from .target import (
     Listed,
@@ -50,6 +51,9 @@ class RegistryPolicy(ResourceTarget):
 
     def read(self) -> str | None:
         return self._text(self._api)
+
+    def write_events(self) -> list[WriteEvent]:
+        return put_and_delete({}, "PutRegistryPolicy", "policyText", "DeleteRegistryPolicy")
 
     def write(self, text: str | None, timeout: float) -> None:
         reasons = (

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from .._aws.api import Aws
 from .._aws.arn import Arn
 from .._policy.grammar import Dialect
+from .events import ABSENT, WriteEvent, one_of, put_and_delete
 from .target import (
     Listed,
     ResourceTarget,
@@ -57,6 +58,11 @@ class RepositoryPolicy(ResourceTarget):
     def read(self) -> str | None:
         with reading(self._holder, {_MISSING}):
             return optional(lambda: self._api.call("GetRepositoryPolicy", **self._params), "policyText", {_NO_POLICY})
+
+    def write_events(self) -> list[WriteEvent]:
+        account, name = self._params["registryId"], self._params["repositoryName"]
+        about = {"repositoryName": one_of(name), "registryId": one_of(account, ABSENT)}
+        return put_and_delete(about, "SetRepositoryPolicy", "policyText", "DeleteRepositoryPolicy")
 
     def write(self, text: str | None, timeout: float) -> None:
         with writing(read_again={_MISSING, _NO_POLICY}, unexplained=_NO_REASON, hints=_LOCK_OUT):

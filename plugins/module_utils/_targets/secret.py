@@ -10,6 +10,7 @@ from .._aws.arn import Arn, parse_arn
 from .._aws.errors import AwsError
 from .._errors import TaskError, WriteFailed
 from .._policy.grammar import Dialect
+from .events import WriteEvent, one_of, put_and_delete
 from .target import (
     Listed,
     ResourceTarget,
@@ -52,6 +53,11 @@ class SecretPolicy(ResourceTarget):
 
     def read(self) -> str | None:
         return self._get(self.place.arn).get("ResourcePolicy") or None
+
+    def write_events(self) -> list[WriteEvent]:
+        without_suffix = self.place.arn.rpartition("-")[0]
+        about = {"secretId": one_of(self.place.arn, without_suffix, without_suffix.partition(":secret:")[2])}
+        return put_and_delete(about, "PutResourcePolicy", "resourcePolicy", "DeleteResourcePolicy")
 
     def write(self, text: str | None, timeout: float) -> None:
         try:

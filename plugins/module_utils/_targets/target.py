@@ -18,6 +18,7 @@ from .._policy.document import Policy, parse_stored
 from .._policy.grammar import Dialect
 from .._policy.plan import Plan
 from .._policy.size import Usage
+from .events import WriteEvent
 from .reference import Reference
 
 _PRINCIPAL = re.compile(r"(invalid|unsupported) principal|principal ?not ?found", re.IGNORECASE)
@@ -91,6 +92,9 @@ class Target(Protocol):
 
     def write(self, text: str | None, timeout: float) -> None:
         """Replace the policy, or delete it, in one request. Raises WriteFailed."""
+
+    def write_events(self) -> list[WriteEvent]:
+        """All that changes this policy. Of those with one name, the first that fits an event counts."""
 
     def usage(self, size: int) -> Usage:
         """How much of its limit a policy of this size takes."""

@@ -8,6 +8,7 @@ from .._aws.api import Aws
 from .._aws.arn import Arn
 from .._errors import TaskError
 from .._policy.grammar import Dialect
+from .events import WriteEvent, one_of, permission_calls
 from .target import (
     Listed,
     ResourceTarget,
@@ -63,6 +64,11 @@ class TopicPolicy(ResourceTarget):
         if not (text := attributes.get("Policy")):
             raise TaskError(f"SNS did not show the policy of {self._holder}, though it has one. Use its owner's role.")
         return str(text)
+
+    def write_events(self) -> list[WriteEvent]:
+        about = {"topicArn": one_of(self.place.arn)}
+        setting = WriteEvent("SetTopicAttributes", {**about, "attributeName": "Policy"}, "attributeValue")
+        return [setting, *permission_calls(about)]
 
     def write(self, text: str | None, timeout: float) -> None:
         with writing(read_again=_MISSING, hints=_OUT_OF_SCOPE):

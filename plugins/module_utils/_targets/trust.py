@@ -13,6 +13,7 @@ from .._errors import TaskError
 from .._policy.document import Statement
 from .._policy.grammar import PLAIN_SIDS, Dialect
 from .._policy.size import Usage
+from .events import WriteEvent, in_any_case
 from .target import Listed, Target, iam_key, iam_place, known, writing
 
 SERVICE_LINKED = {"UnmodifiableEntity": "Only its service can change a service-linked role. Use another role."}
@@ -59,6 +60,13 @@ class TrustPolicy(Target):
 
     def read(self) -> str:
         return unquote(self._role.describe(self._aws)["AssumeRolePolicyDocument"])
+
+    def write_events(self) -> list[WriteEvent]:
+        about = {"roleName": in_any_case(self._role.name)}
+        return [
+            WriteEvent("UpdateAssumeRolePolicy", about, "policyDocument"),
+            WriteEvent("CreateRole", about, "assumeRolePolicyDocument", creates=True),
+        ]
 
     def write(self, text: str | None, timeout: float) -> None:
         with writing(read_again={"NoSuchEntity"}, hints=SERVICE_LINKED):

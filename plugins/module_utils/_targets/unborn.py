@@ -8,6 +8,7 @@ from .._aws.api import Aws
 from .._errors import TaskError
 from .._policy.grammar import Dialect
 from .._policy.size import Usage
+from .events import WriteEvent
 from .target import Listed, Place, Target
 
 
@@ -25,6 +26,9 @@ class UnbornPolicy(Target):
 
     def read(self) -> None:
         return None
+
+    def write_events(self) -> list[WriteEvent]:
+        return []
 
     def write(self, text: str | None, timeout: float) -> None:  # noqa: ARG002
         raise TaskError(f"Cannot write {self.place.label}, whose holder does not exist.")

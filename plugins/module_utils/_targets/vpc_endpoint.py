@@ -13,6 +13,7 @@ from .._policy.grammar import Dialect
 from .._policy.plan import Plan
 from .._policy.text import minify
 from .._retry import Done, Retry, retry
+from .events import PRESENT, WriteEvent, one_of
 from .target import (
     Listed,
     ResourceTarget,
@@ -67,6 +68,14 @@ class EndpointPolicy(ResourceTarget):
         endpoint = self._describe()
         self._is_gateway = endpoint.get("VpcEndpointType") == "Gateway"
         return endpoint.get("PolicyDocument") or minify({"Version": "2008-10-17", "Statement": [_OPEN]})
+
+    def write_events(self) -> list[WriteEvent]:
+        within = "ModifyVpcEndpointRequest."
+        about, document = {f"{within}VpcEndpointId": one_of(self._id)}, f"{within}PolicyDocument"
+        return [
+            WriteEvent("ModifyVpcEndpoint", {**about, f"{within}ResetPolicy": "true"}),
+            WriteEvent("ModifyVpcEndpoint", {**about, document: PRESENT}, document),
+        ]
 
     def write(self, text: str | None, timeout: float) -> None:
         with writing(read_again={*_MISSING, "InvalidState", "IncorrectState"}):

@@ -16,7 +16,7 @@ from .._errors import TaskError, suggest
 from .._policy.bounds import check_options
 from .._policy.document import as_list
 from .._policy.text import parse_json
-from .options import CONNECTION, GUARDS, ITEM, LOCK, WAIT, Spec, item_name
+from .options import CONNECTION, GUARDS, ITEM, LOCK, POLICY_TO_VISIT, WAIT, Spec, item_name
 
 # Options of the single modules that people carry over to an item.
 _NAMED_BY_ARN = ("bucket", "name", "role", "user", "group", "trust", "managed_policy")
@@ -28,9 +28,11 @@ def prepared(module: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
     result = _with_role_as_mapping(arguments)
     if module == "policy_set":
         if "policies" in result:
-            result["policies"] = _items(result["policies"])
+            result["policies"] = _items(result["policies"], ITEM)
         if "prune" in result and not isinstance(result["prune"], Mapping):
             result.update({"prune": {}} if _is_on(result.pop("prune")) else {})
+    if module == "policy_revoke" and "policies" in result:
+        result["policies"] = _items(result["policies"], POLICY_TO_VISIT)
     if module == "account_onboarding_step" and result.get("by_module"):
         result["by_module"] = {name: _module_defaults(name, each) for name, each in result["by_module"].items()}
     return result
@@ -73,29 +75,30 @@ def _is_on(prune: object) -> bool:
         ) from None
 
 
-def _items(policies: object) -> list[dict[str, Any]]:
+def _items(policies: object, spec: Spec) -> list[dict[str, Any]]:
     if policies is None or (isinstance(policies, str) and not policies.strip()):
         raise TaskError("policies has no value. Check the variable that it comes from. For none, write policies: [].")
     if isinstance(policies, str) and not policies.strip().startswith("arn:"):
         policies = parse_json(policies, "policies")
-    validator = arg_spec.ArgumentSpecValidator(ITEM)
+    validator = arg_spec.ArgumentSpecValidator(spec)
     items = []
     for number, given in enumerate(as_list(policies), 1):
         try:
-            items.append(_item(given, validator))
+            items.append(_item(given, spec, validator))
         except TaskError as error:
             raise TaskError(f"{item_name(number)}: {error}") from None
     return items
 
 
-def _item(given: object, validator: arg_spec.ArgumentSpecValidator) -> dict[str, Any]:
+def _item(given: object, spec: Spec, validator: arg_spec.ArgumentSpecValidator) -> dict[str, Any]:
     if isinstance(given, str) and given.strip().startswith("arn:"):
         return {"arn": given}
     if not isinstance(given, Mapping):
-        raise TaskError("It must be a mapping, with arn and either statements, attach or detach.")
+        what_else = " and either statements, attach or detach" if spec is ITEM else ""
+        raise TaskError(f"It must be a mapping, with arn{what_else}.")
     given = {_BY_ALIAS.get(name) or str(name): value for name, value in given.items()}
-    for name in (each for each in given if each not in ITEM):
-        hint = " Name the policy by its ARN, in arn." if name in _NAMED_BY_ARN else suggest(name, ITEM)
+    for name in (each for each in given if each not in spec):
+        hint = " Name the policy by its ARN, in arn." if name in _NAMED_BY_ARN else suggest(name, spec)
         raise TaskError(f"{name!r} is not an option of an item.{hint or ' ansible-doc lists the options.'}")
     item = _with_role_as_mapping(given)
     if errors := validator.validate(item).error_messages:

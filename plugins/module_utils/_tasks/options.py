@@ -9,6 +9,7 @@ from ansible.module_utils.basic import env_fallback
 from ansible.module_utils.errors import AnsibleFallbackNotFound
 
 from .._aws.connection import from_environment
+from .._errors import TaskError
 from .._findings.guards import OPTIONS as GUARD_OPTIONS
 from .._locking.settings import BACKENDS
 from .._policy.accounts import is_unquoted, quote_it
@@ -17,6 +18,7 @@ from .._policy.document import as_list
 from .._policy.edit import ON_CONFLICT, STATES
 
 Spec = dict[str, dict[str, Any]]
+_MOST_PARALLEL = 64
 
 
 def _not_empty(option: str) -> str:
@@ -97,6 +99,9 @@ SCOPE: Spec = {
     "external_id": {"type": "str", "no_log": True},
 }
 
+# For the modules that take a scope as their own options. botocore keeps ten connections for a client.
+WALK_OF_A_SCOPE: Spec = {**SCOPE, "parallel": {"type": "int", "default": 10}}
+
 LOCK: Spec = {
     "lock": {
         "type": "dict",
@@ -137,12 +142,21 @@ ITEM: Spec = {
 }
 del ITEM["debug_botocore_endpoint_logs"]
 
+# An item of policy_revoke only names a policy, and the way to it.
+POLICY_TO_VISIT: Spec = {name: ITEM[name] for name in (*REFERENCE, "assume_role", "region", "expected_account")}
+
 
 def item_name(*numbers: int) -> str:
     unique = [str(each) for each in dict.fromkeys(numbers)]
     if len(unique) == 1:
         return f"Item {unique[0]} of policies"
     return f"Items {', '.join(unique[:-1])} and {unique[-1]} of policies"
+
+
+def parallel(params: Mapping[str, Any]) -> int:
+    if not 1 <= params["parallel"] <= _MOST_PARALLEL:
+        raise TaskError(f"parallel is {params['parallel']}. Give a whole number from 1 to {_MOST_PARALLEL}.")
+    return int(params["parallel"])
 
 
 def wait_timeout(params: Mapping[str, Any]) -> float | None:

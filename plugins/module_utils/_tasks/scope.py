@@ -1,4 +1,4 @@
-"""Reads the options of a scope."""
+"""Reads the options of a scope, and words what could not be read in it."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ from typing import Any
 from .._aws.organizations import organization_units
 from .._errors import TaskError, listing, suggest
 from .._onboarding.account_list import read_accounts
-from .._pipeline.scope import ALL_REGIONS, Scope
+from .._pipeline.scope import ALL_REGIONS, Listing, Scope
 from .._runtime import Runtime
 from .._targets.kinds import KINDS
-from .._targets.target import Target
+from .._targets.target import Listed, Target
 
 _USUAL_ACCESS_ROLE = "OrganizationAccountAccessRole"
 
@@ -37,6 +37,16 @@ def parse_scope(options: Mapping[str, Any], nulls: Collection[str], runtime: Run
             raise TaskError(f"regions has {region!r}. Give names such as eu-west-1, or only all.")
     chosen = list(map(_kind, kinds)) if kinds else None
     return Scope(chosen, regions, accounts, units, access_role, options.get("external_id"))
+
+
+def unreadable_policy(where: Listing, policy: Listed | None, error: TaskError | None) -> dict[str, Any]:
+    """An item of the result `unreadable`. Without a policy, it is about the whole list."""
+    names = {"arn": policy and policy.arn, "name": policy and policy.name}
+    return {"account": where.account, "kind": where.kind.kind, "region": where.region, **names, "reason": str(error)}
+
+
+def unreadable_account(account: str, error: TaskError) -> dict[str, Any]:
+    return {"account": account, "kind": None, "region": None, "arn": None, "name": None, "reason": str(error)}
 
 
 def _accounts(value: object, runtime: Runtime) -> list[str]:

@@ -2,49 +2,77 @@
 
 from __future__ import annotations
 
-import json
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from .._errors import TargetMissing, TaskError, listing
+from .._findings import catalogue
+from .._findings.matching import Query
 from .._pipeline.runner import Runner
-from .._pipeline.scope import ListingResult, list_scope
-from .._policy.accounts import account_id_or_other, account_of_root
-from .._policy.document import as_list, parse_stored, sid_of, statements_of
-from .._policy.text import plain_data, scalar_text
+from .._pipeline.scope import Listing, ScopeContents, failed_listings, list_scope
+from .._policy.document import parse_stored, sid_of, statements_of
+from .._policy.owner import checked_owner
+from .._policy.text import plain_data
 from .._runtime import Runtime
 from .._targets.target import Listed
-from .scope import parse_scope
+from .options import parallel
+from .scope import parse_scope, unreadable_account, unreadable_policy
 from .task import Params, Result
-
-# As many as botocore keeps connections for.
-_AT_A_TIME = 10
-# A role's name can hold a comma, and other text a space, so those part a text only beside each other, an id or an ARN.
-_APART = re.compile(
-    r"""[\r\n;]+|,\s+|,(?=[0-9]{4}|arn:|o-|["']|$)|\s+(?=[0-9]{12}|arn:)|(?<=\b[0-9]{12})[\s,]+""", re.IGNORECASE
-)
+from .typed_lists import names_typed
 
 
 def search(params: Params, runtime: Runtime) -> Result:
-    patterns = {text: _pattern(text) for text in _mentions(params["mentions"])}
-    runner = Runner(runtime, _AT_A_TIME)
-    results = list_scope(parse_scope(params, params["nulls"], runtime), params, runner)
-    found = _search(results, patterns, runner)
+    query, scope = _query(params, runtime), parse_scope(params, params["nulls"], runtime)
+    runner = Runner(runtime, parallel(params))
+    contents = list_scope(scope, params, runner)
+    failed = [each for each in contents.results if each.error]
+    if scope.accounts is None and scope.units is None:
+        for error in contents.closed.values():
+            raise error
+    else:
+        failed = failed_listings(contents, scope, runner)
+    found = _search(contents, query, runner)
+    found.unreadable += [unreadable_account(account, error) for account, error in contents.closed.items()]
+    found.unreadable += [unreadable_policy(each.listing, None, each.error) for each in failed]
+    for rows in (found.matches, found.unreadable):
+        rows.sort(key=lambda row: [row[name] or "" for name in ("account", "kind", "region", "arn", "name")])
     if found.unreadable:
-        first = found.unreadable[0]
         runtime.warn(
-            f"{len(found.unreadable)} policies or lists could not be read, of the kinds "
-            f"{listing(each['kind'] for each in found.unreadable)}. They may hold matches, so look at unreadable. "
-            f"The first: {first['reason']}"
+            f"{len(found.unreadable)} policies, lists or accounts could not be read, of the kinds "
+            f"{listing(each['kind'] or 'all' for each in found.unreadable)}. They may hold matches, so look at "
+            f"unreadable. The first: {found.unreadable[0]['reason']}"
         )
+    listings = [each.listing for each in contents.results]
     return {
         "changed": False,
         "matches": found.matches,
         "unreadable": found.unreadable,
         "searched": found.searched,
-        "regions": list(dict.fromkeys(each.listing.region for each in results if each.listing.region)),
+        "accounts": list(dict.fromkeys(each.account for each in listings)),
+        "regions": list(dict.fromkeys(each.region for each in listings if each.region)),
     }
+
+
+def _query(params: Params, runtime: Runtime) -> Query:
+    given = [name for name in ("mentions", "owner", "allows") if params[name] is not None or name in params["nulls"]]
+    if not given:
+        raise TaskError("Say what to search for, with mentions, owner or allows.")
+    mentions, owner, actions = [], "", []
+    if "mentions" in given:
+        mentions = names_typed(params["mentions"], "mentions", "account id, ARN or other text")
+    if "owner" in given:
+        owner = checked_owner(params["owner"] or "")
+    if "allows" in given:
+        names = names_typed(params["allows"], "allows", "action")
+        actions = [action for each in names for action in re.split(r"[\s,]+", each)]
+    for action in actions:
+        if not re.fullmatch(r"[\w*?-]+:[\w*?]+|\*", action, re.ASCII):
+            raise TaskError(f"allows has {action!r}. Give an action with its service, as in s3:GetObject or kms:*.")
+        if catalogue.is_installed() and not any(catalogue.matching(action)):
+            runtime.warn(
+                f"allows has {action}, which the catalogue of AWS's actions does not know. Check its spelling."
+            )
+    return Query(mentions, owner, actions)
 
 
 @dataclass
@@ -54,61 +82,34 @@ class _Found:
     searched: int = 0
 
 
-def _search(results: list[ListingResult], patterns: dict[str, re.Pattern[str]], runner: Runner) -> _Found:
+def _search(contents: ScopeContents, query: Query, runner: Runner) -> _Found:
     found = _Found()
-    policies: list[tuple[Result, Result, Listed]] = []
-    for result in results:
-        kind, region = result.listing.kind, result.listing.region
-        whole_list = {"arn": None, "kind": kind.kind, "name": None, "region": region}
-        if result.error:
-            found.unreadable.append({**whole_list, "reason": str(result.error)})
-        for each in result.policies:
-            reference = kind.reference_to(each.arn, each.name, region).as_options()
-            policies.append(({**whole_list, "arn": each.arn, "name": each.name}, reference, each))
-
-    reads = runner.run_all(lambda each: _matches_in(each[2], patterns), policies, "Searching policies")
-    for (where, reference, _listed), matches in zip(policies, reads):
+    policies = [(each.listing, policy) for each in contents.results for policy in each.policies]
+    reads = runner.run_all(lambda each: _matches_in(*each, query), policies, "Searching policies")
+    for (where, policy), matches in zip(policies, reads):
         if isinstance(matches, list):
             found.searched += 1
-            found.matches += [{**where, "policy": reference, **match} for match in matches]
+            found.matches += matches
         # One that is missing was deleted after it was listed.
         elif matches is not None and not isinstance(matches, TargetMissing):
-            found.unreadable.append({**where, "reason": str(matches)})
-    for rows in (found.matches, found.unreadable):
-        rows.sort(key=lambda row: [row[name] or "" for name in ("kind", "region", "arn", "name")])
+            found.unreadable.append(unreadable_policy(where, policy, matches))
     return found
 
 
-def _matches_in(listed: Listed, patterns: dict[str, re.Pattern[str]]) -> list[Result] | None:
+def _matches_in(where: Listing, policy: Listed, query: Query) -> list[Result] | None:
     """None if the resource has no policy."""
-    if (text := listed.read()) is None:
+    if (text := policy.read()) is None:
         return None
-    matches = []
-    for statement in statements_of(parse_stored(text, "the policy")):
-        spelled = json.dumps(statement, ensure_ascii=False)
-        if named := [mention for mention, pattern in patterns.items() if pattern.search(spelled)]:
-            matches.append({"sid": sid_of(statement) or None, "statement": plain_data(statement), "mentions": named})
-    return matches
-
-
-def _mentions(given: object) -> Iterator[str]:
-    texts = [scalar_text(each) for each in as_list(given) if each is not None]
-    pieces = [piece.strip(" \t\ufeff[]\"'") for text in texts for piece in _APART.split(text)]
-    if not any(pieces) or any(isinstance(each, (dict, list)) for each in as_list(given)):
-        raise TaskError(
-            "mentions needs at least one account id, ARN or other text. Check the variable that it comes from."
-        )
-    for piece in filter(None, pieces):
-        is_address = re.fullmatch(r"[0-9]+(\.[0-9]*){2,3}", piece)
-        yield piece if is_address else account_id_or_other(piece, "mentions")
-
-
-def _pattern(text: str) -> re.Pattern[str]:
-    """An account is no part of a longer number, and role/app does not mention role/app2."""
-    text = account_of_root(text) or text
-    literal = re.escape(json.dumps(text, ensure_ascii=False)[1:-1])
-    if text.isdigit():
-        return re.compile(f"(?<![0-9]){literal}(?![0-9])")
-    return re.compile(
-        literal + r"(?![\w+=,.@-])" * (text.lower().startswith("arn:") and text[-1].isalnum()), re.IGNORECASE
-    )
+    place = {"account": where.account, "kind": where.kind.kind, "region": where.region}
+    place.update(arn=policy.arn, name=policy.name)
+    return [
+        {
+            **place,
+            "policy": where.reference_to(policy).as_options(),
+            "sid": sid_of(statement) or None,
+            "statement": plain_data(statement),
+            "mentions": query.mentioned_in(statement),
+        }
+        for statement in statements_of(parse_stored(text, "the policy"))
+        if query.matches(statement, where.kind.dialect)
+    ]

@@ -199,6 +199,9 @@ class Layer:
     def _prepare_sts(self, request):
         return sts.answer(self.standin, request)
 
+    def _prepare_cloudtrail(self, request):
+        return self.standin.trail.look_up(request)
+
     def _prepare_organizations(self, request):
         return organizations.answer(self.standin, request)
 

@@ -18,6 +18,7 @@ from moto.core.model_instances import reset_model_data
 from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
 from werkzeug.test import EnvironBuilder, run_wsgi_app
 
+from .cloudtrail import READS, Trail
 from .layer import Layer
 from .slots import find_bucket
 from .wire import Refused, Reply, Request
@@ -86,6 +87,7 @@ class StandIn:
             self.callers = {}
             self._faults = []
             self._layer = Layer(self, _ask_moto)
+            self.trail = Trail(self)
             self.time_skipped = 0.0
             # Each read is up to `staleness` seconds old, or exactly that old if `always_stale`.
             self.staleness, self.always_stale = 0.0, False
@@ -174,8 +176,7 @@ class StandIn:
         return [request.action for request in self.requests]
 
     def writes(self):
-        reads = ("Get", "Head", "List", "Describe", "AssumeRole")
-        return [request.action for request in self.requests if not request.operation.startswith(reads)]
+        return [request.action for request in self.requests if not request.operation.startswith(READS)]
 
     def serve(self, request, connection):
         """The reply, or None to close the connection without one."""
@@ -210,8 +211,11 @@ class StandIn:
     def _answer(self, request):
         try:
             self._authorise(request)
-            return self._layer.handle(request)
+            reply = self._layer.handle(request)
+            self.trail.log(request, "" if reply.status < 300 else "ClientError")
+            return reply
         except Refused as refused:
+            self.trail.log(request, refused.code)
             return request.failure(refused)
 
     def _authorise(self, request):

@@ -1,0 +1,111 @@
+"""From one CloudTrail event to a write: who made it, with which tool, and what the policy was afterwards."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .._errors import TaskError
+from .._policy.document import Policy, parse_stored
+from .._policy.text import minify, scalar_text
+from .._targets.events import ABSENT, WriteEvent
+
+THIS_COLLECTION = "sharedpolicy.aws"
+# By a part of the user agent. Some tools build on others and name those too, so the order matters.
+_TOOLS = {
+    THIS_COLLECTION: THIS_COLLECTION,
+    "pulumi": "Pulumi",
+    "opentofu": "OpenTofu",
+    "terraform": "Terraform",
+    "cloudformation.amazonaws.com": "CloudFormation",
+    "ansible": "Ansible",
+    "cloudcustodian": "Cloud Custodian",
+    "aws-cli": "AWS CLI",
+    "boto3": "boto3",
+}
+
+
+@dataclass(frozen=True)
+class Author:
+    who: str
+    # For a session, its role's ARN.
+    role: str | None
+    tool: str
+    user_agent: str
+
+    @property
+    def is_this_collection(self) -> bool:
+        return self.tool == THIS_COLLECTION
+
+    @property
+    def identity(self) -> tuple[str, str]:
+        """The same for every run of one pipeline."""
+        return self.tool, self.role or self.who
+
+
+@dataclass(frozen=True)
+class Write:
+    event_id: str
+    event_name: str
+    # Whole seconds since 1970.
+    time: float
+    author: Author
+    # Only meaningful if `shows_the_policy`.
+    policy: Policy = None
+    shows_the_policy: bool = False
+    creates: bool = False
+
+
+def write_in(event: Mapping[str, Any], event_id: str, time: float, shapes: Sequence[WriteEvent]) -> Write | None:
+    """None if the event has failed, or is about something else. `shapes` are those with the event's name."""
+    if event.get("errorCode"):
+        return None
+    parameters, name = event.get("requestParameters"), shapes[0].name
+    unknown = Write(event_id, name, time, _author(event))
+    shape = next((each for each in shapes if _is_about(each, parameters)), None)
+    if shape is None:
+        # CloudTrail drops all parameters if they are too large, so such an event could be about any policy.
+        is_cut = not isinstance(parameters, dict) or "omitted" in parameters
+        return unknown if is_cut else None
+    if shape.deletes:
+        return Write(event_id, name, time, unknown.author, None, shows_the_policy=True)
+    document = _at(parameters, shape.document) if shape.document else None
+    try:
+        policy = parse_stored(document if isinstance(document, str) else minify(document), "an event")
+    except TaskError:
+        return unknown  # It is missing, hidden or cut short.
+    return Write(event_id, name, time, unknown.author, policy, shows_the_policy=True, creates=shape.creates)
+
+
+def _is_about(shape: WriteEvent, parameters: object) -> bool:
+    values = ((_at(parameters, name), pattern) for name, pattern in shape.about.items())
+    return all(re.fullmatch(pattern, _as_text(value), re.DOTALL) for value, pattern in values)
+
+
+def _as_text(value: object) -> str:
+    if value is None:
+        return ABSENT
+    return minify(value) if isinstance(value, (dict, list)) else scalar_text(value)
+
+
+def _at(node: Any, path: str) -> Any:
+    for name in path.lower().split("."):
+        node = {key.lower(): value for key, value in node.items()}.get(name) if isinstance(node, dict) else None
+    return node
+
+
+def _author(event: Mapping[str, Any]) -> Author:
+    names = (_at(event, f"userIdentity.{each}") for each in ("arn", "invokedBy", "principalId", "accountId"))
+    # S3 puts it in brackets.
+    user_agent = str(event.get("userAgent") or "").strip("[]")
+    tool = next((name for part, name in _TOOLS.items() if part in user_agent.lower()), None)
+    if not tool and _as_text(event.get("sessionCredentialFromConsole")) == "true":
+        tool = "the console"
+    return Author(
+        who=str(next(filter(None, names), "unknown")),
+        role=_at(event, "userIdentity.sessionContext.sessionIssuer.arn"),
+        tool=tool or re.split("[ /]", user_agent)[0] or "unknown",
+        user_agent=user_agent,
+    )

@@ -1,0 +1,73 @@
+"""Reads one policy's writes from CloudTrail's event history."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from .._aws.api import Aws
+from .._errors import TaskError
+from .._policy.text import parse_json
+from .._targets.events import WriteEvent
+from .._targets.target import Target
+from .events import Write, write_in
+
+KEPT_SECONDS = 90 * 24 * 3600
+# CloudTrail allows two calls a second, for each account and region.
+_SECONDS_BETWEEN_CALLS = 0.5
+_PAGE_SIZE = 50
+
+
+@dataclass(frozen=True)
+class Lookup:
+    # The oldest comes first.
+    writes: list[Write]
+    # Why some may be missing.
+    error: str | None
+
+
+def look_up(aws: Aws, target: Target, back_to: float) -> Lookup:
+    """Every write since that time, and the last before it, which tells what the first of them replaced."""
+    by_name: dict[str, list[WriteEvent]] = {}
+    for shape in target.write_events():
+        by_name.setdefault(shape.name, []).append(shape)
+    # By its id, as an event can come twice.
+    found: dict[str, Write] = {}
+    error = None
+    try:
+        for shapes in by_name.values():
+            last_before = None
+            for write in _writes(aws, target, shapes):
+                if last_before is not None and write.time < last_before:
+                    break
+                found.setdefault(write.event_id, write)
+                if write.time < back_to:
+                    last_before = write.time
+    except TaskError as failure:
+        error = str(failure)
+    # Within one second, CloudTrail's own order is all there is to go by.
+    oldest_first = list(found.values())[::-1]
+    return Lookup(sorted(oldest_first, key=lambda each: each.time), error)
+
+
+def _writes(aws: Aws, target: Target, shapes: list[WriteEvent]) -> Iterator[Write]:
+    """The newest comes first. It asks by the event's name, as CloudTrail often lacks the resource's."""
+    api, name = aws.api("cloudtrail", target.place.label, target.place.region), shapes[0].name
+    source = f"{target.dialect.service}.amazonaws.com"
+    query: dict[str, Any] = {"LookupAttributes": [{"AttributeKey": "EventName", "AttributeValue": name}]}
+    before_each_page = functools.partial(aws.pace, "cloudtrail:LookupEvents", _SECONDS_BETWEEN_CALLS)
+    for number, item in enumerate(
+        api.pages("LookupEvents", "Events", before_each=before_each_page, MaxResults=_PAGE_SIZE, **query)
+    ):
+        aws.runtime.stop_if_abandoned()
+        aws.runtime.progress_now_and_then(f"Reading CloudTrail's {name} events: {number} so far.")
+        event = parse_json(item.get("CloudTrailEvent") or "null", "An event from CloudTrail")
+        if not isinstance(event, dict):
+            raise TaskError(f"CloudTrail has listed the event {item.get('EventId')} without its content.")
+        # Services share names such as PutResourcePolicy.
+        if event.get("eventSource") == source:
+            write = write_in(event, str(event.get("eventID") or item["EventId"]), item["EventTime"].timestamp(), shapes)
+            if write:
+                yield write

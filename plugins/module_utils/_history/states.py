@@ -1,0 +1,56 @@
+"""A policy at one time, and how two of them differ. An event holds the text as it was sent, so spelling is ignored."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+
+from .._policy.canonical import Canon
+from .._policy.document import Policy, Statement, name_of, sid_of, statements_of
+
+# A statement's Sid. For one that has none, the Sid is empty and its content follows.
+Key = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Difference:
+    added: list[Key]
+    updated: list[Key]
+    removed: list[Key]
+
+    @property
+    def keys(self) -> list[Key]:
+        return [*self.added, *self.updated, *self.removed]
+
+
+class State:
+    def __init__(self, policy: Policy, canon: Canon) -> None:
+        self.canon = canon
+        # More than one only where a Sid is repeated.
+        self.statements: dict[Key, list[Statement]] = {}
+        self._contents: dict[Key, list[str]] = {}
+        for statement in statements_of(policy):
+            sid, content = sid_of(statement), self._content(statement)
+            key = (sid, "" if sid else content)
+            self.statements.setdefault(key, []).append(statement)
+            self._contents[key] = sorted([*self._contents.get(key, []), content])
+
+    def since(self, earlier: State) -> Difference:
+        old, new = earlier._contents, self._contents
+        return Difference(
+            added=[key for key in new if key not in old],
+            updated=[key for key in new if key in old and new[key] != old[key]],
+            removed=[key for key in old if key not in new],
+        )
+
+    def holds(self, statement: Statement) -> bool:
+        """Under any Sid."""
+        content = self._content(statement)
+        return any(content in each for each in self._contents.values())
+
+    def _content(self, statement: Statement) -> str:
+        return json.dumps(self.canon.statement({**statement, "Sid": ""}), sort_keys=True)
+
+
+def names(keys: list[Key]) -> list[str]:
+    return [name_of({"Sid": sid}) for sid, _content in keys]

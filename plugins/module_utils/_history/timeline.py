@@ -1,0 +1,67 @@
+"""Puts the writes in order, each with the policy before and after it."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .._policy.canonical import Canon
+from .._policy.owner import manager_of
+from .events import Write
+from .states import Difference, State
+
+# Every order of them is tried.
+_MOST_IN_A_SECOND = 6
+
+
+@dataclass(frozen=True)
+class Step:
+    write: Write
+    # None where CloudTrail does not tell.
+    before: State | None
+    after: State | None
+
+    @property
+    def difference(self) -> Difference | None:
+        return self.after.since(self.before) if self.before and self.after else None
+
+
+def timeline(writes: Sequence[Write], live: State, canon: Canon) -> list[Step]:
+    """The oldest comes first, in `writes` too."""
+    states = {each.event_id: State(each.policy, canon) if each.shows_the_policy else None for each in writes}
+    seconds = [list(group) for _time, group in itertools.groupby(writes, lambda each: each.time)]
+    steps: list[Step] = []
+    for group in seconds:
+        before = steps[-1].after if steps else None
+        for write in _likeliest_order(group, states, before, live if group is seconds[-1] else None):
+            if write.creates and not steps:
+                before = State(None, canon)
+            steps.append(Step(write, before, states[write.event_id]))
+            before = steps[-1].after
+    return steps
+
+
+def _likeliest_order(
+    writes: list[Write], states: dict[str, State | None], start: State | None, end: State | None
+) -> Sequence[Write]:
+    """Events have whole seconds, and CloudTrail can list those of one second in any order.
+
+    Its order stands unless another makes more sense: a task changes one owner's statements, and the last write has
+    left the policy as it is now.
+    """
+
+    @functools.cache
+    def owners_touched(before: State | None, after: State | None) -> int:
+        return len({manager_of(sid).lower() for sid, _content in after.since(before).keys}) if before and after else 0
+
+    def oddities(order: Sequence[Write]) -> int:
+        sides = [start, *(states[each.event_id] for each in order)]
+        count = 1 if owners_touched(sides[-1], end) else 0
+        for write, before, after in zip(order, sides, sides[1:]):
+            if write.author.is_this_collection and before and after:
+                count += abs(owners_touched(before, after) - 1)
+        return count
+
+    return min(itertools.permutations(writes), key=oddities) if 1 < len(writes) <= _MOST_IN_A_SECOND else writes

@@ -1,0 +1,67 @@
+"""Visits each policy of a revocation, to find those that have to change and what would remain."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from .._access.parties import Party
+from .._errors import TargetMissing, TaskError
+from .._findings.guards import Guards
+from .._findings.remaining import remaining
+from .._findings.revocation import Revocation, RevokingEdit
+from .._policy.document import Policy, Statement
+from .._reconcile.loop import foresee
+from .._runtime import Runtime
+from .._targets.address import Address
+from .._targets.target import Target
+from .policies import PolicyWork
+from .wanted import FoundPolicy, WantedEdit, policy_work
+
+_THEIR_OWN = "The policy belongs to their own account, and was left alone so as not to lock that out of its resource."
+
+
+@dataclass(frozen=True)
+class Visit:
+    target: Target
+    revocation: Revocation
+    # As it was read.
+    policy: Policy
+    # None if there is nothing to change.
+    work: PolicyWork | None
+    is_their_own: bool
+    # With the warnings about the read.
+    runtime: Runtime
+
+    def remaining_in(self, policy: Policy) -> list[tuple[Statement, str]]:
+        found = remaining(policy, self.revocation, self.target.place.partition)
+        return [(statement, _THEIR_OWN if self.is_their_own else reason) for statement, reason in found]
+
+
+@dataclass(frozen=True)
+class Revoking:
+    parties: tuple[Party, ...]
+    guards: Guards
+    wait_timeout: float | None
+
+    def visit(self, address: Address, options: Mapping[str, Any], runtime: Runtime) -> Visit:
+        """A listing's text can be seconds old, so the policy is read as for a write. Raises if that fails."""
+        found = FoundPolicy.look_up(address, options, runtime)
+        target, caller = found.target, found.aws.caller
+        if isinstance(target, TargetMissing):
+            raise target
+        owner = Party(target.place.owner or caller.account)
+        others = tuple(each for each in self.parties if each != owner)
+        wanted = WantedEdit(
+            address, RevokingEdit(Revocation(others, target.dialect)), self.guards, options, False, self.wait_timeout
+        )
+        work = policy_work(wanted, found.aws, target)
+        plan = foresee(work.job)
+        if plan.changes and any(each.includes(str(caller)) for each in others):
+            raise TaskError(
+                f"The task acts as {caller}, who is being revoked, and could lock itself out of {target.place.label}. "
+                "Run it as someone else."
+            )
+        revocation = Revocation(self.parties, target.dialect)
+        return Visit(target, revocation, plan.before, work if plan.changes else None, owner in self.parties, runtime)

@@ -1,0 +1,184 @@
+"""What policy_history_info does. Where CloudTrail cannot tell, it says so, and never that nothing is missing."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from .._aws.api import Aws
+from .._errors import TaskError, listing
+from .._history.events import Write
+from .._history.lookup import KEPT_SECONDS, look_up
+from .._history.losses import Loss, Losses
+from .._history.states import Key, State, names
+from .._history.timeline import Step, timeline
+from .._locking.record import timestamp
+from .._policy.document import NO_SID, Policy
+from .._policy.moments import moment_in
+from .._policy.text import exact_data, plain_data, scalar_text
+from .._runtime import Runtime
+from .._targets.address import any_address
+from .task import Params, Result
+
+_SECONDS_IN = {"m": 60, "h": 3600, "d": 86400, "w": 604800}
+_AGO = re.compile(r"([0-9]{1,5}) *(m|min|minutes?|h|hours?|d|days?|w|weeks?)(?: +ago)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _Question:
+    # None for as far back as CloudTrail goes.
+    since: float | None
+    at: float | None
+    # Sids and ids of events.
+    intended: frozenset[str]
+    # The time of the oldest event that CloudTrail can have.
+    horizon: float
+
+    @property
+    def start(self) -> float:
+        return self.horizon if self.since is None else self.since
+
+
+@dataclass(frozen=True)
+class _Gap:
+    """A reason why the history is not complete."""
+
+    code: str
+    explanation: str
+
+
+def history(params: Params, runtime: Runtime) -> Result:
+    address, question = any_address(params), _question(params, runtime.clock.time())
+    aws = Aws(params, runtime, address.arn)
+    target = address.open(aws)
+    runtime.subject = target.place.label
+    if target.place.owner not in (None, aws.caller.account):
+        raise TaskError(
+            f"The history of {target.place.label} is in account {target.place.owner}, and the caller is in "
+            f"{aws.caller.account}. Use assume_role to act in that account."
+        )
+    lookup = look_up(aws, target, min(question.start, question.start if question.at is None else question.at))
+    # After the events, so that none of them is newer than this read.
+    policy = target.policy()
+    live = State(policy, target.canon)
+    steps, losses = timeline(lookup.writes, live, target.canon), Losses(question.start, question.intended)
+    for step in steps:
+        losses.follow(step)
+    unrecorded = losses.end_with(live)
+
+    if lookup.error:
+        gaps = [_Gap("unreadable", f"CloudTrail's events could not all be read. {lookup.error}")]
+    else:
+        gaps = list(_gaps(steps, question, unrecorded))
+    if question.at is not None:
+        policy, gap = _policy_at(question.at, steps)
+        gaps += [gap] if gap else []
+    for gap in gaps:
+        runtime.warn(f"The history is not complete, so more may be missing than it shows. {gap.explanation}")
+    # Without some of the events, an owner's removal would be taken for an accident.
+    found = [] if lookup.error else list(losses.in_the_end(live))
+    missing, altered = [each for each in found if not each.instead], [each for each in found if each.instead]
+    _warn_of_losses(missing, altered, runtime)
+    return {
+        "changed": False,
+        "arn": target.place.arn or None,
+        "complete": not gaps,
+        "gaps": sorted({each.code for each in gaps}),
+        "since": timestamp(max(question.start, question.horizon)),
+        "writes": [_write_fields(each) for each in reversed(steps) if each.write.time >= question.start],
+        "policy": plain_data(policy),
+        "missing": list(map(_as_an_edit, missing)) if missing or not gaps else None,
+        "altered": list(map(_as_an_edit, altered)),
+    }
+
+
+def _question(params: Params, now: float) -> _Question:
+    since, at = (_time(params, name, now) for name in ("since", "at"))
+    intended = frozenset(each.strip() for each in params["intended"] or []) - {""}
+    return _Question(since, at, intended, now - KEPT_SECONDS)
+
+
+def _time(params: Params, option: str, now: float) -> float | None:
+    if params[option] is None and option not in params["nulls"]:
+        return None
+    text = scalar_text(params[option]).strip()
+    if ago := _AGO.fullmatch(text):
+        return max(0, now - int(ago[1]) * _SECONDS_IN[ago[2][0].lower()])
+    try:
+        time = moment_in(text).timestamp()
+    except (ValueError, OverflowError):
+        raise TaskError(
+            f"{option} is {text[:80]!r}. Give a time as in 2030-01-31T18:00:00Z, a date, or an age such as 2h or 7d."
+        ) from None
+    if time > now + _SECONDS_IN["m"]:
+        raise TaskError(f"{option} is {timestamp(time)}, which is in the future. A time without a zone is in UTC.")
+    return max(0, time)
+
+
+def _gaps(steps: Sequence[Step], question: _Question, unrecorded: list[Key]) -> Iterator[_Gap]:
+    if question.start < question.horizon:
+        yield _Gap("too_old", f"CloudTrail keeps 90 days, so it has nothing from before {timestamp(question.horizon)}.")
+    if not steps:
+        yield _Gap(
+            "no_writes",
+            "CloudTrail has no write to it in the last 90 days, and the newest take about five minutes to arrive.",
+        )
+    for number, step in enumerate(steps):
+        write = step.write
+        if write.time < question.start or write.event_id in question.intended:
+            continue
+        advice = f"If you know that it removed nothing by mistake, add {write.event_id} to intended."
+        unknown = f"It is unknown what {_in_words(write)} replaced"
+        if step.after is None:
+            yield _Gap("no_document", f"The event of {_in_words(write)} does not hold the policy. {advice}")
+        elif step.before is None and not write.author.is_this_collection:
+            if number == 0:
+                yield _Gap("too_old", f"{unknown}, as CloudTrail has no earlier write. {advice}")
+            elif steps[number - 1].write.time < question.start:
+                yield _Gap("no_document", f"{unknown}, as the event before holds no policy. {advice}")
+    if unrecorded and steps[-1].after:
+        yield _Gap(
+            "not_arrived",
+            f"The policy has changed since the last write in CloudTrail, in {listing(names(unrecorded))}. Events take "
+            "about five minutes to arrive, so ask again then. Until then, missing can hold a statement that its owner "
+            "has just removed.",
+        )
+
+
+def _policy_at(time: float, steps: Sequence[Step]) -> tuple[Policy, _Gap | None]:
+    """Or why that is unknown."""
+    earlier = [each for each in steps if each.write.time <= time]
+    if earlier and earlier[-1].after:
+        return earlier[-1].write.policy, None
+    explanation = f"No event shows the policy as it was at {timestamp(time)}, so policy is null."
+    return None, _Gap("no_document" if earlier else "too_old", explanation)
+
+
+def _warn_of_losses(missing: list[Loss], altered: list[Loss], runtime: Runtime) -> None:
+    for losses, verb, result in ((missing, "removed", "missing"), (altered, "changed", "altered")):
+        by_write: dict[str, list[str]] = {}
+        for loss in losses:
+            cause = _in_words(loss.write) if loss.write else "a write that CloudTrail does not show"
+            by_write.setdefault(cause, []).append(loss.sid or NO_SID)
+        for cause, sids in by_write.items():
+            runtime.warn(
+                f"These statements were {verb} by {cause}, and are not back as they were: {listing(sids)}. To restore "
+                f"them, give the result {result} to a task as its edits. If it was meant, name them in intended."
+            )
+
+
+def _in_words(write: Write) -> str:
+    return f"the {write.event_name} at {timestamp(write.time)} ({write.author.tool}, as {write.author.who})"
+
+
+def _write_fields(step: Step) -> Result:
+    write, difference = step.write, step.difference
+    moved = {name: difference and names(getattr(difference, name)) for name in ("added", "updated", "removed")}
+    event = {"time": timestamp(write.time), "event": write.event_name, "event_id": write.event_id}
+    return {**event, **vars(write.author), **moved}
+
+
+def _as_an_edit(loss: Loss) -> Result:
+    """In the form of `undo`, so it fails if the Sid has been taken meanwhile, and is safe to repeat."""
+    return {"sid": loss.sid, "restore": exact_data(loss.statements), "instead_of": exact_data(loss.instead)}

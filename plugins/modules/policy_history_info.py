@@ -1,0 +1,194 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: policy_history_info
+short_description: Show who changed a policy, and what another tool has removed from it
+version_added: 1.2.0
+author: sharedpolicy maintainers (!UNKNOWN)
+description:
+  - Reads CloudTrail's event history, which every account has for 90 days. So it sees the writes of Terraform and the
+    console too, and needs no trail and no lock store. It writes nothing.
+  - To bring back what was overwritten, give RV(missing) to a statement module as its C(edits).
+  - Where the history is too old, cut off, denied or without a document, it warns and RV(complete) is V(false).
+options:
+  arn:
+    description: The ARN of the resource. A role's ARN alone means its trust policy.
+    type: str
+  inline_policy:
+    description: With the ARN of a role, user or group, the name of its inline policy.
+    type: str
+  logs_policy:
+    description: In place of O(arn), the name of a CloudWatch Logs resource policy.
+    type: str
+  ecr_registry:
+    description: In place of O(arn), V(true) for the policy of the ECR registry.
+    type: bool
+    default: false
+  since:
+    description:
+      - Look only at the writes from this time on. The default is all 90 days.
+      - Give a time such as V(2030-01-31T18:00:00Z), a date, or an age such as V(2h) or V(7d). The default zone is UTC.
+    type: str
+  at:
+    description: Return RV(policy) as it was at this time, which is given like O(since).
+    type: str
+  intended:
+    description:
+      - What was meant, and so is left out of RV(missing) and RV(altered).
+      - Give the RV(writes[].event_id) of a write to accept all that it did, or a stored Sid to accept any loss of that
+        statement, a later one too.
+    type: list
+    elements: str
+attributes:
+  check_mode:
+    description: Gives the same result in check mode.
+    support: full
+  diff_mode:
+    description: Changes nothing, so it has no diff.
+    support: N/A
+  idempotent:
+    description: Changes nothing.
+    support: full
+extends_documentation_fragment:
+  - sharedpolicy.aws.connection
+seealso:
+  - module: sharedpolicy.aws.policy_statement_info
+  - module: sharedpolicy.aws.policy_revoke
+"""
+
+EXAMPLES = r"""
+- name: Who has changed the bucket's policy this week?
+  sharedpolicy.aws.policy_history_info:
+    arn: arn:aws:s3:::example-logs
+    since: 7d
+  register: history
+
+- name: It knows of nothing that another tool has removed or changed
+  ansible.builtin.assert:
+    that: not history.missing and not history.altered
+"""
+
+RETURN = r"""
+arn:
+  description: The ARN of the resource. V(null) if the policy has none.
+  returned: success
+  type: str
+complete:
+  description: Whether CloudTrail has told all that was asked. If not, a warning says why.
+  returned: success
+  type: bool
+gaps:
+  description:
+    - Why it is not complete, or an empty list.
+    - V(unreadable) if a request was denied or failed, V(too_old) if something lies beyond the 90 days, and
+      V(no_document) if an event does not hold the policy.
+    - V(not_arrived) if the policy has changed since its last event, and V(no_writes) if it has no event at all.
+  returned: success
+  type: list
+  elements: str
+since:
+  description: The time from which on it has looked. It knows nothing of an earlier loss.
+  returned: success
+  type: str
+writes:
+  description: The newest comes first. Calls that failed are left out.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    time:
+      description: In UTC, to the second.
+      type: str
+    who:
+      description: The caller's ARN, or what else CloudTrail knows of it.
+      type: str
+    role:
+      description: The ARN of the role behind a session, or V(null).
+      type: str
+    tool:
+      description: Such as V(sharedpolicy.aws), V(Terraform) or V(the console). It comes from the user agent, which a
+        caller can choose.
+      type: str
+    user_agent:
+      description: As it was sent. This collection's holds the id of the AWX job.
+      type: str
+    event:
+      description: The name of the API call.
+      type: str
+    event_id:
+      description: CloudTrail's id for it.
+      type: str
+    added:
+      description: The Sids of the new statements. V(null) if the policy before or after this write is unknown.
+      type: list
+      elements: str
+    updated:
+      description: The same for the statements that it changed.
+      type: list
+      elements: str
+    removed:
+      description: The same for the statements that it removed.
+      type: list
+      elements: str
+policy:
+  description:
+    - The policy as it was sent by the last write before O(at), or without that option as it is now.
+    - V(null) if there was none, or if that is unknown.
+  returned: success
+  type: dict
+missing:
+  description:
+    - The statements that another tool has removed and that are still gone, as items for C(edits).
+    - It leaves out what this collection has removed, and what a tool has removed of its own.
+    - V(null) if it has found none and the history is not complete.
+  returned: success
+  type: list
+  elements: dict
+  contains: &edit
+    sid:
+      description: The stored Sid. Empty for a statement that has none.
+      type: str
+    restore:
+      description: The statement as it was.
+      type: list
+      elements: dict
+    instead_of:
+      description: What the policy has under that Sid now.
+      type: list
+      elements: dict
+altered:
+  description:
+    - In the same form, the statements that another tool has changed, or that came back without some of their values.
+    - That happens to a shared statement when only one of its members runs its task again.
+  returned: success
+  type: list
+  elements: dict
+  contains: *edit
+"""
+
+from ..module_utils._tasks.history import history
+from ..module_utils._tasks.options import CONNECTION, REFERENCE
+from ..module_utils._tasks.task import Task
+
+TASK = Task(
+    {
+        **REFERENCE,
+        "since": {"type": "str"},
+        "at": {"type": "str"},
+        "intended": {"type": "list", "elements": "str"},
+        **CONNECTION,
+    },
+    history,
+)
+
+
+def main() -> None:
+    TASK.run_as_module()
+
+
+if __name__ == "__main__":
+    main()

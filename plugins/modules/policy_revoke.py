@@ -1,0 +1,200 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: policy_revoke
+short_description: Cut an account or a principal off from every policy that names it
+version_added: 1.2.0
+author: sharedpolicy maintainers (!UNKNOWN)
+description:
+  - Takes the principals out of every Allow, whoever owns it, and out of the exceptions of every Deny. It never lifts a
+    Deny, and others in the same list keep their access.
+  - It looks through a scope, which defaults to the caller's account and region, or through O(policies).
+  - It is previewed, approved and undone like M(sharedpolicy.aws.policy_set). If a guard refuses one change, nothing is
+    written.
+  - An account or policy that cannot be read or written does not stop the others. The task fails at the end.
+  - A statement that it cannot change safely, or that is for a wider group, is left and listed in RV(remaining).
+options:
+  principals:
+    description:
+      - Account ids, or the ARNs of roles, users, sessions and identity providers.
+      - An account stands for all its roles and users, and for AWS services that act for it. A role stands for all its
+        sessions.
+    type: raw
+    required: true
+  policies:
+    description:
+      - In place of a scope, the policies to look through. An item can also be an ARN alone.
+    type: list
+    elements: dict
+    suboptions:
+      arn:
+        description: The ARN of the resource. A role's ARN alone means its trust policy.
+        type: str
+      inline_policy:
+        description: With the ARN of a role, user or group, the name of its inline policy.
+        type: str
+      logs_policy:
+        description: In place of an ARN, the name of a CloudWatch Logs resource policy.
+        type: str
+      ecr_registry:
+        description: In place of an ARN, V(true) for the policy of the ECR registry.
+        type: bool
+      region:
+        description: As O(region), for this item.
+        type: str
+      expected_account:
+        description: As O(expected_account), for this item.
+        type: str
+      assume_role:
+        description: As O(assume_role), for this item.
+        type: dict
+        suboptions:
+          arn:
+            description: The role's ARN.
+            type: str
+            required: true
+          external_id:
+            description: The external id that the role asks for.
+            type: str
+          session_name:
+            description: The name of the session.
+            type: str
+            default: sharedpolicy
+  max_removals:
+    description: Fail before any write if more than this many accounts or principals would leave.
+    type: int
+  wait:
+    description: Return only once a read shows each change.
+    type: bool
+    default: true
+  wait_timeout:
+    description: Seconds to wait for that. When they run out, the task warns and still reports a change.
+    type: int
+    default: 120
+attributes:
+  check_mode:
+    description: Predicts the result with read-only credentials.
+    support: full
+  diff_mode:
+    description: Shows each statement that changes, and who loses access.
+    support: full
+  idempotent:
+    description: Changes only the policies that still name the principals.
+    support: full
+extends_documentation_fragment:
+  - sharedpolicy.aws.scope
+  - sharedpolicy.aws.guards
+  - sharedpolicy.aws.lock
+  - sharedpolicy.aws.connection
+seealso:
+  - module: sharedpolicy.aws.policy_search_info
+  - module: sharedpolicy.aws.policy_history_info
+"""
+
+EXAMPLES = r"""
+- name: Cut a contractor's account off from this account's buckets, keys and roles
+  sharedpolicy.aws.policy_revoke:
+    principals: ["444455556666"]
+    kinds: [bucket, key, trust]
+    regions: [us-east-1]
+  register: revoked
+
+- name: Show what may still let them in
+  ansible.builtin.debug:
+    var: revoked.remaining
+
+- name: Take that back
+  sharedpolicy.aws.policy_set:
+    policies: "{{ revoked.undo }}"
+"""
+
+RETURN = r"""
+changes:
+  description: One record for each write, as in M(sharedpolicy.aws.policy_set).
+  returned: success, or when the task fails after it has planned
+  type: list
+  elements: dict
+change_ids:
+  description: The id of every change, to give as O(approved).
+  returned: success, or when the task fails after it has planned
+  type: list
+  elements: str
+undo:
+  description: Given to M(sharedpolicy.aws.policy_set) as its C(policies), takes back the changes that were made.
+  returned: success, or when the task fails after it has planned
+  type: list
+  elements: dict
+remaining:
+  description: The statements that may still let the principals in. In check mode, those that would.
+  returned: success, or when the task fails after it has planned
+  type: list
+  elements: dict
+  contains:
+    arn:
+      description: The resource. V(null) if the policy has no ARN.
+      type: str
+    policy:
+      description: The options that name this policy in other modules.
+      type: dict
+    sid:
+      description: V(null) if the statement has none.
+      type: str
+    statement:
+      description: The whole statement.
+      type: dict
+    reason:
+      description: Why it was left, and what to do.
+      type: str
+owners:
+  description: The owners of the changed statements. The next run of each would put the principals back.
+  returned: success, or when the task fails after it has planned
+  type: list
+  elements: str
+unreadable:
+  description: What could not be read, as in M(sharedpolicy.aws.policy_search_info). If there is any, the task fails.
+  returned: success, or when the task fails after it has planned
+  type: list
+  elements: dict
+searched:
+  description: How many policies were read.
+  returned: success, or when the task fails after it has planned
+  type: int
+"""
+
+from ..module_utils._tasks.options import (
+    CONNECTION,
+    GUARDS,
+    LOCK,
+    MAX_REMOVALS,
+    POLICY_TO_VISIT,
+    WAIT,
+    WALK_OF_A_SCOPE,
+)
+from ..module_utils._tasks.revoke import revoke
+from ..module_utils._tasks.task import Task
+
+TASK = Task(
+    {
+        "principals": {"type": "raw", "required": True},
+        "policies": {"type": "list", "elements": "dict", "options": POLICY_TO_VISIT},
+        **WALK_OF_A_SCOPE,
+        **GUARDS,
+        **MAX_REMOVALS,
+        **WAIT,
+        **LOCK,
+        **CONNECTION,
+    },
+    revoke,
+)
+
+
+def main() -> None:
+    TASK.run_as_module()
+
+
+if __name__ == "__main__":
+    main()
