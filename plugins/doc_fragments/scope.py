@@ -13,6 +13,8 @@ options:
       - V(bucket), V(trust), V(inline), V(managed), V(scp) and V(rcp) are looked at whatever O(regions) says.
       - The others are V(key), V(queue), V(topic), V(repository), V(secret), V(event_bus), V(logs_policy),
         V(logs_destination), V(permission_set), V(ecr_registry), V(glue_catalog) and V(vpc_endpoint).
+      - From 1.2.0 there are also V(backup_vault), V(oam_sink), V(artifact_domain), V(artifact_repository), V(stream)
+        and V(table).
     type: list
     elements: str
   regions:

@@ -16,7 +16,7 @@ class TaskError(Exception):
 
 
 class TargetMissing(TaskError):
-    """The bucket, role or other holder of the policy does not exist."""
+    """The bucket, role or other resource that has the policy does not exist."""
 
 
 class Refused(TaskError):
@@ -26,6 +26,10 @@ class Refused(TaskError):
         super().__init__(message, **fields)
         self.deed = deed
         self.by = by
+
+
+class OldBotocore(TaskError):
+    """The installed botocore lacks the calls for a kind of policy."""
 
 
 class RoleDenied(TaskError):

@@ -119,6 +119,16 @@ unreadable:
     reason:
       description: The error.
       type: str
+skipped:
+  description:
+    - In the form of RV(unreadable), the kinds from 1.2.0 that the caller may not list, or that botocore is too old for.
+      The task warns about them.
+    - They are here only if the task has none of O(kinds), O(accounts) and O(organization), so that a playbook for 1.1.0
+      keeps working. Otherwise they are in RV(unreadable).
+  returned: success
+  type: list
+  elements: dict
+  version_added: 1.2.0
 searched:
   description: How many policies were read.
   returned: success

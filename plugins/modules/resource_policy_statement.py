@@ -12,9 +12,10 @@ author: sharedpolicy maintainers (!UNKNOWN)
 description:
   - Adds, replaces or removes statements by Sid, and leaves the rest of the policy as it is.
   - The resource itself is never created, enabled or deleted, and a secret's value is never read.
-  - Removing the last statement fails for a key, topic, SCP, RCP, Logs destination or VPC endpoint. The other policies
-    are created with their first statement and deleted with their last.
-  - Statements in a repository's policy have no C(Resource). The lock-out checks of KMS and ECR are never bypassed.
+  - Removing the last statement fails for a key, topic, SCP, RCP, Logs destination, VPC endpoint or sink. The other
+    policies are created with their first statement and deleted with their last.
+  - Statements in a repository's policy have no C(Resource). The lock-out checks of KMS, ECR and DynamoDB are
+    never bypassed.
   - A permission set is provisioned to its accounts after a write, and whenever one of them is behind.
     That also rolls out earlier changes, so O(approved) and O(refuse) then apply to the whole policy.
   - Safe to run from many hosts, playbooks and jobs at once.
@@ -23,9 +24,11 @@ options:
     description:
       - The ARN of a KMS key or alias, SQS queue, SNS topic, ECR repository or Secrets Manager secret.
         From 1.1.0, also that of an event bus, SCP, RCP, Logs destination, permission set, Glue catalog or VPC endpoint.
+        From 1.2.0, also that of a Backup vault, monitoring sink, CodeArtifact domain or repository, Kinesis stream or
+        DynamoDB table.
       - It gives the region and the account. A permission set needs O(region). A secret's random suffix may be left out.
-      - A caller from another account needs O(assume_role). For a topic, repository, secret, SCP, RCP or permission set
-        it can instead name the store that all writers share, such as by an ARN in O(lock.table).
+      - A caller from another account needs O(assume_role). For a topic, repository, secret, SCP, RCP, permission set
+        or CodeArtifact it can instead name the store that all writers share, such as by an ARN in O(lock.table).
     type: str
   logs_policy:
     description: The name of a CloudWatch Logs resource policy, in place of O(arn). It needs O(region).

@@ -29,7 +29,7 @@ from tests.support.world import document
 RANK = {"deny": 0, "none": 1, "allow": 2}
 TRUSTED = frozenset([ONE])
 OWN_CALLERS = [USERS[0], *(each for each in SESSIONS if ONE in each)]
-POLICY_ACTIONS = BucketPolicy.dialect.policy_actions
+POLICY_ACTIONS = BucketPolicy.dialect.meaning.policy_actions
 GITHUB = "token.actions.githubusercontent.com"
 ONLY_THROUGH_THE_ENDPOINT = {
     "Sid": "Endpoint",

@@ -158,6 +158,17 @@ def test_a_lost_reply_is_settled_by_reading(aws, run, kind, holder, statement, l
     assert holder.sids().count("Ours") == 1
 
 
+@pytest.mark.parametrize("state", ["present", "absent"])
+def test_a_revision_keeps_an_edit_that_comes_between_the_read_and_the_write(aws, run, kind, holder, statement, state):
+    if not kind.has_revisions:
+        pytest.skip("its service has no compare-and-swap")
+    holder.put(statement("Old"))
+    write = kind.write if state == "present" else kind.write.replace(":Put", ":Delete")
+    aws.inject(write, before=lambda: holder.put(statement("Old"), statement("ByHand", "green")))
+    run(holder, statement=statement("New" if state == "present" else "Old"), state=state)
+    assert holder.sids() == (["Old", "ByHand", "New"] if state == "present" else ["ByHand"])
+
+
 @pytest.mark.live
 def test_merge(run, kind, holder, statement):
     merge, green = [kind.team_key], kind.team_value("green")
@@ -205,6 +216,7 @@ def test_an_owner_declares_renames_leaves_and_undoes(aws, run, kind, holder, sta
     others, team = holder.sids(), {"owner": "Team1", "exclusive": True}
     run(holder, statements=[statement("Reads"), statement("Old")], **team)
     before = holder.policy()
+    aws.rest(kind.pause)
     aws.requests.clear()
     result = run(holder, edits=[{"statement": statement("New", "green")}], replaces="Reads", **team)
     assert (result["added"], result["removed"]) == (

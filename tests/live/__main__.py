@@ -77,6 +77,8 @@ def attempt(aws, function, name):
                 return report.Step(name, "every step", *verdict_on(error)), False
             return step(*verdict_on(error)), True
         kind = replace(KINDS[name], elements={**KINDS[name].elements, **elements})
+        # A shorter --settle is for a server that is quicker than AWS.
+        kind.pause *= min(1, aws.patience / 30)
         given.update(kind=kind, holder=aws.patient(holder), statement=kind.statement)
     aws.requests.clear()
     try:

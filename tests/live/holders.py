@@ -8,6 +8,7 @@ from botocore.exceptions import ClientError
 
 from tests.support import world
 from tests.support.kinds import control_policies
+from tests.support.kinds.table import SCHEMA
 from tests.support.world import Holder, by_arn
 
 from .account import DENIED, Unsupported, is_among, unless_gone
@@ -23,6 +24,8 @@ ONLY_WHEN_NAMED = {
     "ecr_registry": "the region's registry policy, only if there is none",
     "glue_catalog": "the region's catalog policy, only if there is none. Meanwhile Lake Formation may not share",
     "vpc_endpoint": "VPCs, each with a gateway endpoint",
+    "oam_sink": "the region's monitoring sink, only if there is none",
+    "stream": "Kinesis streams with one shard (about $0.30 in all)",
 }
 
 
@@ -223,9 +226,7 @@ def permission_set(aws):
 def only_one_in_the_region(aws, what, read, remove):
     """Its reader. Someone may write it while the test runs, so it is removed only if all of it is the test's."""
 
-    def text():
-        with unless_gone():
-            return read()
+    text = or_none(read)
 
     def statements():
         # A stale read would show the last step's policy, or hide this one's.
@@ -286,6 +287,89 @@ def vpc_endpoint(aws):
     return by_arn(aws.arn("ec2", f"vpc-endpoint/{name}"), read, write), elements
 
 
+def backup_vault(aws):
+    backup, named = aws.client("backup"), {"BackupVaultName": aws.new_name()}
+
+    def remove():
+        # Backup would deny a request about a vault that was never made.
+        vaults = backup.get_paginator("list_backup_vaults").paginate().search("BackupVaultList[].BackupVaultName")
+        if named["BackupVaultName"] in vaults:
+            backup.delete_backup_vault(**named)
+
+    aws.to_remove(f"vault {named['BackupVaultName']}", remove)
+    arn = backup.create_backup_vault(**named)["BackupVaultArn"]
+    read = or_none(lambda: backup.get_backup_vault_access_policy(**named)["Policy"])
+    return by_arn(arn, read, lambda text: backup.put_backup_vault_access_policy(Policy=text, **named)), own(aws, "*")
+
+
+def or_none(read):
+    def text():
+        with unless_gone():
+            return read()
+
+    return text
+
+
+def oam_sink(aws):
+    oam = aws.client("oam")
+    if oam.list_sinks()["Items"]:
+        raise Unsupported("The region has its one sink, which is left alone.")
+    arn = made_under_an_id(
+        aws, "sink", lambda: oam.create_sink(Name=aws.new_name())["Arn"], lambda arn: oam.delete_sink(Identifier=arn)
+    )
+    read = or_none(lambda: oam.get_sink_policy(SinkIdentifier=arn)["Policy"])
+    holder = by_arn(arn, read, lambda text: oam.put_sink_policy(SinkIdentifier=arn, Policy=text))
+    return holder.put({"Sid": "Seed", "Effect": "Allow", "Action": "oam:UpdateLink", **own(aws, "*")}), own(aws, "*")
+
+
+def in_codeartifact(aws, noun, **names):
+    def call(operation, **params):
+        return getattr(aws.client("codeartifact"), operation.format(noun))(**names, **params)
+
+    aws.to_remove(f"CodeArtifact {noun} {names[noun]}", lambda: call("delete_{}"))
+    arn = call("create_{}")[noun]["arn"]
+    read = or_none(lambda: call("get_{}_permissions_policy")["policy"]["document"])
+    return by_arn(arn, read, lambda text: call("put_{}_permissions_policy", policyDocument=text)), own(aws, "*")
+
+
+def artifact_domain(aws):
+    return in_codeartifact(aws, "domain", domain=aws.new_name())
+
+
+def artifact_repository(aws):
+    domain = artifact_domain(aws)[0].arn.rpartition("/")[2]
+    return in_codeartifact(aws, "repository", domain=domain, repository=aws.new_name())
+
+
+def stream(aws):
+    kinesis, name = aws.client("kinesis"), aws.new_name()
+    aws.to_remove(f"stream {name}", lambda: kinesis.delete_stream(StreamName=name))
+    kinesis.create_stream(StreamName=name, ShardCount=1)
+    kinesis.get_waiter("stream_exists").wait(StreamName=name)
+    arn = aws.arn("kinesis", f"stream/{name}")
+
+    def read():
+        text = kinesis.get_resource_policy(ResourceARN=arn)["Policy"]
+        return None if text == "{}" else text
+
+    return by_arn(arn, read, lambda text: kinesis.put_resource_policy(ResourceARN=arn, Policy=text)), own(aws, arn)
+
+
+def table(aws):
+    dynamodb, name = aws.client("dynamodb"), aws.new_name()
+    aws.to_remove(f"table {name}", lambda: dynamodb.delete_table(TableName=name))
+    arn = dynamodb.create_table(TableName=name, **SCHEMA)["TableDescription"]["TableArn"]
+    dynamodb.get_waiter("table_exists").wait(TableName=name, WaiterConfig={"Delay": 2})
+
+    def write(text):
+        # DynamoDB refuses a write for 15 s after the last.
+        aws.rest(0.55 * aws.patience)
+        dynamodb.put_resource_policy(ResourceArn=arn, Policy=text)
+
+    read = or_none(lambda: dynamodb.get_resource_policy(ResourceArn=arn)["Policy"])
+    return by_arn(arn, read, write), own(aws, arn)
+
+
 MAKERS = {
     **{each.__name__: each for each in (bucket, trust, managed, key, queue, topic, repository, secret, event_bus)},
     **{f"{kind}-inline": partial(inline, kind=kind) for kind in ("role", "user", "group")},
@@ -294,4 +378,5 @@ MAKERS = {
         each.__name__: each
         for each in (logs_policy, logs_destination, permission_set, ecr_registry, glue_catalog, vpc_endpoint)
     },
+    **{each.__name__: each for each in (backup_vault, oam_sink, artifact_domain, artifact_repository, stream, table)},
 }

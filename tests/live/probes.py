@@ -30,9 +30,7 @@ def target_of(aws, holder):
     """The collection's own access to the policy, without its checks and its lock."""
     params = {name: option.get("default") for name, option in CONNECTION.items()}
     address = any_address({"arn": None, "inline_policy": None, **holder.address})
-    target = address.open(Aws({**params, **aws.connection}, Runtime()))
-    target.read()
-    return target
+    return address.open(Aws({**params, **aws.connection}, Runtime()))
 
 
 def beside_the_others(holder, *statements):
@@ -48,7 +46,7 @@ def lag(aws, kind, holder):
         written, last_stale = time.monotonic(), 0
         # One fresh read proves nothing, as the next can come from another server.
         while (waited := time.monotonic() - written) < min(last_stale + assumed / 6 + 0.2, 2 * assumed + 2):
-            last_stale = last_stale if f"Lag{number}" in (target.read() or "") else waited + 0.01
+            last_stale = last_stale if f"Lag{number}" in (target.read().text or "") else waited + 0.01
             time.sleep(0.05)
         longest = max(longest, last_stale)
     # Three writes can miss the lag.
@@ -74,8 +72,9 @@ def respelling(aws, kind, holder):
 
 
 def refusal(aws, holder, document, what, *expected):
+    target = target_of(aws, holder)
     try:
-        target_of(aws, holder).write(json.dumps(document, separators=(",", ":")), 20)
+        target.write(json.dumps(document, separators=(",", ":")), target.read(), 20)
     except WriteFailed as failure:
         if failure.refusal not in expected:
             raise Differs(f"The error for {what} is taken for {failure.refusal.name}: {failure}") from None

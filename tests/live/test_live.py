@@ -19,8 +19,8 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(autouse=True)
-def _events_arrive_soon(aws):
-    aws.trail.delay = 0.2
+def _quicker_than_aws(aws):
+    aws.trail.delay = aws.table_policy_pause = 0.2
 
 
 def start(tmp_path, kinds, account=ACCOUNT):

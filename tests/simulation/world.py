@@ -9,8 +9,9 @@ from greenlet import getcurrent, greenlet
 
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._errors import Refusal, StoreError, WriteFailed
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._locking.store import Stored
-from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.grammar import Dialect
-from ansible_collections.sharedpolicy.aws.plugins.module_utils._targets.target import Place, Target
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.dialect import Dialect, Grammar, Limits, Meaning
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._targets.places import Place
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._targets.target import Snapshot, Target
 from tests.support.standin.rules import compact, respell
 
 EPOCH = 1_800_000_000
@@ -165,8 +166,7 @@ class Store:
 
 
 class Policy(Target):
-    dialect = Dialect("s3", "a bucket policy", can_be_empty=True)
-    size_limit = 10**6
+    dialect = Dialect("s3", "a bucket policy", Grammar(can_be_empty=True), Limits(10**6), Meaning())
     place = Place("the policy", "arn", "key", "aws", None, None)
 
     def __init__(self, process):
@@ -180,9 +180,9 @@ class Policy(Target):
         text = next(text for time, text, _author in reversed(world.versions) if time <= as_of)
         self.last_read = world.now
         self.process.step()
-        return text
+        return Snapshot(text)
 
-    def write(self, text, timeout):
+    def write(self, text, _replacing, timeout):
         world, process = self.world, self.process
         read_at = self.last_read
 

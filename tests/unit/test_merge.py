@@ -268,9 +268,9 @@ def test_removing_a_value_that_all_members_may_share_warns(effect):
 def test_a_whole_service_can_be_exempt_where_a_policy_governs_others_too(kind, action, is_all_it_governs):
     dialect = kind.dialect
     deny = {"Sid": "Regions", "Effect": "Deny", "NotAction": "sts:TagSession"}
-    if dialect.has_principal:
+    if dialect.grammar.has_principal:
         deny["Principal"] = {"AWS": "*"}
-    if dialect.has_resource:
+    if dialect.grammar.has_resource:
         deny["Resource"] = "*"
     edit = parse_edit(dialect, statement={**deny, "NotAction": action}, merge=["NotAction"])
     if is_all_it_governs:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from . import buckets
 from .budget import Budget
 from .clauses import ACTION, OPAQUE, RESOURCE, Clause, Rule
 from .samples import Hints
@@ -34,19 +35,11 @@ class Move:
 
     def plausible(self, example: Request) -> Request:
         """Where there is one, an example that does not ask of a bucket what only an object has, or the reverse."""
-        action = str(example[ACTION]).lower()
-        is_for_buckets, is_on_an_object = "bucket" in action, "/" in str(example[RESOURCE])
-        if action.startswith("s3:") and is_for_buckets == is_on_an_object:
-            for pairing in _s3_pairings():
+        if buckets.is_mismatched(str(example[ACTION]), str(example[RESOURCE])):
+            for pairing in buckets.matching_pairs():
                 if better := self.find(pairing).example:
                     return better
         return example
-
-
-def _s3_pairings() -> Iterator[Rule]:
-    objects = ("arn:*:s3:::*/*",)
-    for action, of_buckets in (("s3:*Object*", False), ("s3:*Bucket*", True)):
-        yield Rule((Clause(ACTION, ACTION, (action,)), Clause(RESOURCE, RESOURCE, objects, negated=of_buckets)))
 
 
 def upward(low: list[Rule], high: list[Rule], hints: Hints, budget: Budget) -> Iterator[Move]:

@@ -196,6 +196,12 @@ class Api:
         shape = self.client().meta.service_model.operation_model(operation).input_shape
         return shape is not None and parameter in shape.members
 
+    def is_missing_in_its_region(self) -> bool:
+        """Whether botocore knows the region, and does not list the service there."""
+        session, partition = self.connection.session, self.client().meta.partition
+        all_regions = session.get_available_regions("ec2", partition)
+        return self.region in all_regions and self.region not in session.get_available_regions(self.service, partition)
+
     def send(self, operation: str, timeout: float, **params: Any) -> dict[str, Any]:
         """Exactly one request, sent now or not at all."""
         client, clock = self.client(timeout), self.runtime.clock

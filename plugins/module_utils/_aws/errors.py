@@ -13,6 +13,7 @@ _THROTTLED = {
     "RequestThrottledException", "TooManyRequestsException", "ProvisionedThroughputExceededException",
     "RequestLimitExceeded", "SlowDown",
 }  # fmt: skip
+_THROTTLED_BY_KINESIS = ("kinesis", "LimitExceededException")
 # Stock botocore retries none of these. LimitExceededException is left out: KMS means "too large" by it.
 _CONTENDED = {
     "OperationAborted", "ConcurrentModification", "ConcurrentModificationException", "ConditionalRequestConflict",
@@ -40,6 +41,7 @@ class AwsError(TaskError):
         self.detail = escaped(without_secrets(response.get("Error", {}).get("Message") or "no reason given")).rstrip(
             "."
         )
+        self._is_throttled = self.code in _THROTTLED or (action.partition(":")[0], self.code) == _THROTTLED_BY_KINESIS
         self.status: int = metadata.get("HTTPStatusCode", 0)
         # Whether an earlier try of the same request went unanswered, and so may have taken effect.
         self.follows_a_lost_reply = False
@@ -56,7 +58,7 @@ class AwsError(TaskError):
 
     @property
     def may_have_landed(self) -> bool:
-        return self.code == NO_REPLY or (self.status >= 500 and self.code not in _THROTTLED)
+        return self.code == NO_REPLY or (self.status >= 500 and not self._is_throttled)
 
     @property
     def not_activated(self) -> bool:
@@ -64,7 +66,8 @@ class AwsError(TaskError):
 
     @property
     def transient(self) -> bool:
-        return self.may_have_landed or self.code in {*_THROTTLED, *_CONTENDED, *_NOT_ACTIVATED, NOT_CONNECTED, NOT_SENT}
+        is_passing = self.code in {*_CONTENDED, *_NOT_ACTIVATED, NOT_CONNECTED, NOT_SENT}
+        return self.may_have_landed or self._is_throttled or is_passing
 
     def _next_step(self, action: str) -> str:
         if self.denied:

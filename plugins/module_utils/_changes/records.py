@@ -9,7 +9,7 @@ from .._aws.iam import Entity
 from .._findings.assess import Review
 from .._findings.guards import Guards
 from .._policy.canonical import Canon
-from .._policy.grammar import Dialect
+from .._policy.dialect import Dialect
 from .._policy.plan import Plan
 from .._policy.size import Usage
 from .._targets.reference import Reference

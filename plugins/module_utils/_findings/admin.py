@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from .._access import principals
+from .._access import buckets, principals
 from .._access.budget import Budget, Spent
 from .._access.clauses import ACTION, PRINCIPAL, RESOURCE, Clause, Rule
 from .._access.missing_keys import NOT_SENT_FOR_A_POLICY
@@ -20,6 +20,13 @@ from .real_requests import from_now_on
 _ACTIONS = {
     "s3": "PutBucketPolicy DeleteBucketPolicy PutBucketAcl PutBucketPublicAccessBlock PutBucketOwnershipControls",
     "dynamodb": "PutResourcePolicy DeleteResourcePolicy",
+    "kinesis": "PutResourcePolicy DeleteResourcePolicy",
+    "backup": "PutBackupVaultAccessPolicy DeleteBackupVaultAccessPolicy",
+    "oam": "PutSinkPolicy",
+    "codeartifact": """
+        PutDomainPermissionsPolicy DeleteDomainPermissionsPolicy
+        PutRepositoryPermissionsPolicy DeleteRepositoryPermissionsPolicy
+    """,
     "ec2": "ModifyVpcEndpoint",
     "identitystore": "CreateGroupMembership",
     "kms": "PutKeyPolicy CreateGrant",
@@ -59,7 +66,7 @@ _MOST_NAMED = 6
 
 def admin(case: Case) -> Iterator[Finding]:
     """An SCP, an RCP or an endpoint's policy grants nothing."""
-    for sides in () if case.dialect.is_ceiling else case.readings:
+    for sides in () if case.dialect.meaning.is_ceiling else case.readings:
         steps = budget()
         candidates = _Candidates(case, sides)
         if not any(candidates.within(allow) for allow in with_effect(sides.new, "Allow")):
@@ -103,7 +110,7 @@ class _Candidates:
 
     def _resources_for(self, action: str, allow: Rule) -> list[Clause]:
         case, service = self._case, action.partition(":")[0]
-        if case.arn and case.dialect.has_principal and case.dialect.is_about_its_holder:
+        if case.arn and case.dialect.grammar.has_principal and case.dialect.meaning.is_about_its_resource:
             return [Clause(RESOURCE, RESOURCE, (case.arn,))]
         if action in _ON_ANYONE:
             named = allow.element(RESOURCE)
@@ -113,10 +120,8 @@ class _Candidates:
             # A variable, as in user/${aws:username}, stands for the caller's own name.
             is_own = bool(named and not named.negated and len(named.variable_values) == len(named.values))
             return [Clause(RESOURCE, RESOURCE, () if is_own else tuple(anyone))]
-        clauses = [Clause(RESOURCE, RESOURCE, (f"arn:{case.partition}:{service}:*",))]
-        if service == "s3" and action not in _NOT_ON_A_BUCKET:
-            clauses.append(Clause(RESOURCE, RESOURCE, (f"arn:{case.partition}:s3:*:*:*/*",), negated=True))
-        return clauses
+        of_the_service = Clause(RESOURCE, RESOURCE, (f"arn:{case.partition}:{service}:*",))
+        return [of_the_service, *buckets.never_on_an_object(action, case.partition)]
 
 
 def _finding(case: Case, candidates: _Candidates, move: Move) -> Finding | None:
@@ -148,7 +153,7 @@ def _finding(case: Case, candidates: _Candidates, move: Move) -> Finding | None:
 
 
 def _who(case: Case, allow: Rule, owner: str | None) -> str:
-    if not case.dialect.has_principal:
+    if not case.dialect.grammar.has_principal:
         return "whoever has this policy"
     if not allow.principal_names or "*" in allow.principal_names:
         return "every caller that it admits"

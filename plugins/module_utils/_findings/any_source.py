@@ -43,7 +43,7 @@ _ORGANIZATION_PATH = re.compile("o-[a-z0-9]+/")
 
 
 def any_source(case: Case) -> Iterator[Finding]:
-    for sides in () if case.dialect.is_ceiling else case.readings:
+    for sides in () if case.dialect.meaning.is_ceiling else case.readings:
         if not any(map(_services_in, with_effect(sides.new, "Allow"))):
             continue
         for exposure in exposures(case, sides, functools.partial(_tied_or_harmless, case, sides)):

@@ -40,7 +40,7 @@ def assess(case: Case, guards: Guards, change_id: str) -> Review:
 
 def _findings(case: Case, guards: Guards) -> list[Finding]:
     found: list[Finding] = []
-    if case.dialect.has_principal:
+    if case.dialect.grammar.has_principal:
         found += public(case)
         if guards.trusted is not None:
             found += outside_account(case, guards.trusted)

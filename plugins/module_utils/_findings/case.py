@@ -11,7 +11,7 @@ from .._access.budget import Budget
 from .._access.readings import Sides, every_reading
 from .._access.rules import Reading
 from .._access.samples import Hints
-from .._policy.grammar import Dialect
+from .._policy.dialect import Dialect
 from .._policy.plan import Plan
 from . import catalogue
 
@@ -21,7 +21,8 @@ _USUAL_ACTIONS = (
     "s3:GetObject", "s3:PutObject", "s3:ListBucket", "s3:DeleteObject", "s3:PutBucketPolicy", "sts:AssumeRole",
     "sts:TagSession", "kms:Decrypt", "kms:GenerateDataKey", "kms:ReEncryptFrom", "kms:PutKeyPolicy", "sqs:SendMessage",
     "sqs:PurgeQueue", "sns:Publish", "sns:Subscribe", "ecr:BatchGetImage", "ecr:PutImage",
-    "secretsmanager:GetSecretValue", "secretsmanager:PutSecretValue", "iam:PassRole",
+    "secretsmanager:GetSecretValue", "secretsmanager:PutSecretValue", "iam:PassRole", "backup:CopyIntoBackupVault",
+    "oam:CreateLink", "codeartifact:ReadFromRepository", "kinesis:PutRecord", "dynamodb:GetItem",
 )  # fmt: skip
 
 
@@ -30,7 +31,7 @@ class Case:
     plan: Plan
     dialect: Dialect
     partition: str
-    # Of the holder. Empty for one that does not exist yet.
+    # Of the resource. Empty for one that does not exist yet.
     arn: str
     # Asked only by a check that needs them, since that can take a request. None if they cannot be told.
     caller: Callable[[], str | None]
@@ -45,9 +46,9 @@ class Case:
 
     @cached_property
     def hints(self) -> Hints:
-        holder = [self.arn] if self.arn and self.dialect.is_about_its_holder else []
-        objects = [f"{each}/example" for each in holder if self.dialect.service == "s3"]
-        return hints_for(self.partition, self.dialect.action_service, (*objects, *holder))
+        own = [self.arn] if self.arn and self.dialect.meaning.is_about_its_resource else []
+        objects = [f"{each}/example" for each in own if self.dialect.meaning.holds_objects]
+        return hints_for(self.partition, self.dialect.action_service, (*objects, *own))
 
     @cached_property
     def sides(self) -> Sides:
@@ -56,7 +57,7 @@ class Case:
         candidates = sides.accounts_where_ownership_matters()
         # If accounts mean their root, each is like the owner's: naming it does not admit its roles.
         if candidates and not self.accounts_mean_root:
-            if self.dialect.is_ceiling:
+            if self.dialect.meaning.is_ceiling:
                 return sides
             if owner := self.owner():
                 candidates &= {owner}

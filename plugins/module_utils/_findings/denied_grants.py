@@ -151,7 +151,7 @@ def _budget(sides: Sides) -> Budget:
 
 
 def _who(case: Case, names: list[str]) -> str:
-    if not case.dialect.has_principal:
+    if not case.dialect.grammar.has_principal:
         return "whoever has this policy"
     return in_a_sentence(
         ["its callers" if each == "*" else principal_in_words(principals.shown(each)) for each in names]

@@ -33,7 +33,9 @@ _WORST_FIRST = ("lockout", UNDECIDED, "possible_lockout")
 
 def lockouts(case: Case) -> Iterator[Finding]:
     """For each statement, the worst that it does to any of the policy's own actions, in any reading."""
-    questions = (_Question(case, sides, action) for sides in case.readings for action in case.dialect.policy_actions)
+    questions = (
+        _Question(case, sides, action) for sides in case.readings for action in case.dialect.meaning.policy_actions
+    )
     found = [finding for question in questions for finding in question.findings()]
     worst: dict[str, Finding] = {}
     for finding in sorted(found, key=lambda each: _WORST_FIRST.index(each.rule)):
@@ -86,7 +88,7 @@ class _Question:
         # Most changes lock no one out, and then no request is spent on asking who the caller is.
         if not self._newly_shutting_out(self._by_anyone):
             return
-        if not self._case.dialect.has_principal and not self._is_the_callers_own_policy():
+        if not self._case.dialect.grammar.has_principal and not self._is_the_callers_own_policy():
             return
         shutting_out = self._newly_shutting_out(self._by_the_caller)
         if not shutting_out:
@@ -136,7 +138,7 @@ class _Question:
             return "Keep a statement that allows it."
         if any(is_private_source_ip(each.key, value) for each in rule.conditions for value in each.values):
             return "aws:SourceIp never holds a private address. For callers in a VPC, test aws:VpcSourceIp."
-        if not self._case.dialect.has_principal:
+        if not self._case.dialect.grammar.has_principal:
             return "Leave that action or resource out of the Deny."
         if self._role and self._role != principals.without_path(self._role):
             return f"Exempt {self._role}, with its path, by ArnNotLike on aws:PrincipalArn, or leave that action out."
@@ -146,7 +148,7 @@ class _Question:
         """The new Denies, and the Allows that go, which take such a request away."""
         found: dict[Rule, Answer] = {}
         for move in upward(self._sides.new, self._sides.old, self._case.hints, self._budget):
-            matters = move.high == "allow" if self._case.dialect.needs_own_grant else move.low == "deny"
+            matters = move.high == "allow" if self._case.dialect.meaning.needs_own_grant else move.low == "deny"
             is_proven = move.part in found and found[move.part].example
             if matters and not is_proven and (answer := move.find(request)).possible:
                 found[move.part] = answer
@@ -154,7 +156,7 @@ class _Question:
 
     def _ways_in(self, rules: list[Rule]) -> list[Answer]:
         search = Search(with_effect(rules, "Deny"), self._case.hints, self._budget)
-        if self._case.dialect.needs_own_grant:
+        if self._case.dialect.meaning.needs_own_grant:
             answers = [search.find(self._by_the_caller, allow) for allow in with_effect(rules, "Allow")]
         else:
             answers = [search.find(self._by_the_caller)]

@@ -13,8 +13,8 @@ from .._access.parties import Party
 from .._access.rules import Reading
 from .._access.search import Search
 from .._policy.accounts import account_of_root
+from .._policy.dialect import Dialect
 from .._policy.document import Statement, sid_of
-from .._policy.grammar import Dialect
 from .._policy.lists import all_paths, values_at
 from .._policy.owner import manager_of
 from .._policy.text import scalar_text
@@ -48,7 +48,7 @@ class Query:
         return list(map(_Mention, self.mentions))
 
     def _is_allowed_by(self, statement: Statement, dialect: Dialect) -> bool:
-        if statement.get("Effect") != "Allow" or dialect.is_ceiling:
+        if statement.get("Effect") != "Allow" or dialect.meaning.is_ceiling:
             return False
         granted = Reading().rule({name: value for name, value in statement.items() if name.endswith("Action")})
         # In a bucket's policy, "*" is only S3's actions.

@@ -50,7 +50,7 @@ def mistakes(case: Case) -> Iterator[Finding]:
         )
         yield Finding("mistake", "deleted_principal", sid, message)
     before, after = _counts(case.plan.before), _counts(case.plan.after)
-    for what, most in case.dialect.most:
+    for what, most in case.dialect.limits.most:
         if after[what] > max(most, before[what]):
             message = f"The policy would have {after[what]} {what}, and AWS allows {most}. Merge some of them."
             yield Finding("mistake", "too_many", case.plan.sids[0], message)
@@ -102,11 +102,11 @@ def _bad_principal(name: str) -> str | None:
 
 
 def _refused_actions(case: Case, clause: Clause) -> Iterator[tuple[str, str]]:
-    taken = {each.lower() for each in case.dialect.only_actions}
+    choices = case.dialect.grammar.only_actions
+    taken = {each.lower() for each in choices}
     for action in clause.values if taken else ():
         if action.lower().startswith(f"{case.dialect.action_service}:") and action.lower() not in taken:
-            text = f"AWS refuses {action} in {case.dialect.noun}. Choose from {listing(case.dialect.only_actions)}."
-            yield "invalid_action", text
+            yield "invalid_action", f"AWS refuses {action} in {case.dialect.noun}. Choose from {listing(choices)}."
 
 
 def _other_services(case: Case, clause: Clause) -> Iterator[tuple[str, str]]:
@@ -118,9 +118,9 @@ def _other_services(case: Case, clause: Clause) -> Iterator[tuple[str, str]]:
 
 
 def _other_resources(case: Case, clause: Clause, steps: Budget) -> Iterator[tuple[str, str]]:
-    if not (case.arn and case.dialect.is_about_its_holder) or clause.negated:
+    if not (case.arn and case.dialect.meaning.is_about_its_resource) or clause.negated:
         return
-    beside = [":".join([*case.arn.split(":")[:5], each + ANY]) for each in case.dialect.also_about]
+    beside = [":".join([*case.arn.split(":")[:5], each + ANY]) for each in case.dialect.meaning.also_about]
     ours = Patterns([case.arn, f"{case.arn}/{ANY}", *beside])
     for value in clause.values:
         if value.startswith("arn:") and value != case.arn and not value.startswith(f"{case.arn}/"):
@@ -128,7 +128,7 @@ def _other_resources(case: Case, clause: Clause, steps: Budget) -> Iterator[tupl
             try:
                 steps.next_question()
                 if next(witnesses([ours, theirs], [], steps), None) is None:
-                    below = "".join(value.partition("/")[1:]) if case.dialect.service == "s3" else ""
+                    below = "".join(value.partition("/")[1:]) if case.dialect.meaning.holds_objects else ""
                     yield (
                         "other_resource",
                         f"{value} is not this policy's own resource. Did you mean {case.arn + below!r}?",

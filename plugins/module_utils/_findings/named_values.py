@@ -35,7 +35,7 @@ def names_one(case: Case, clause: Clause, value: str) -> bool:
         return True
     if clause.name == principals.ARN:
         # Only the organisation's own callers come under an SCP, so there a role's name is enough.
-        has_account = bool(IN_ONE_ACCOUNT.match(value)) or not case.dialect.has_principal
+        has_account = bool(IN_ONE_ACCOUNT.match(value)) or not case.dialect.grammar.has_principal
         _start, slash, name = value.rpartition("/")
         return has_account and (bool(slash and _ONE_NAME.fullmatch(name)) or value.endswith(":root"))
     if clause.name in PATH_KEYS:

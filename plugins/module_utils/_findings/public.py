@@ -36,7 +36,6 @@ _KEYS_THAT_HOLD_A_CALLER = {
 _OF_ONE_OWNER = re.compile("arn:[^:]*:[^:]*:[^:]*:([0-9]{12}:|aws:|:[^*?$])")
 _RESOURCE_OWNER_KEYS = ("aws:resourceorgid", "aws:resourceorgpaths", "aws:resourceaccount", "s3:resourceaccount")
 _ADVICE = "Unless that is meant, name the principals, or fix a key such as aws:PrincipalOrgID or aws:SourceAccount."
-_BLOCKED = "Block Public Access refuses that, and RestrictPublicBuckets then cuts off all other accounts."
 
 
 def public(case: Case) -> Iterator[Finding]:
@@ -76,8 +75,8 @@ def _finding(case: Case, exposure: Exposure) -> Finding:
         advice = _advice_on_a_lenient_test(case, allow) or _advice_on_the_subject(allow, issuer)
         return Finding("public", "no_subject", sid, f"Statement {sid!r} trusts every identity of {issuer}. {advice}")
     sentences = [f"Statement {sid!r} lets anyone do {exposure.deed}."]
-    if case.dialect.service == "s3":
-        sentences.append(_BLOCKED)
+    if case.dialect.meaning.if_public:
+        sentences.append(case.dialect.meaning.if_public)
     sentences.append(_advice_on_a_lenient_test(case, allow) or _ADVICE)
     return Finding("public", "anyone", sid, " ".join(sentences))
 
@@ -113,7 +112,7 @@ def _not_public(case: Case, allow: Rule, related: list[Rule]) -> list[Rule]:
         if values := _fixed_values(case, clause):
             limit = [] if issuers.tells_the_customer(clause.key) else no_web_identity
             known.append(Rule((asking_for(clause, values), *limit)))
-    if case.dialect.is_ceiling:
+    if case.dialect.meaning.is_ceiling:
         known += _named_resources(related)
     return known
 
@@ -163,7 +162,7 @@ def _is_fixed(case: Case, clause: Clause, value: str) -> bool:
         return bool(re.match("A[A-Z0-9]{15,}:", start))
     if not clause.name.endswith("arn"):
         return False
-    if (case.dialect.service, clause.name) == ("s3", "aws:sourcearn"):
-        return False  # S3 allows no wildcard there.
+    if clause.name == "aws:sourcearn" and case.dialect.meaning.needs_an_exact_source:
+        return False
     # With StringLike, a wildcard before the account can match any account.
     return bool(IN_ONE_ACCOUNT.match(value if clause.operator.startswith("Arn") else start))

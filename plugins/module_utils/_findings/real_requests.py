@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from .._access import buckets
 from .._access.clauses import ACTION, PRINCIPAL, RESOURCE, Clause, Rule
 from .._access.missing_keys import NOT_SENT_BY_A_SERVICE, NOT_SENT_BY_A_SIGN_IN
 from .._access.readings import Sides
 from .case import Case
 
 _TLS, _PASSED_ON = "aws:securetransport", "aws:viaawsservice"
-_ACTIONS_ON_OBJECTS = ("s3:GetObject*", "s3:PutObject*", "s3:DeleteObject*", "s3:RestoreObject", "s3:AbortMultipart*")
 _CLOCKS = ("aws:currenttime", "aws:epochtime")
 
 
@@ -19,17 +19,13 @@ def reaching_the_policy(case: Case, sides: Sides) -> Rule:
         clauses.append(Clause(_TLS, "Null", ("false",)))
     if service := case.dialect.action_service:
         clauses.append(Clause(ACTION, ACTION, (f"{service}:*",)))
-    if case.dialect.service == "s3" and case.arn:
+    if case.dialect.meaning.holds_objects and case.arn:
         clauses.append(Clause(RESOURCE, RESOURCE, (case.arn, f"{case.arn}/*")))
     return Rule(tuple(clauses))
 
 
 def impossible_requests(case: Case) -> list[Rule]:
-    """Statements often list a bucket and its objects together, but each action applies to only one of the two."""
-    if case.dialect.service != "s3" or not case.arn:
-        return []
-    pairs = ((_ACTIONS_ON_OBJECTS, case.arn), (("s3:*Bucket*",), f"{case.arn}/*"))
-    return [Rule((Clause(ACTION, ACTION, actions), Clause(RESOURCE, RESOURCE, (arn,)))) for actions, arn in pairs]
+    return buckets.impossible_on(case.arn) if case.dialect.meaning.holds_objects and case.arn else []
 
 
 def from_now_on(case: Case, sides: Sides) -> Rule:

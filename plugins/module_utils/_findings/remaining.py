@@ -33,7 +33,7 @@ def remaining(policy: Policy, revocation: Revocation, partition: str) -> Iterato
     for statement, outcome in zip(statements, revocation.outcomes(statements)):
         if outcome.obstacle or outcome.statement != statement:
             yield statement, outcome.obstacle or _NOT_REMOVED
-        elif statement.get("Effect") != "Deny" and dialect.has_principal and not dialect.is_ceiling:
+        elif statement.get("Effect") != "Deny" and dialect.grammar.has_principal and not dialect.meaning.is_ceiling:
             allows = [(sides, sides.reading.rule(statement, substitutes=has_variables)) for sides in readings]
             reasons = (
                 _way_in(allow, sides, party, revocation) for sides, allow in allows for party in revocation.parties

@@ -9,9 +9,10 @@ from typing import ClassVar
 
 from .._access.parties import Party
 from .._policy.claims import Claim, Edit
+from .._policy.dialect import Dialect
 from .._policy.document import PRINCIPAL_ELEMENTS, Statement, principals, sid_of
 from .._policy.draft import Draft
-from .._policy.grammar import Dialect, base_operator
+from .._policy.grammar import base_operator
 from .._policy.lists import Path, all_paths, values_at, with_values
 from .._policy.text import scalar_text
 
@@ -44,7 +45,7 @@ class Revocation:
     def outcomes(self, stored: list[Statement]) -> list[Outcome]:
         """One for each statement."""
         outcomes = list(map(self._outcome, stored))
-        if any(each.statement for each in outcomes) or self.dialect.can_be_empty:
+        if any(each.statement for each in outcomes) or self.dialect.grammar.can_be_empty:
             return outcomes
         return [Outcome(each, _LAST_STATEMENT.format(self.dialect.noun)) for each in stored]
 
@@ -86,7 +87,7 @@ class Revocation:
     def _source_tells_who_acts(self, statement: Statement) -> bool:
         """Not if the statement is about someone else's own requests."""
         named = (each for each in principals(statement, "AWS") if each != "*")
-        return self.dialect.has_principal and all(map(self._is_revoked, named))
+        return self.dialect.grammar.has_principal and all(map(self._is_revoked, named))
 
     def _is_revoked(self, value: str) -> bool:
         return any(party.includes(value) for party in self.parties)

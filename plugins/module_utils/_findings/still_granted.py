@@ -13,7 +13,7 @@ from .guards import UNDECIDED, Finding
 
 
 def still_granted(case: Case) -> Iterator[Finding]:
-    if case.dialect.is_ceiling:
+    if case.dialect.meaning.is_ceiling:
         return
     for sides in case.readings:
         old, new = with_effect(sides.old, "Allow"), with_effect(sides.new, "Allow")
@@ -27,7 +27,7 @@ def still_granted(case: Case) -> Iterator[Finding]:
             for other in untouched:
                 answer = search.find(part, other, _without_further_keys(part, other))
                 if example := answer.example:
-                    who = f"{shown(str(example[PRINCIPAL]))} " * case.dialect.has_principal
+                    who = f"{shown(str(example[PRINCIPAL]))} " * case.dialect.grammar.has_principal
                     message = (
                         f"Statement {other.sid!r} still gives what leaves {part.sid!r}, such as {who}{example[ACTION]} "
                         f"on {example[RESOURCE]}. If that access should end, narrow it too."

@@ -11,7 +11,8 @@ from .._aws.api import Aws
 from .._aws.arn import is_arn, parse_arn
 from .._errors import TaskError
 from .._targets.bucket import bucket_name
-from .._targets.target import Place, Target
+from .._targets.places import Place
+from .._targets.target import Target
 from .dynamodb import DEFAULT_TABLE, DynamoDbStore
 from .file import DEFAULT_PATH, FileStore
 from .lease import Lock
@@ -45,7 +46,9 @@ def open_lock(options: Mapping[str, Any], aws: Aws, target: Target, *, foreign: 
     given = {name: options[name] for name in ("timeout", "lease", "settle") if options[name] is not None}
     timing = Timing(**{**defaults, **given}, usual_settle=target.settle, longest_lag=target.longest_lag)
     place = replace(target.place, owner=None) if foreign else target.place
-    return Lock(_store(options, aws, place), place.key, timing, aws.runtime)
+    lock_tables = (DEFAULT_TABLE, (options["table"] or DEFAULT_TABLE).rpartition("/")[2])
+    is_for_a_lock_table = place.arn.partition(":table/")[2] in lock_tables
+    return Lock(_store(options, aws, place), place.key, timing, aws.runtime, is_for_a_lock_table)
 
 
 def _store(options: Mapping[str, Any], aws: Aws, place: Place) -> Store:

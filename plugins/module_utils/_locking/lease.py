@@ -39,6 +39,8 @@ class Lock:
     key: str
     timing: Timing
     runtime: Runtime
+    # Whether the policy that it guards is a lock table's own.
+    is_for_a_lock_table: bool = False
 
     def look(self) -> View:
         asked_at = self.runtime.clock.monotonic()

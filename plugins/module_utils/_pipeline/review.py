@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from .._aws.api import Aws
 from .._aws.iam import role_of_caller
@@ -17,6 +17,7 @@ from .._findings.guards import Guards
 from .._policy.adoption import Coverage, CoverageTest
 from .._policy.claims import Edit
 from .._policy.document import CURRENT_VERSION, Statement
+from .._policy.facts import ResourceFacts
 from .._policy.plan import Plan
 from .._policy.size import Usage, most_aws_could_save, nearly_full_warning, size_of, too_large
 from .._reconcile.job import Job
@@ -57,12 +58,12 @@ def too_large_together(changes: Sequence[Change]) -> dict[str, TaskError]:
     return errors
 
 
-def coverage_test(target: Target, aws: Aws) -> CoverageTest:
-    def test(statement: Statement, by: list[Statement]) -> Coverage:
+def coverage_test(target: Target, aws: Aws) -> Callable[[ResourceFacts], CoverageTest]:
+    def test(facts: ResourceFacts, statement: Statement, by: list[Statement]) -> Coverage:
         before, after = ({"Version": CURRENT_VERSION, "Statement": each} for each in (by, [statement]))
-        return coverage(_case(target, Plan(before, after, [], [], Edit([])), aws))
+        return coverage(_case(target, Plan(before, after, [], [], Edit([]), facts), aws))
 
-    return test
+    return lambda facts: functools.partial(test, facts)
 
 
 def _case(target: Target, plan: Plan, aws: Aws) -> Case:
@@ -89,7 +90,7 @@ def _case(target: Target, plan: Plan, aws: Aws) -> Case:
         owner,
         caller_id=lambda: aws.connection.caller_id,
         caller_role=functools.cache(lambda: role_of_caller(aws)),
-        accounts_mean_root=target.accounts_mean_root(),
+        accounts_mean_root=plan.facts.is_gateway,
         now=aws.runtime.clock.time(),
     )
 

@@ -7,8 +7,8 @@ from functools import cached_property
 
 from .._errors import TaskError
 from .canonical import Canon
+from .dialect import Dialect
 from .document import Statement
-from .grammar import Dialect
 from .validate import as_stored, checked, restore_null_operator
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from .._errors import TaskError
 from .canonical import Canon
+from .dialect import Dialect
 from .document import Statement, name_of, sid_of
-from .grammar import Dialect
 from .leftovers import still_covered, unmatched_principals, unpaired
 from .lists import member
 from .mergeable import MergedList, Values, check_additions

@@ -11,10 +11,11 @@ from .._errors import TaskError, listing
 from .accounts import quote_it
 from .claims import AddValues, Claim, Edit, Put, Remove, RemoveEquals, RemoveExpired, RemoveValues
 from .content import Content
+from .dialect import Dialect
 from .document import NO_SID, Statement, as_list, sid_of
 from .expiry import Expiry, parse_expiry
 from .given import NumericSid, mapping, one_statement, several_statements
-from .grammar import ELEMENTS, Dialect
+from .grammar import ELEMENTS
 from .mergeable import merged_lists
 from .owner import as_spelled_by, checked_owner, owned_sid
 from .text import parse_input, scalar_text

@@ -10,8 +10,8 @@ from typing import Any
 
 from .._errors import TaskError, escaped, listing, suggest
 from .canonical import Canon
+from .dialect import Dialect
 from .document import PRINCIPAL_ELEMENTS, Statement, as_list
-from .grammar import Dialect
 from .lists import Path, member, operator_of, values_at
 
 _MERGEABLE = ("Principal", "Action", "Resource", "NotPrincipal", "NotAction", "NotResource")

@@ -12,10 +12,11 @@ from .adoption import Adoption, Coverage, CoverageTest, adopt
 from .canonical import Canon
 from .cautions import cautions, dropped_members, near_misses, unlisted_members
 from .claims import AddValues, Claim, Edit, RemoveEquals, RemoveExpired
+from .dialect import Dialect
 from .document import CURRENT_VERSION, Policy, Statement, name_of, sid_of, statements_of
 from .draft import Draft
 from .expiry import has_ended
-from .grammar import Dialect
+from .facts import NO_FACTS, ResourceFacts
 from .mergeable import MergedList
 from .version import needing_current_version
 
@@ -46,6 +47,8 @@ class Plan:
     warnings: list[str]
     # What to plan from once this plan may have been written. It selects nothing that this plan did not.
     repeat: Edit
+    # From the read that it was planned from.
+    facts: ResourceFacts = NO_FACTS
 
     @property
     def sids(self) -> list[str]:
@@ -108,10 +111,10 @@ def make_plan(
     repeat = replace(edit, claims=[narrowed.get(id(claim), claim) for claim in edit.claims]) if narrowed else edit
     if not changes:
         return Plan(policy, policy, [], warnings, repeat)
-    if not statements and not dialect.can_be_empty:
+    if not statements and not dialect.grammar.can_be_empty:
         raise TaskError(
             f"Removing {listing(change.sid for change in changes)} would leave no statement, and AWS does not allow "
-            f"{dialect.noun} to be empty.{dialect.why_not_empty} Add another statement first."
+            f"{dialect.noun} to be empty.{dialect.grammar.why_not_empty} Add another statement first."
         )
     document = {**(policy or {"Version": CURRENT_VERSION}), "Statement": statements}
     if raised:

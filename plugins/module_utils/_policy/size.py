@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from .._errors import TaskError, escaped
 from .canonical import ACCOUNT_ID
+from .dialect import Dialect
 from .document import PRINCIPAL_ELEMENTS, Policy, Statement, as_list, name_of, principals, statements_of
-from .grammar import Dialect
 from .text import minify
 
 
@@ -26,9 +26,9 @@ class Usage:
 
 def size_of(policy: Policy, dialect: Dialect) -> int:
     """The length of the text that we send. IAM does not count spaces, and S3 counts ARNs for account ids."""
-    text = "" if policy is None else dialect.as_sent(minify(policy))
-    size = len(text) if dialect.counts_spaces else len(text) - text.count(" ")
-    if dialect.counts_root_arns:
+    text = "" if policy is None else dialect.limits.as_sent(minify(policy))
+    size = len(text) if dialect.limits.counts_spaces else len(text) - text.count(" ")
+    if dialect.limits.counts_root_arns:
         size += len("arn:aws:iam:::root") * sum(map(_bare_account_ids, statements_of(policy)))
     return size
 
@@ -40,7 +40,7 @@ def _bare_account_ids(statement: Statement) -> int:
 
 def most_aws_could_save(policy: Policy, dialect: Dialect) -> int:
     """Services that rebuild a policy may measure it without escapes, repeats and brackets round one value."""
-    if policy is None or not dialect.is_rebuilt:
+    if policy is None or not dialect.limits.is_rebuilt:
         return 0
 
     def shortest(node: object) -> object:
@@ -66,7 +66,7 @@ def too_large(opening: str, policy: Policy, usage: Usage, dialect: Dialect, ways
     largest = ", ".join(f"{sid} ({size})" for size, sid in sizes[:3])
     others = usage.size - size_of(policy, dialect)
     together = f" ({others} of them in other inline policies, which share the limit)" if others else ""
-    quota = "AWS offers no higher quota for it." if dialect.limit_is_fixed else "Or ask AWS for a higher quota."
+    quota = "AWS offers no higher quota for it." if dialect.limits.is_fixed else "Or ask AWS for a higher quota."
     count = f"It would be {usage.size} characters{together}, and the limit is {usage.limit}."
     if usage.size <= usage.limit:
         count = f"AWS counts more than the {usage.size} of {usage.limit} characters that this task can see."

@@ -8,8 +8,9 @@ from typing import Any
 
 from .._errors import TaskError, escaped, suggest
 from .accounts import account_id_or_other, check_embedded, is_account_key, is_unquoted, quote_it
+from .dialect import Dialect
 from .document import PRINCIPAL_ELEMENTS, Statement, as_list, name_of, sid_of
-from .grammar import ELEMENTS, OPERATORS, PRINCIPAL_TYPES, Dialect
+from .grammar import ELEMENTS, OPERATORS, PRINCIPAL_TYPES
 from .lists import all_paths, operator_of, values_at, with_values
 from .text import minify, scalar_text
 
@@ -51,7 +52,7 @@ def checked(statement: Statement, dialect: Dialect) -> Statement:
             for element, value in restore_null_operator(statement).items()
             if (element, value) != ("Condition", {})
         }
-        dialect.check(cleaned)
+        dialect.grammar.check(cleaned)
     except TaskError as error:
         raise TaskError(f"Statement {name_of(statement)!r}: {escaped(str(error))}") from None
     return cleaned
@@ -60,7 +61,7 @@ def checked(statement: Statement, dialect: Dialect) -> Statement:
 def doubts(statement: Statement, dialect: Dialect) -> Iterator[str]:
     """What is sent as it is, although it may not do what was meant. `statement` has been checked."""
     resources = as_list(statement.get("Resource", statement.get("NotResource", [])))
-    if dialect.has_resource and not resources:
+    if dialect.grammar.has_resource and not resources:
         yield "It has no Resource, so it may grant nothing. Add one."
     for resource in (each for each in resources if not _is_resource(each)):
         yield f"The Resource {resource!r} is not an ARN, so it may grant nothing. Give the ARN."
@@ -91,9 +92,11 @@ def check_names(mapping: dict[str, Any], known: tuple[str, ...], noun: str) -> N
 
 
 def _check_sid(sid: str, dialect: Dialect) -> None:
-    if dialect.sids and not re.fullmatch(dialect.sids.pattern, sid):
+    if dialect.grammar.sids and not re.fullmatch(dialect.grammar.sids.pattern, sid):
         allowed = re.sub("[^A-Za-z0-9]", "", sid)[-64:] or "MyStatement"
-        raise TaskError(f"A Sid in {dialect.noun} holds only {dialect.sids.words}. Use, for example, {allowed!r}.")
+        raise TaskError(
+            f"A Sid in {dialect.noun} holds only {dialect.grammar.sids.words}. Use, for example, {allowed!r}."
+        )
     if not sid.isprintable():
         raise TaskError("The Sid holds a line break or another invisible character. Remove it.")
 
@@ -102,11 +105,15 @@ def _check_elements(statement: Statement, dialect: Dialect) -> None:
     check_names(statement, ELEMENTS, "a statement element")
     if "Effect" not in statement:
         raise TaskError("Effect is missing. Add Allow or Deny.")
-    for element, needed in (("Principal", dialect.has_principal), ("Action", True), ("Resource", dialect.has_resource)):
+    for element, needed in (
+        ("Principal", dialect.grammar.has_principal),
+        ("Action", True),
+        ("Resource", dialect.grammar.has_resource),
+    ):
         given = [name for name in (element, "Not" + element) if name in statement]
         if given and not needed:
             raise TaskError(f"A statement in {dialect.noun} takes no {given[0]}. Remove it.")
-        if needed and not given and not (element == "Resource" and dialect.stores_without_resource):
+        if needed and not given and not (element == "Resource" and dialect.grammar.stores_without_resource):
             raise TaskError(f"{element} is missing. Every statement in {dialect.noun} needs one.")
         if len(given) > 1:
             raise TaskError(f"{element} and Not{element} exclude each other. Keep one.")
@@ -125,7 +132,7 @@ def _element(element: str, value: Any, dialect: Dialect) -> Any:
         return _condition(value)
     if element.endswith("Action"):
         return _each(value, element, _action)
-    return _each(value, element, _any_resource if dialect.stores_any_resource else _resource)
+    return _each(value, element, _any_resource if dialect.grammar.stores_any_resource else _resource)
 
 
 def _each(values: Any, where: str, clean: Callable[[Any, str], Any]) -> Any:

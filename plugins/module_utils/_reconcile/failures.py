@@ -111,7 +111,7 @@ class FailedWrites:
         job = self._job
 
         def count() -> Done[None] | Retry:
-            if job.target.recount() and job.usage(plan.after).size <= job.target.size_limit:
+            if job.target.recount() and job.usage(plan.after).size <= job.target.dialect.limits.size:
                 return Retry("the reads do not add up to the limit", seconds=job.lock.timing.settle)
             return Done(None)
 

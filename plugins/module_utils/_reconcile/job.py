@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 from .._errors import TaskError
 from .._locking.lease import Lock
@@ -10,6 +11,7 @@ from .._policy.adoption import CoverageTest
 from .._policy.canonical import Canon
 from .._policy.claims import Edit
 from .._policy.document import Policy
+from .._policy.facts import NO_FACTS, ResourceFacts
 from .._policy.plan import Plan, make_plan, nothing_is_covered
 from .._policy.size import Usage, size_of
 from .._runtime import Runtime
@@ -23,7 +25,7 @@ class Job:
     lock: Lock
     runtime: Runtime
     # For `adopt: covered`.
-    coverage: CoverageTest = nothing_is_covered
+    coverage: Callable[[ResourceFacts], CoverageTest] = lambda _facts: nothing_is_covered
 
     @property
     def label(self) -> str:
@@ -33,11 +35,17 @@ class Job:
     def canon(self) -> Canon:
         return self.target.canon
 
-    def plan(self, policy: Policy) -> Plan:
+    def plan(self, policy: Policy, facts: ResourceFacts = NO_FACTS) -> Plan:
         try:
-            return make_plan(policy, self.edit, self.target.dialect, self.canon, self.coverage)
+            plan = make_plan(policy, self.edit, self.target.dialect, self.canon, self.coverage(facts))
         except TaskError as error:
             raise TaskError(f"Cannot edit {self.label}. {error}") from None
+        if plan.changes and self.lock.is_for_a_lock_table:
+            raise TaskError(
+                f"Cannot edit {self.label}. That table holds this collection's locks, and a mistake in its policy "
+                "would stop every task. Use aws dynamodb put-resource-policy."
+            )
+        return replace(plan, facts=facts)
 
     def shows_edit(self, policy: Policy) -> bool:
         try:

@@ -14,6 +14,7 @@ from .._policy.document import Policy, parse_stored
 from .._policy.plan import Plan
 from .._policy.text import minify
 from .._retry import Done, Retry, retry
+from .._targets.target import Snapshot
 from . import notices
 from .failures import FailedWrites
 from .job import Job
@@ -53,9 +54,11 @@ def _preview(job: Job) -> Plan:
         view = job.lock.look()
     except StoreError as error:
         notices.without_the_store(job, error)
-        return job.plan(_after_earlier_tasks(job, job.target.policy()))
-    policy = job.target.policy()
-    seen, plan = job.canon.fingerprint(policy), job.plan(_after_earlier_tasks(job, policy))
+        snapshot = job.target.read()
+        return job.plan(_after_earlier_tasks(job, job.target.policy_in(snapshot)), snapshot.facts)
+    snapshot = job.target.read()
+    policy = job.target.policy_in(snapshot)
+    seen, plan = job.canon.fingerprint(policy), job.plan(_after_earlier_tasks(job, policy), snapshot.facts)
     if reason := job.lock.distrust(view, seen):
         notices.untrusted_preview(job, reason)
     else:
@@ -117,26 +120,29 @@ class _Loop:
         job, lock = self.job, self.job.lock
         if reason := lock.distrust(view):
             return Retry(self.failed.own_reason(view) or reason)
-        policy = job.target.policy()
+        snapshot = job.target.read()
+        policy = job.target.policy_in(snapshot)
         seen = job.canon.fingerprint(policy)
         if reason := lock.distrust(view, seen):
             if view.record.digest and seen.digest not in view.record.replaced and not job.shows_edit(policy):
                 lock.note_outside_edit(view)
             return Retry(self.failed.own_reason(view) or reason)
 
-        plan = job.plan(policy)
+        plan = job.plan(policy, snapshot.facts)
         landed = self.failed.may_have_landed(seen)
         notices.mismatch(job, view, seen, plan, self.failed.writes)
         if plan.changes:
             self.failed.raise_if_final()
             if reason := self.reason_to_wait(view):
                 return Retry(reason)
-            return self._write(view, seen, plan, self.admit(plan)) if self.admit else Done(plan)
+            return self._write(view, snapshot, seen, plan, self.admit(plan)) if self.admit else Done(plan)
         if landed and seen.digest != view.record.digest:
             lock.note_landed(view, seen)
         return Done(landed or plan)
 
-    def _write(self, view: View, seen: Fingerprint, plan: Plan, note: UnprovisionedWrite | None) -> Done[Plan] | Retry:
+    def _write(
+        self, view: View, snapshot: Snapshot, seen: Fingerprint, plan: Plan, note: UnprovisionedWrite | None
+    ) -> Done[Plan] | Retry:
         job = self.job
         try:
             with job.runtime.defer_signals() as signalled:
@@ -144,7 +150,7 @@ class _Loop:
                 lease = job.lock.acquire(view, seen, job.canon.fingerprint(plan.after), plan.sids, note)
                 if lease is None:
                     return Retry("other runs took the lease first")
-                write_under_lease(job, lease, plan, lambda: signalled() or job.runtime.abandoned())
+                write_under_lease(job, lease, plan, snapshot, lambda: signalled() or job.runtime.abandoned())
         except WriteFailed as failure:
             self.job = replace(job, edit=plan.repeat)
             return self.failed.add(failure, plan, lease)

@@ -9,10 +9,11 @@ from .._errors import Refusal, TaskError, WriteFailed, listing
 from .._locking.lease import Lease
 from .._policy.plan import Plan
 from .._policy.text import minify
+from .._targets.target import Snapshot
 from .job import Job
 
 
-def write_under_lease(job: Job, lease: Lease, plan: Plan, cancelled: Callable[[], bool]) -> None:
+def write_under_lease(job: Job, lease: Lease, plan: Plan, replacing: Snapshot, cancelled: Callable[[], bool]) -> None:
     """Returns once the write is safe from other runs. WriteFailed leaves the next step to the caller."""
     timeout = job.lock.timing.lease / 2
     if cancelled() or lease.seconds_left() < timeout:
@@ -22,7 +23,7 @@ def write_under_lease(job: Job, lease: Lease, plan: Plan, cancelled: Callable[[]
         raise WriteFailed("Reading and planning took over half of lock.lease. Raise it.", Refusal.BUSY)
 
     try:
-        job.target.write(None if plan.after is None else minify(plan.after), timeout)
+        job.target.write(None if plan.after is None else minify(plan.after), replacing, timeout)
     except WriteFailed as failure:
         if not failure.may_have_landed:
             _release(lease.restore)

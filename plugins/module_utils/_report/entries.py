@@ -84,8 +84,8 @@ def entry_of(change: Change) -> Entry:
     joining = [each for each in joining if each != entry.account] if any(map(is_gain, rows)) else []
     leaving = [each for each in leaving if each != entry.account] if not all(map(is_gain, whole)) else []
     entry = replace(entry, joining=joining, leaving=leaving, rewrites=list(rewrites(change, rows)))
-    about = PRINCIPALS if change.dialect.has_principal else IDENTITY
-    if change.dialect.is_ceiling:
+    about = PRINCIPALS if change.dialect.grammar.has_principal else IDENTITY
+    if change.dialect.meaning.is_ceiling:
         about = CEILING
     usage = change.usage
     return replace(entry, about=about, size=usage.size, size_limit=usage.limit)

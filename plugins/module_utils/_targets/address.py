@@ -12,12 +12,13 @@ from .._aws.arn import Arn, is_arn, parse_arn
 from .._aws.connection import require_botocore
 from .._aws.iam import ENTITY_KINDS, checked_name, is_aws_managed
 from .._errors import TaskError
-from .._policy.grammar import Dialect
+from .._policy.dialect import Dialect
 from .bucket import BucketPolicy, bucket_arn, bucket_name
-from .inline import INLINE_LIMITS, InlinePolicy
+from .inline import InlinePolicy
 from .kinds import RESOURCES
 from .managed import ManagedPolicy
-from .target import ResourceTarget, Target, require_partition
+from .places import require_partition
+from .target import ResourceTarget, Target
 from .trust import TrustPolicy
 from .unborn import UnbornPolicy
 
@@ -28,8 +29,7 @@ _BY_OPTION = {each.kind: each for each in RESOURCES if not each.arn_pattern}
 @dataclass(frozen=True)
 class Address:
     dialect: Dialect
-    size_limit: int
-    # The holder, as the task names it.
+    # The resource, as the task names it.
     name: str
     open: Callable[[Aws], Target]
     # The lock key, of which change ids are made, without a look at the resource. Empty if that cannot tell it.
@@ -41,7 +41,7 @@ class Address:
 
     def unborn(self, aws: Aws) -> Target:
         label = f"{self.dialect.noun} of the new {self.name.strip()}"
-        return UnbornPolicy(self.dialect, self.size_limit, label, self.key_before_creation(aws), aws.caller.partition)
+        return UnbornPolicy(self.dialect, label, self.key_before_creation(aws), aws.caller.partition)
 
 
 def bucket_address(params: Mapping[str, Any]) -> Address:
@@ -49,7 +49,6 @@ def bucket_address(params: Mapping[str, Any]) -> Address:
     bucket_name(bucket, "bucket")
     return Address(
         BucketPolicy.dialect,
-        BucketPolicy.size_limit,
         bucket,
         lambda aws: BucketPolicy(aws, bucket),
         lambda aws: bucket_arn(aws.caller.partition, bucket_name(bucket, "bucket")),
@@ -160,8 +159,7 @@ def _iam(kind: str, name: str, inline_policy: str | None) -> Address:
     if inline_policy:
         checked_name(inline_policy.strip(), "inline policy")
         return Address(
-            InlinePolicy.dialect,
-            INLINE_LIMITS[kind],
+            InlinePolicy.dialect_for(kind),
             name,
             lambda aws: InlinePolicy(aws, kind, name, inline_policy),
             lambda aws: InlinePolicy.lock_key(aws, kind, name, inline_policy),
@@ -169,14 +167,12 @@ def _iam(kind: str, name: str, inline_policy: str | None) -> Address:
     if kind == "role":
         return Address(
             TrustPolicy.dialect,
-            TrustPolicy.size_limit,
             name,
             lambda aws: TrustPolicy(aws, name),
             lambda aws: TrustPolicy.lock_key(aws, name),
         )
     return Address(
         ManagedPolicy.dialect,
-        ManagedPolicy.size_limit,
         name,
         lambda aws: ManagedPolicy(aws, name),
         lambda aws: ManagedPolicy.lock_key(aws, name),
@@ -193,4 +189,4 @@ def _resource(kind: type[ResourceTarget], name: Arn | str) -> Address:
         return kind(aws, name)
 
     key = kind.key_before_creation(name) if isinstance(name, Arn) else ""
-    return Address(kind.dialect, kind.size_limit, str(name), open_it, lambda _aws: key)
+    return Address(kind.dialect, str(name), open_it, lambda _aws: key)

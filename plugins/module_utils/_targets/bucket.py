@@ -11,9 +11,14 @@ from .._aws.api import Aws
 from .._aws.arn import is_arn, parse_arn
 from .._aws.errors import AwsError
 from .._errors import TaskError
-from .._policy.grammar import Dialect
+from .._policy.dialect import Dialect, Grammar, Limits, Meaning
+from .errors import reading, writing
 from .events import WriteEvent, one_of, put_and_delete
-from .target import Listed, Place, Target, reading, require_partition, writing
+from .places import (
+    Place,
+    require_partition,
+)
+from .target import Listed, Snapshot, Target
 
 
 def bucket_name(given: str, option: str) -> str:
@@ -41,25 +46,29 @@ class BucketPolicy(Target):
     dialect = Dialect(
         "s3",
         "a bucket policy",
-        can_be_empty=True,
-        counts_root_arns=True,
-        policy_actions=("s3:PutBucketPolicy", "s3:GetBucketPolicy"),
+        Grammar(can_be_empty=True),
+        Limits(20480, counts_root_arns=True),
+        Meaning(
+            holds_objects=True,
+            policy_actions=("s3:PutBucketPolicy", "s3:GetBucketPolicy"),
+            if_public="Block Public Access refuses that, and RestrictPublicBuckets then cuts off all other accounts.",
+            needs_an_exact_source=True,
+        ),
     )
-    size_limit = 20480
 
     def __init__(self, aws: Aws, bucket: str) -> None:
         name = bucket_name(bucket, "bucket")
-        self._holder = f"bucket {name}"
+        self._resource = f"bucket {name}"
         self._params = {"Bucket": name}
         if aws.expected_account:
             self._params["ExpectedBucketOwner"] = aws.expected_account
-        partition = aws.api("s3", self._holder).client().meta.partition
+        partition = aws.api("s3", self._resource).client().meta.partition
         if is_arn(bucket.strip()):
             require_partition(parse_arn(bucket, "bucket"), partition)
         region = self._find_region(aws, name)
-        self._api = aws.api("s3", self._holder, region)
+        self._api = aws.api("s3", self._resource, region)
         arn = bucket_arn(partition, name)
-        self.place = Place(f"the policy of {self._holder}", arn, arn, partition, region, owner=None)
+        self.place = Place(f"the policy of {self._resource}", arn, arn, partition, region, owner=None)
 
     @classmethod
     def listed(cls, aws: Aws, region: str) -> Iterator[Listed]:
@@ -73,18 +82,18 @@ class BucketPolicy(Target):
 
     @classmethod
     def _text(cls, aws: Aws, name: str) -> str | None:
-        return cls(aws, name).read()
+        return cls(aws, name).read().text
 
-    def read(self) -> str | None:
-        with reading(self._holder, {"NoSuchBucket"}):
+    def read(self) -> Snapshot:
+        with reading(self._resource, {"NoSuchBucket"}):
             try:
-                return str(self._api.call("GetBucketPolicy", **self._params)["Policy"])
+                return Snapshot(self._api.call("GetBucketPolicy", **self._params)["Policy"])
             except AwsError as error:
                 if error.code == "NoSuchBucketPolicy":
-                    return None
+                    return Snapshot(None)
                 if error.status == 405:
                     raise TaskError(
-                        f"The {self._holder} belongs to another account, and S3 lets only its owner manage its "
+                        f"The {self._resource} belongs to another account, and S3 lets only its owner manage its "
                         "policy. Use assume_role to act in that account."
                     ) from None
                 raise
@@ -93,7 +102,7 @@ class BucketPolicy(Target):
         about = {"bucketName": one_of(self._params["Bucket"])}
         return put_and_delete(about, "PutBucketPolicy", "bucketPolicy", "DeleteBucketPolicy")
 
-    def write(self, text: str | None, timeout: float) -> None:
+    def write(self, text: str | None, _replacing: Snapshot, timeout: float) -> None:
         hints = {"BlockPublicPolicy": "Block Public Access refuses a public statement. Name the principals."}
         with writing(read_again={"NoSuchBucket"}, hints=hints):
             if text is None:
@@ -105,9 +114,9 @@ class BucketPolicy(Target):
         """S3 names the region in a redirect and in a 403 too, so this needs no permission."""
         known = aws.connection.bucket_regions
         if not known.get(name):
-            with reading(self._holder, {"404", "NoSuchBucket"}):
+            with reading(self._resource, {"404", "NoSuchBucket"}):
                 try:
-                    reply = aws.api("s3", self._holder).call("HeadBucket", Bucket=name)
+                    reply = aws.api("s3", self._resource).call("HeadBucket", Bucket=name)
                 except AwsError as error:
                     if error.status not in (301, 307, 400, 403):
                         raise

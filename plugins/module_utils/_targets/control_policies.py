@@ -3,27 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import ClassVar
 
 from .._aws.api import Aws
 from .._aws.arn import HOME_REGIONS, Arn
 from .._aws.errors import AwsError
 from .._errors import TargetMissing, TaskError
+from .._policy.dialect import PLAIN_SIDS, Dialect, Grammar, Limits, Meaning
 from .._policy.document import Statement, as_list
-from .._policy.grammar import identity_dialect
+from .errors import writing
 from .events import PRESENT, WriteEvent, one_of
-from .target import (
-    Listed,
+from .places import (
     Place,
-    ResourceTarget,
     require_owner,
-    writing,
 )
+from .target import Listed, ResourceTarget, Snapshot
 
 # Organizations allows two reads a second, for the whole organisation.
 _SECONDS_BETWEEN_READS = 0.5
 _MISSING = "PolicyNotFoundException"
+_CEILING = Meaning(governs="", is_about_its_resource=False, is_ceiling=True)
 
 
 def _check_rcp(statement: Statement) -> None:
@@ -47,10 +46,10 @@ class _ControlPolicy(ResourceTarget):
 
     def __init__(self, aws: Aws, arn: Arn) -> None:
         self._aws, self._arn, self._id = aws, arn, arn.resource.rpartition("/")[2]
-        self._holder = f"{self.kind.upper()} {self._id}"
-        self._api = aws.api("organizations", self._holder)
+        self._resource = f"{self.kind.upper()} {self._id}"
+        self._api = aws.api("organizations", self._resource)
         home, owner = HOME_REGIONS.get(arn.partition), None if arn.account == "aws" else arn.account
-        self.place = Place(f"the {self._holder}", str(arn), str(arn), arn.partition, home, owner)
+        self.place = Place(f"the {self._resource}", str(arn), str(arn), arn.partition, home, owner)
 
     @classmethod
     def listed(cls, aws: Aws, region: str) -> Iterator[Listed]:
@@ -67,7 +66,7 @@ class _ControlPolicy(ResourceTarget):
         if arn.account == "aws":
             raise TaskError(f"{arn} is AWS's and cannot be edited. Use a policy of your own.")
 
-    def read(self) -> str:
+    def read(self) -> Snapshot:
         self._aws.pace("organizations:DescribePolicy", _SECONDS_BETWEEN_READS)
         try:
             policy = self._api.call("DescribePolicy", PolicyId=self._id)["Policy"]
@@ -77,18 +76,18 @@ class _ControlPolicy(ResourceTarget):
             # A caller in another organisation gets the same answer.
             if self.place.owner:
                 require_owner(self._aws, self._arn)
-            raise TargetMissing(f"The {self._holder} does not exist.") from None
+            raise TargetMissing(f"The {self._resource} does not exist.") from None
         # Only the id was sent. Under another ARN, the same policy would have a second lock record.
         if (arn := policy["PolicySummary"]["Arn"]) != self.place.arn:
             raise TaskError(f"The policy {self._id} is {arn}, not {self.place.arn}. Correct the ARN.")
-        return str(policy["Content"])
+        return Snapshot(policy["Content"])
 
     def write_events(self) -> list[WriteEvent]:
         return [
             WriteEvent("UpdatePolicy", {"policyId": one_of(self._id, self.place.arn), "content": PRESENT}, "content")
         ]
 
-    def write(self, text: str | None, timeout: float) -> None:
+    def write(self, text: str | None, _replacing: Snapshot, timeout: float) -> None:
         with writing(read_again={_MISSING, "PolicyChangesInProgressException"}):
             self._api.send("UpdatePolicy", timeout, PolicyId=self._id, Content=text)
 
@@ -98,10 +97,13 @@ class ServiceControlPolicy(_ControlPolicy):
     type_name = "SERVICE_CONTROL_POLICY"
     arn_pattern = ("organizations", r"policy/(o-\w+/)?service_control_policy/[\w-]+")
     arn_form = "arn:aws:organizations::ACCOUNT:policy/ORG/service_control_policy/ID"
-    dialect = replace(
-        identity_dialect("organizations", "an SCP", can_be_empty=False), counts_spaces=True, is_ceiling=True
+    dialect = Dialect(
+        "organizations",
+        "an SCP",
+        Grammar(can_be_empty=False, has_principal=False, sids=PLAIN_SIDS),
+        Limits(10240, is_rebuilt=False),
+        _CEILING,
     )
-    size_limit = 10240
 
 
 class ResourceControlPolicy(_ControlPolicy):
@@ -110,7 +112,10 @@ class ResourceControlPolicy(_ControlPolicy):
     arn_pattern = ("organizations", r"policy/(o-\w+/)?resource_control_policy/[\w-]+")
     arn_form = "arn:aws:organizations::ACCOUNT:policy/ORG/resource_control_policy/ID"
     oldest_botocore = (1, 35, 60)
-    dialect = replace(
-        ServiceControlPolicy.dialect, noun="an RCP", has_principal=True, check=_check_rcp, cautions=_rcp_cautions
+    dialect = Dialect(
+        "organizations",
+        "an RCP",
+        Grammar(can_be_empty=False, sids=PLAIN_SIDS, check=_check_rcp, cautions=_rcp_cautions),
+        Limits(5120, is_rebuilt=False),
+        _CEILING,
     )
-    size_limit = 5120

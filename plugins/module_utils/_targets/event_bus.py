@@ -4,22 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._aws.api import Aws
-from .._aws.arn import Arn
+from .._policy.dialect import Dialect, Grammar, Limits, Meaning, SidRule
 from .._policy.document import Statement
-from .._policy.grammar import Dialect, SidRule
-from .._policy.size import Usage
-from .events import ABSENT, WriteEvent, one_of
-from .target import (
-    Listed,
-    ResourceTarget,
-    reading,
-    regional_place,
-    require_owner,
-    writing,
-)
+from .declared import Call, Calls, DeclaredKind, Errors, Listing
+from .events import ABSENT, WriteEvent
 
-_MISSING = {"ResourceNotFoundException"}
+_THIS_BUS = {"eventBusName": "{name}|{arn}|{if_left_out}"}
 
 
 def _cautions(statement: Statement) -> Iterator[str]:
@@ -28,53 +18,37 @@ def _cautions(statement: Statement) -> Iterator[str]:
             yield f"EventBridge is reported to refuse {element}. Use {element.removeprefix('Not')}."
 
 
-class EventBusPolicy(ResourceTarget):
+class EventBusPolicy(DeclaredKind):
     kind = "event_bus"
-    arn_pattern = ("events", r"event-bus/[\w./-]+")
+    noun = "event bus"
+    arn_pattern = ("events", r"event-bus/(?P<name>[\w./-]+)")
     arn_form = "arn:aws:events:REGION:ACCOUNT:event-bus/NAME"
     dialect = Dialect(
         "events",
         "an event bus's policy",
-        can_be_empty=True,
-        sids=SidRule("[A-Za-z0-9_-]{0,64}", "up to 64 letters, digits, - and _, with its owner"),
-        cautions=_cautions,
-        limit_is_fixed=False,
-        also_about=("rule/",),
-        policy_actions=("events:DescribeEventBus",),
+        Grammar(
+            can_be_empty=True,
+            sids=SidRule("[A-Za-z0-9_-]{0,64}", "up to 64 letters, digits, - and _, with its owner"),
+            cautions=_cautions,
+        ),
+        Limits(10240, is_fixed=False),
+        Meaning(also_about=("rule/",), policy_actions=("events:DescribeEventBus",)),
     )
-    size_limit = 10240
+    calls = Calls(
+        get=Call("DescribeEventBus", Name="{name}"),
+        text_at="Policy",
+        put=Call("PutPermission", EventBusName="{name}", Policy="{text}"),
+        delete=Call("RemovePermission", EventBusName="{name}", RemoveAllPermissions=True),
+    )
+    errors = Errors(no_resource={"ResourceNotFoundException"})
+    listing = Listing(Call("ListEventBuses"), "EventBuses", arn="Arn", token="NextToken")
+    events = (
+        WriteEvent("PutPermission", _THIS_BUS, "policy"),
+        WriteEvent("RemovePermission", {**_THIS_BUS, "removeAllPermissions": "true"}, deletes=True),
+        WriteEvent("RemovePermission", _THIS_BUS),
+    )
 
-    def __init__(self, aws: Aws, arn: Arn) -> None:
-        require_owner(aws, arn)
-        self._holder = f"event bus {arn}"
-        self._name = arn.resource.removeprefix("event-bus/")
-        self._api = aws.api("events", self._holder, arn.region)
-        self.place = regional_place("event bus", arn)
-
-    @classmethod
-    def listed(cls, aws: Aws, region: str) -> Iterator[Listed]:
-        buses = aws.api("events", "the event buses", region).pages("ListEventBuses", "EventBuses", token="NextToken")
-        return (cls.at(aws, each["Arn"]) for each in buses)
-
-    def read(self) -> str | None:
-        with reading(self._holder, _MISSING):
-            return self._api.call("DescribeEventBus", Name=self._name).get("Policy") or None
-
-    def write_events(self) -> list[WriteEvent]:
-        names = [self._name, self.place.arn, *([ABSENT] if self._name == "default" else [])]
-        about = {"eventBusName": one_of(*names)}
-        return [
-            WriteEvent("PutPermission", about, "policy"),
-            WriteEvent("RemovePermission", {**about, "removeAllPermissions": "true"}, deletes=True),
-            WriteEvent("RemovePermission", about),
-        ]
-
-    def write(self, text: str | None, timeout: float) -> None:
-        with writing(read_again=_MISSING):
-            if text is None:
-                self._api.send("RemovePermission", timeout, EventBusName=self._name, RemoveAllPermissions=True)
-            else:
-                self._api.send("PutPermission", timeout, EventBusName=self._name, Policy=text)
-
-    def usage(self, size: int) -> Usage:
-        return Usage(size, self.size_limit, limit_is_assumed=True)
+    def _more_names(self) -> dict[str, str]:
+        # A request that names no bus is for the default one.
+        name = self._names["name"]
+        return {"if_left_out": ABSENT if name == "default" else name}

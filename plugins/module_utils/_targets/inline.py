@@ -9,11 +9,16 @@ from urllib.parse import unquote
 from .._aws.api import Aws
 from .._aws.errors import AwsError
 from .._aws.iam import Entity, checked_name, iam_name
-from .._policy.grammar import identity_dialect
+from .._policy.dialect import Dialect, identity_dialect
 from .._policy.size import Usage
+from .errors import writing
 from .events import WriteEvent, in_any_case, put_and_delete
+from .places import (
+    iam_key,
+    iam_place,
+)
 from .reference import Reference
-from .target import Listed, Target, iam_key, iam_place, known, writing
+from .target import Listed, Snapshot, Target, known
 from .trust import SERVICE_LINKED
 
 _POLICY_ACTIONS = ("iam:Put{}Policy", "iam:Get{}Policy")
@@ -24,20 +29,26 @@ INLINE_LIMITS = {"role": 10240, "group": 5120, "user": 2048}
 class InlinePolicy(Target):
     kind = "inline"
     is_regional = False
-    dialect = identity_dialect("iam", "an inline policy", can_be_empty=True)
+    dialect = identity_dialect("iam", "an inline policy", size=INLINE_LIMITS["role"], can_be_empty=True)
 
     def __init__(self, aws: Aws, kind: str, entity: str, name: str) -> None:
         self._entity = Entity(kind, iam_name(aws, kind, entity))
         self._name = checked_name(name.strip(), "inline policy")
         self._aws = aws
         self._api = aws.api("iam", str(self._entity))
-        self.size_limit = INLINE_LIMITS[kind]
         self._others: int | None = None
         arn = self._entity.describe(self._aws)["Arn"]
         self._just_found = True
-        self.dialect = replace(self.dialect, policy_actions=tuple(map(self._entity.operation, _POLICY_ACTIONS)))
+        self.dialect = self.dialect_for(kind)
         label = f"the inline policy {self._name} of {self._entity}"
         self.place = iam_place(aws, label, arn, self.lock_key(aws, kind, entity, name), self._name)
+
+    @classmethod
+    def dialect_for(cls, kind: str) -> Dialect:
+        """Of a role, a user or a group."""
+        usual, actions = cls.dialect, tuple(each.format(kind.title()) for each in _POLICY_ACTIONS)
+        limits = replace(usual.limits, size=INLINE_LIMITS[kind])
+        return replace(usual, limits=limits, meaning=replace(usual.meaning, policy_actions=actions))
 
     @staticmethod
     def lock_key(aws: Aws, kind: str, entity: str, name: str) -> str:
@@ -55,20 +66,20 @@ class InlinePolicy(Target):
     def reference_to(cls, arn: str | None, name: str | None, _region: str | None) -> Reference:
         return Reference(arn, inline_policy=name)
 
-    def read(self) -> str | None:
+    def read(self) -> Snapshot:
         text = self._get(self._name)
         # IAM gives one code for a missing policy and a missing entity.
         if text is None and not self._just_found:
             self._entity.describe(self._aws)
         self._just_found = False
-        return text
+        return Snapshot(text)
 
     def write_events(self) -> list[WriteEvent]:
         about = {f"{self._entity.kind}Name": in_any_case(self._entity.name), "policyName": in_any_case(self._name)}
         put, delete = map(self._entity.operation, ("Put{}Policy", "Delete{}Policy"))
         return put_and_delete(about, put, "policyDocument", delete)
 
-    def write(self, text: str | None, timeout: float) -> None:
+    def write(self, text: str | None, _replacing: Snapshot, timeout: float) -> None:
         params = {"PolicyName": self._name, **self._entity.param}
         with writing(read_again={"NoSuchEntity"}, hints=SERVICE_LINKED):
             if text is None:
@@ -79,7 +90,7 @@ class InlinePolicy(Target):
     def usage(self, size: int) -> Usage:
         if self._others is None:
             self._others = self._size_of_the_others()
-        return Usage(size + self._others, self.size_limit)
+        return Usage(size + self._others, self.dialect.limits.size)
 
     def recount(self) -> bool:
         self._others = None

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from .backup_vault import VaultPolicy
 from .bucket import BucketPolicy
+from .codeartifact import ArtifactDomainPolicy, ArtifactRepositoryPolicy
 from .control_policies import ResourceControlPolicy, ServiceControlPolicy
 from .event_bus import EventBusPolicy
 from .glue_catalog import CatalogPolicy
@@ -10,11 +12,14 @@ from .inline import InlinePolicy
 from .key import KeyPolicy
 from .logs import DestinationPolicy, LogsPolicy
 from .managed import ManagedPolicy
+from .oam_sink import SinkPolicy
 from .permission_set import PermissionSetPolicy
 from .queue import QueuePolicy
 from .registry import RegistryPolicy
 from .repository import RepositoryPolicy
 from .secret import SecretPolicy
+from .stream import StreamPolicy
+from .table import TablePolicy
 from .target import ResourceTarget, Target
 from .topic import TopicPolicy
 from .trust import TrustPolicy
@@ -23,7 +28,7 @@ from .vpc_endpoint import EndpointPolicy
 RESOURCES: tuple[type[ResourceTarget], ...] = (
     KeyPolicy, QueuePolicy, TopicPolicy, RepositoryPolicy, SecretPolicy, EventBusPolicy, ServiceControlPolicy,
     ResourceControlPolicy, LogsPolicy, DestinationPolicy, PermissionSetPolicy, RegistryPolicy, CatalogPolicy,
-    EndpointPolicy,
+    EndpointPolicy, VaultPolicy, SinkPolicy, ArtifactDomainPolicy, ArtifactRepositoryPolicy, StreamPolicy, TablePolicy,
 )  # fmt: skip
 _ALL: tuple[type[Target], ...] = (BucketPolicy, TrustPolicy, InlinePolicy, ManagedPolicy, *RESOURCES)
 KINDS = {each.kind: each for each in _ALL}

@@ -8,22 +8,20 @@ from .._aws.api import Api, Aws
 from .._aws.arn import Arn, is_arn
 from .._errors import TargetMissing, TaskError, listing
 from .._policy.accounts import account_of_root
+from .._policy.dialect import Dialect, Grammar, Limits, Meaning
 from .._policy.document import Statement, parse_stored, principals, statements_of
-from .._policy.grammar import Dialect
 from .._policy.plan import Plan
 from .._policy.text import minify
+from .errors import writing
 from .events import WriteEvent, one_of, put_and_delete
-from .reference import Reference
-from .target import (
-    Listed,
-    ResourceTarget,
-    known,
+from .places import (
     own_arn,
     place_without_arn,
     regional_place,
     require_owner,
-    writing,
 )
+from .reference import Reference
+from .target import Listed, ResourceTarget, Snapshot, known
 
 _DELIVERY_POLICY = "AWSLogDeliveryWrite20150319"
 _ORGANIZATION_KEYS = {"aws:principalorgid", "aws:principalorgpaths"}
@@ -67,9 +65,12 @@ def _destination_cautions(statement: Statement) -> Iterator[str]:
 class LogsPolicy(ResourceTarget):
     kind = "logs_policy"
     dialect = Dialect(
-        "logs", "a Logs resource policy", can_be_empty=True, as_sent=_with_account_ids, is_about_its_holder=False
+        "logs",
+        "a Logs resource policy",
+        Grammar(can_be_empty=True),
+        Limits(51200, as_sent=_with_account_ids),
+        Meaning(is_about_its_resource=False),
     )
-    size_limit = 51200
 
     def __init__(self, aws: Aws, name: str) -> None:
         if is_arn(name):
@@ -98,14 +99,14 @@ class LogsPolicy(ResourceTarget):
             for each in api.pages("DescribeResourcePolicies", "resourcePolicies")
         }
 
-    def read(self) -> str | None:
-        return self._all(self._api).get(self._name)
+    def read(self) -> Snapshot:
+        return Snapshot(self._all(self._api).get(self._name))
 
     def write_events(self) -> list[WriteEvent]:
         about = {"policyName": one_of(self._name)}
         return put_and_delete(about, "PutResourcePolicy", "policyDocument", "DeleteResourcePolicy")
 
-    def write(self, text: str | None, timeout: float) -> None:
+    def write(self, text: str | None, _replacing: Snapshot, timeout: float) -> None:
         hints = {"LimitExceededException": "A region holds 10 resource policies. Put the statement into one of those."}
         with writing(read_again={"ResourceNotFoundException"}, hints=hints):
             if text is None:
@@ -132,18 +133,16 @@ class DestinationPolicy(ResourceTarget):
     dialect = Dialect(
         "logs",
         "a destination's policy",
-        can_be_empty=False,
-        check=_check_destination,
-        cautions=_destination_cautions,
-        as_sent=_with_account_ids,
+        Grammar(can_be_empty=False, check=_check_destination, cautions=_destination_cautions),
+        Limits(5120, as_sent=_with_account_ids),
+        Meaning(),
     )
-    size_limit = 5120
 
     def __init__(self, aws: Aws, arn: Arn) -> None:
         require_owner(aws, arn)
-        self._holder = f"Logs destination {arn}"
+        self._resource = f"Logs destination {arn}"
         self._name = arn.resource.removeprefix("destination:")
-        self._api = aws.api("logs", self._holder, arn.region)
+        self._api = aws.api("logs", self._resource, arn.region)
         self.place = regional_place("Logs destination", arn)
 
     @classmethod
@@ -151,16 +150,16 @@ class DestinationPolicy(ResourceTarget):
         destinations = aws.api("logs", "the destinations", region).pages("DescribeDestinations", "destinations")
         return (known(each["arn"], each.get("accessPolicy")) for each in destinations)
 
-    def read(self) -> str | None:
+    def read(self) -> Snapshot:
         for each in self._api.pages("DescribeDestinations", "destinations", DestinationNamePrefix=self._name):
             if each["destinationName"] == self._name:
-                return each.get("accessPolicy") or None
-        raise TargetMissing(f"The {self._holder} does not exist.")
+                return Snapshot(each.get("accessPolicy") or None)
+        raise TargetMissing(f"The {self._resource} does not exist.")
 
     def write_events(self) -> list[WriteEvent]:
         return [WriteEvent("PutDestinationPolicy", {"destinationName": one_of(self._name)}, "accessPolicy")]
 
-    def write(self, text: str | None, timeout: float) -> None:
+    def write(self, text: str | None, _replacing: Snapshot, timeout: float) -> None:
         never_forced = (
             "Moving a destination from accounts to an organisation can stop its senders, so this collection never "
             "forces that. Update their subscription filters, and make that one change with aws logs "

@@ -10,10 +10,15 @@ from .._aws.api import Aws
 from .._aws.errors import AwsError
 from .._aws.iam import find_policy, iam_name, is_aws_managed, list_policies
 from .._errors import Refusal, TargetMissing, WriteFailed
-from .._policy.grammar import identity_dialect
+from .._policy.dialect import identity_dialect
 from .._retry import Done, Retry, retry
+from .errors import reading, writing
 from .events import WriteEvent, in_any_case
-from .target import Listed, Target, iam_key, iam_place, reading, writing
+from .places import (
+    iam_key,
+    iam_place,
+)
+from .target import Listed, Snapshot, Target
 
 _MOST_VERSIONS = 5
 
@@ -21,8 +26,7 @@ _MOST_VERSIONS = 5
 class ManagedPolicy(Target):
     kind = "managed"
     is_regional = False
-    dialect = identity_dialect("iam", "a managed policy", can_be_empty=False)
-    size_limit = 6144
+    dialect = identity_dialect("iam", "a managed policy", size=6144, can_be_empty=False)
 
     def __init__(self, aws: Aws, policy: str) -> None:
         policy = policy.strip()
@@ -43,11 +47,11 @@ class ManagedPolicy(Target):
             yield Listed(arn, partial(cls._text, aws, arn))
 
     @classmethod
-    def _text(cls, aws: Aws, arn: str) -> str:
-        return cls(aws, arn).read()
+    def _text(cls, aws: Aws, arn: str) -> str | None:
+        return cls(aws, arn).read().text
 
-    def read(self) -> str:
-        return retry(self._api.runtime, self._read_default_version)
+    def read(self) -> Snapshot:
+        return Snapshot(retry(self._api.runtime, self._read_default_version))
 
     def _read_default_version(self) -> Done[str] | Retry:
         with reading(f"managed policy {self._arn}", {"NoSuchEntity"}):
@@ -69,7 +73,7 @@ class ManagedPolicy(Target):
             WriteEvent("CreatePolicy", {"policyName": in_any_case(name)}, "policyDocument", creates=True),
         ]
 
-    def write(self, text: str | None, timeout: float) -> None:
+    def write(self, text: str | None, _replacing: Snapshot, timeout: float) -> None:
         with writing(read_again={"NoSuchEntity", "DeleteConflict"}):
             try:
                 self._api.send(

@@ -11,17 +11,15 @@ from .._aws.arn import Arn
 from .._aws.errors import AwsError
 from .._aws.organizations import closed_accounts
 from .._errors import TaskError, listing
-from .._policy.grammar import identity_dialect
+from .._policy.dialect import identity_dialect
 from .._retry import Done, Retry, retry
+from .errors import reading, writing
 from .events import WriteEvent, one_of, put_and_delete
-from .reference import Reference
-from .target import (
-    Listed,
+from .places import (
     Place,
-    ResourceTarget,
-    reading,
-    writing,
 )
+from .reference import Reference
+from .target import Listed, ResourceTarget, Snapshot
 
 _MISSING = {"ResourceNotFoundException"}
 _LEAST_SECONDS_FOR_A_TURN = 120
@@ -39,15 +37,14 @@ class PermissionSetPolicy(ResourceTarget):
     kind = "permission_set"
     arn_pattern = ("sso", r"permissionSet/[\w.-]+/[\w./-]+")
     arn_form = "arn:aws:sso:::permissionSet/INSTANCE/ID"
-    dialect = identity_dialect("sso", "a permission set's policy", can_be_empty=True)
+    dialect = identity_dialect("sso", "a permission set's policy", size=10240, can_be_empty=True)
     needs_provisioning = True
     belongs_to_the_organization = True
-    size_limit = 10240
 
     def __init__(self, aws: Aws, arn: Arn) -> None:
-        region, self._holder = aws.named_region("Identity Center"), f"permission set {arn}"
+        region, self._resource = aws.named_region("Identity Center"), f"permission set {arn}"
         self._aws = aws
-        self._api = aws.api("sso-admin", self._holder, region)
+        self._api = aws.api("sso-admin", self._resource, region)
         instance = f"arn:{arn.partition}:sso:::instance/{arn.resource.split('/')[1]}"
         self._params = {"InstanceArn": instance, "PermissionSetArn": str(arn)}
         # From another region or organisation, the permission set would seem not to exist.
@@ -55,7 +52,7 @@ class PermissionSetPolicy(ResourceTarget):
         if not found:
             raise TaskError(f"The caller sees no {instance} in {region}. Set region to Identity Center's own.")
         owner = found[0].get("OwnerAccountId", aws.caller.account)
-        self.place = Place(f"the policy of {self._holder}", str(arn), str(arn), arn.partition, region, owner)
+        self.place = Place(f"the policy of {self._resource}", str(arn), str(arn), arn.partition, region, owner)
 
     @classmethod
     def listed(cls, aws: Aws, region: str) -> Iterator[Listed]:
@@ -81,9 +78,9 @@ class PermissionSetPolicy(ResourceTarget):
         with reading(f"permission set {params['PermissionSetArn']}", _MISSING):
             return api.call("GetInlinePolicyForPermissionSet", **params).get("InlinePolicy") or None
 
-    def read(self) -> str | None:
+    def read(self) -> Snapshot:
         try:
-            return self._text(self._api, self._params)
+            return Snapshot(self._text(self._api, self._params))
         except AwsError as error:
             if error.denied:
                 raise error.with_advice(_WHO_HAS_ACCESS) from None
@@ -94,7 +91,7 @@ class PermissionSetPolicy(ResourceTarget):
         put, delete = "PutInlinePolicyToPermissionSet", "DeleteInlinePolicyFromPermissionSet"
         return put_and_delete(about, put, "inlinePolicy", delete)
 
-    def write(self, text: str | None, timeout: float) -> None:
+    def write(self, text: str | None, _replacing: Snapshot, timeout: float) -> None:
         with writing(read_again={*_MISSING, "ConflictException"}):
             if text is None:
                 self._api.send("DeleteInlinePolicyFromPermissionSet", timeout, **self._params)
@@ -128,7 +125,7 @@ class PermissionSetPolicy(ResourceTarget):
     def put_into_effect(self, timeout: float | None) -> None:
         runtime = self._api.runtime
         try:
-            turn, what = max(timeout or 0, _LEAST_SECONDS_FOR_A_TURN), f"the provisioning of {self._holder}"
+            turn, what = max(timeout or 0, _LEAST_SECONDS_FOR_A_TURN), f"the provisioning of {self._resource}"
             request = retry(runtime, partial(self._provision, turn), waiting_for=what)
             retry(runtime, partial(self._provisioned, request, timeout), longest_pause=5, waiting_for=what)
         except TaskError as error:

@@ -10,11 +10,16 @@ from .._aws.api import Aws
 from .._aws.errors import AwsError
 from .._aws.iam import Entity, iam_name
 from .._errors import TaskError
+from .._policy.dialect import PLAIN_SIDS, Dialect, Grammar, Limits, Meaning
 from .._policy.document import Statement
-from .._policy.grammar import PLAIN_SIDS, Dialect
 from .._policy.size import Usage
+from .errors import writing
 from .events import WriteEvent, in_any_case
-from .target import Listed, Target, iam_key, iam_place, known, writing
+from .places import (
+    iam_key,
+    iam_place,
+)
+from .target import Listed, Snapshot, Target, known
 
 SERVICE_LINKED = {"UnmodifiableEntity": "Only its service can change a service-linked role. Use another role."}
 
@@ -32,15 +37,10 @@ class TrustPolicy(Target):
     dialect = Dialect(
         "iam",
         "a trust policy",
-        has_resource=False,
-        can_be_empty=False,
-        limit_is_fixed=False,
-        sids=PLAIN_SIDS,
-        check=_check,
-        counts_spaces=False,
-        governs="sts",
+        Grammar(can_be_empty=False, has_resource=False, sids=PLAIN_SIDS, check=_check),
+        Limits(2048, is_fixed=False, counts_spaces=False),
+        Meaning(governs="sts"),
     )
-    size_limit = 2048
 
     def __init__(self, aws: Aws, role: str) -> None:
         self._role = Entity("role", iam_name(aws, "role", role))
@@ -58,8 +58,8 @@ class TrustPolicy(Target):
         roles = aws.api("iam", "the roles", region).pages("ListRoles", "Roles", MaxItems=1000)
         return (known(each["Arn"], unquote(each["AssumeRolePolicyDocument"])) for each in roles)
 
-    def read(self) -> str:
-        return unquote(self._role.describe(self._aws)["AssumeRolePolicyDocument"])
+    def read(self) -> Snapshot:
+        return Snapshot(unquote(self._role.describe(self._aws)["AssumeRolePolicyDocument"]))
 
     def write_events(self) -> list[WriteEvent]:
         about = {"roleName": in_any_case(self._role.name)}
@@ -68,12 +68,12 @@ class TrustPolicy(Target):
             WriteEvent("CreateRole", about, "assumeRolePolicyDocument", creates=True),
         ]
 
-    def write(self, text: str | None, timeout: float) -> None:
+    def write(self, text: str | None, _replacing: Snapshot, timeout: float) -> None:
         with writing(read_again={"NoSuchEntity"}, hints=SERVICE_LINKED):
             self._api.send("UpdateAssumeRolePolicy", timeout, PolicyDocument=text, **self._role.param)
 
     def usage(self, size: int) -> Usage:
-        usage = Usage(size, self.size_limit, limit_is_assumed=True)
+        usage = super().usage(size)
         return Usage(size, self._quota) if usage.nearly_full and self._quota else usage
 
     @cached_property

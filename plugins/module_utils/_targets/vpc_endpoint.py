@@ -8,22 +8,20 @@ from typing import Any
 from .._aws.api import Aws
 from .._aws.arn import Arn
 from .._errors import TargetMissing, TaskError, listing
+from .._policy.dialect import Dialect, Grammar, Limits, Meaning
 from .._policy.document import Statement, name_of, principals, statements_of
-from .._policy.grammar import Dialect
+from .._policy.facts import ResourceFacts
 from .._policy.plan import Plan
 from .._policy.text import minify
 from .._retry import Done, Retry, retry
+from .errors import reading, writing
 from .events import PRESENT, WriteEvent, one_of
-from .target import (
-    Listed,
-    ResourceTarget,
-    known,
+from .places import (
     own_arn,
-    reading,
     regional_place,
     require_owner,
-    writing,
 )
+from .target import Listed, ResourceTarget, Snapshot, known
 
 _MISSING = {"InvalidVpcEndpointId.NotFound", "InvalidVpcEndpoint.NotFound"}
 _OPEN = {"Effect": "Allow", "Principal": "*", "Action": "*", "Resource": "*"}
@@ -40,22 +38,17 @@ class EndpointPolicy(ResourceTarget):
     dialect = Dialect(
         "ec2",
         "an endpoint's policy",
-        can_be_empty=False,
-        why_not_empty=" Resetting it would open the endpoint to everyone.",
-        governs="",
-        is_about_its_holder=False,
-        is_ceiling=True,
+        Grammar(can_be_empty=False, why_not_empty=" Resetting it would open the endpoint to everyone."),
+        Limits(20480),
+        Meaning(governs="", is_about_its_resource=False, is_ceiling=True),
     )
     settle = 60
-    size_limit = 20480
-    # As of the last read.
-    _is_gateway = False
 
     def __init__(self, aws: Aws, arn: Arn) -> None:
         require_owner(aws, arn)
         self._id = arn.resource.removeprefix("vpc-endpoint/")
-        self._holder = f"VPC endpoint {arn}"
-        self._api = aws.api("ec2", self._holder, arn.region)
+        self._resource = f"VPC endpoint {arn}"
+        self._api = aws.api("ec2", self._resource, arn.region)
         self.place = regional_place("VPC endpoint", arn)
 
     @classmethod
@@ -64,10 +57,10 @@ class EndpointPolicy(ResourceTarget):
             arn = own_arn(aws, "ec2", region, f"vpc-endpoint/{each['VpcEndpointId']}")
             yield known(str(arn), each.get("PolicyDocument"))
 
-    def read(self) -> str:
+    def read(self) -> Snapshot:
         endpoint = self._describe()
-        self._is_gateway = endpoint.get("VpcEndpointType") == "Gateway"
-        return endpoint.get("PolicyDocument") or minify({"Version": "2008-10-17", "Statement": [_OPEN]})
+        text = endpoint.get("PolicyDocument") or minify({"Version": "2008-10-17", "Statement": [_OPEN]})
+        return Snapshot(text, facts=ResourceFacts(is_gateway=endpoint.get("VpcEndpointType") == "Gateway"))
 
     def write_events(self) -> list[WriteEvent]:
         within = "ModifyVpcEndpointRequest."
@@ -77,7 +70,7 @@ class EndpointPolicy(ResourceTarget):
             WriteEvent("ModifyVpcEndpoint", {**about, document: PRESENT}, document),
         ]
 
-    def write(self, text: str | None, timeout: float) -> None:
+    def write(self, text: str | None, _replacing: Snapshot, timeout: float) -> None:
         with writing(read_again={*_MISSING, "InvalidState", "IncorrectState"}):
             self._api.send("ModifyVpcEndpoint", timeout, VpcEndpointId=self._id, PolicyDocument=text)
 
@@ -93,7 +86,7 @@ class EndpointPolicy(ResourceTarget):
         # The default statement hides the same mistake in the other statements, until someone removes it.
         was_open = any(map(self._is_open, statements_of(plan.before)))
         naming = [name_of(each) for each in (after if was_open else written) if not _is_for_everyone(each)]
-        if self._is_gateway and naming:
+        if plan.facts.is_gateway and naming:
             yield (
                 f'{listing(naming)} names a principal, but a gateway endpoint needs Principal: "*". There an account '
                 "id means only its root user, so its roles are cut off once the default statement is gone. Use "
@@ -108,9 +101,6 @@ class EndpointPolicy(ResourceTarget):
                 f"every user of the endpoint has a statement, take that out with replaces: [{minify(default)}]."
             )
 
-    def accounts_mean_root(self) -> bool:
-        return self._is_gateway
-
     def _is_open(self, statement: Statement) -> bool:
         return _is_for_everyone(statement) and self.canon.same({**statement, "Principal": "*", "Sid": ""}, _OPEN)
 
@@ -121,13 +111,13 @@ class EndpointPolicy(ResourceTarget):
 
         if timeout is not None:
             try:
-                retry(self._api.runtime, available, longest_pause=5, waiting_for=f"the {self._holder}")
+                retry(self._api.runtime, available, longest_pause=5, waiting_for=f"the {self._resource}")
             except TaskError as error:
                 self._api.runtime.warn(f"The policy is stored, but may not be in effect yet. {error}")
 
     def _describe(self) -> dict[str, Any]:
-        with reading(self._holder, _MISSING):
+        with reading(self._resource, _MISSING):
             found = self._api.call("DescribeVpcEndpoints", VpcEndpointIds=[self._id])["VpcEndpoints"]
         if not found or found[0]["State"].lower() == "deleted":
-            raise TargetMissing(f"The {self._holder} does not exist.")
+            raise TargetMissing(f"The {self._resource} does not exist.")
         return dict(found[0])

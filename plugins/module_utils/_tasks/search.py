@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from .._errors import TargetMissing, TaskError, listing
+from .._aws.errors import AwsError
+from .._errors import OldBotocore, TargetMissing, TaskError, listing
 from .._findings import catalogue
 from .._findings.matching import Query
 from .._pipeline.runner import Runner
-from .._pipeline.scope import Listing, ScopeContents, failed_listings, list_scope
+from .._pipeline.scope import Listing, ListingResult, Scope, ScopeContents, failed_listings, list_scope
 from .._policy.document import parse_stored, sid_of, statements_of
 from .._policy.owner import checked_owner
 from .._policy.text import plain_data
@@ -31,6 +32,13 @@ def search(params: Params, runtime: Runtime) -> Result:
             raise error
     else:
         failed = failed_listings(contents, scope, runner)
+    skipped = [each for each in failed if _is_new_and_out_of_reach(each, scope)]
+    failed = [each for each in failed if not _is_new_and_out_of_reach(each, scope)]
+    if skipped:
+        runtime.warn(
+            f"These kinds were not searched: {listing(each.listing.kind.kind for each in skipped)}. Let the caller "
+            f"list them, or leave them out with kinds. The first reason: {skipped[0].error}"
+        )
     found = _search(contents, query, runner)
     found.unreadable += [unreadable_account(account, error) for account, error in contents.closed.items()]
     found.unreadable += [unreadable_policy(each.listing, None, each.error) for each in failed]
@@ -47,10 +55,19 @@ def search(params: Params, runtime: Runtime) -> Result:
         "changed": False,
         "matches": found.matches,
         "unreadable": found.unreadable,
+        "skipped": [unreadable_policy(each.listing, None, each.error) for each in skipped],
         "searched": found.searched,
         "accounts": list(dict.fromkeys(each.account for each in listings)),
         "regions": list(dict.fromkeys(each.region for each in listings if each.region)),
     }
+
+
+def _is_new_and_out_of_reach(failed: ListingResult, scope: Scope) -> bool:
+    """A playbook that was written for release 1.1.0 can assert that nothing is unreadable, and has to keep working."""
+    is_denied = isinstance(failed.error, AwsError) and failed.error.denied
+    is_out_of_reach = is_denied or isinstance(failed.error, OldBotocore)
+    could_be_from_then = (scope.kinds, scope.accounts, scope.units) == (None, None, None)
+    return could_be_from_then and failed.listing.kind.is_new_to_searches and is_out_of_reach
 
 
 def _query(params: Params, runtime: Runtime) -> Query:

@@ -1,4 +1,3 @@
-import hashlib
 import json
 
 from tests.support.standin import ACCOUNT
@@ -6,7 +5,7 @@ from tests.support.standin.rules import RULES, Rules, compact
 from tests.support.standin.wire import Refused
 from tests.support.world import document
 
-from .kind import REGION, Kind, keep, reply
+from .kind import REGION, Kind, keep, reply, revision_of
 
 RULES["glue"] = Rules(
     10240, "InvalidInputException", ("InvalidInputException", "Resource policy size exceeds {} bytes")
@@ -29,14 +28,10 @@ def catalog(layer, request):
     return keep(layer.standin, "glue", "", region=request.region)
 
 
-def digest(text):
-    return text and hashlib.sha256(text.encode()).hexdigest()
-
-
 def get(layer, request):
     if not (text := catalog(layer, request).shown(layer, request)):
         raise Refused("EntityNotFoundException", "Policy not found")
-    return reply(PolicyInJson=json.dumps(json.loads(text), indent=2), PolicyHash=digest(text))
+    return reply(PolicyInJson=json.dumps(json.loads(text), indent=2), PolicyHash=revision_of(text))
 
 
 def write(layer, request):
@@ -47,9 +42,9 @@ def write(layer, request):
     expected = (
         None
         if params.get("PolicyExistsCondition") == "NOT_EXIST"
-        else params.get("PolicyHashCondition", digest(its.policy))
+        else params.get("PolicyHashCondition", revision_of(its.policy))
     )
-    if expected != digest(its.policy):
+    if expected != revision_of(its.policy):
         raise Refused("ConditionCheckFailureException")
     return its.store(layer, request, params.get("PolicyInJson"))
 
@@ -66,5 +61,6 @@ KINDS = [
         10240,
         elements={"Resource": [ARN]},
         has_holder=False,
+        has_revisions=True,
     )
 ]

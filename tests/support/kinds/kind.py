@@ -1,5 +1,6 @@
 """What the contract suite needs to know of a kind, and parts for the kinds that the stand-in keeps by itself."""
 
+import hashlib
 import json
 from dataclasses import dataclass, field
 
@@ -34,6 +35,10 @@ class Kind:
     only_organization_keys: bool = False
     # Whether its statements are for a service, which has to be tied to an account.
     needs_a_source: bool = False
+    # Seconds after a write for which the service refuses the next.
+    pause: float = 0
+    # Whether a write fails if the policy has changed since the read.
+    has_revisions: bool = False
 
     @property
     def team_key(self):
@@ -111,6 +116,10 @@ def deleting(rules, name_in):
         return request.success()
 
     return delete
+
+
+def revision_of(text):
+    return text and hashlib.sha256(text.encode()).hexdigest()
 
 
 def reply(**fields):

@@ -113,6 +113,9 @@ class Trail:
             text = given.get("Policy", "")
             document = {"bucketPolicy": json.loads(text) if text.startswith("{") else text} if text else {}
             return {"bucketName": given["Bucket"], "Host": request.headers["Host"], "policy": "", **document}
+        if request.service == "codeartifact":
+            # As in the events of its other calls that its guide shows.
+            given = {f"{name}Name" if name in ("domain", "repository") else name: each for name, each in given.items()}
         if request.service == "ec2":
             return {f"{request.operation}Request": given}
         if request.service == "sqs" and request.is_query and "Policy" in given:

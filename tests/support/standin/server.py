@@ -92,6 +92,8 @@ class StandIn:
             # Each read is up to `staleness` seconds old, or exactly that old if `always_stale`.
             self.staleness, self.always_stale = 0.0, False
             self.latency = self.principal_delay = self.table_delay = self.endpoint_delay = 0.0
+            # Seconds after a write for which DynamoDB refuses the next to a table's policy.
+            self.table_policy_pause = 15
             self.limits = {}
             self.page_size = None
             # What answers for Access Analyzer. Without it, that is not supported.
@@ -111,6 +113,9 @@ class StandIn:
 
     def now(self):
         return time.time() + self.time_skipped
+
+    def rest(self, seconds):
+        self.time_skipped += seconds
 
     def read_lag(self, request):
         if request.access_key.endswith("SETUP"):

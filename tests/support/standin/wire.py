@@ -1,14 +1,24 @@
-"""Requests and replies in AWS's three protocols."""
+"""Requests and replies in AWS's protocols."""
 
+import functools
 import json
 import re
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 from xml.sax.saxutils import escape
 
+import botocore.session
 from moto.utilities.utils import get_partition
 
 S3_VERBS = {"GET": "Get", "PUT": "Put", "DELETE": "Delete", "HEAD": "Head", "POST": "Post"}
+# These name the operation by its method and path.
+REST = ("backup", "oam", "codeartifact")
+
+
+@functools.cache
+def rest_operations(service):
+    model = botocore.session.get_session().get_service_model(service)
+    return [model.operation_model(name) for name in model.operation_names]
 
 
 class Refused(Exception):
@@ -31,9 +41,11 @@ class Request:
         self.partition = get_partition(self.region)
         self.account = None
         # Not by service: SQS is a query service to botocore 1.34.0, and a JSON one later.
-        self.is_query = self.service not in ("s3", "access-analyzer") and "X-Amz-Target" not in headers
+        self.is_query = self.service not in ("s3", "access-analyzer", *REST) and "X-Amz-Target" not in headers
         if self.service == "s3":
             self._decode_s3()
+        elif self.service in REST:
+            self._decode_rest()
         elif self.is_query:
             self.params = dict(parse_qsl(body.decode(), keep_blank_values=True))
             self.operation = self.params["Action"]
@@ -52,6 +64,22 @@ class Request:
         self.operation = S3_VERBS[self.method] + noun if bucket else "ListBuckets"
         if self.operation == "PutBucketPolicy":
             self.params["Policy"] = self.body.decode()
+
+    def _decode_rest(self):
+        url = urlsplit(self.path)
+        for operation in rest_operations(self.service):
+            pattern = re.sub(r"{(\w+)}", r"(?P<\1>[^/]+)", operation.http["requestUri"].partition("?")[0])
+            if operation.http["method"] == self.method and (found := re.fullmatch(pattern, url.path)):
+                sent = {
+                    **{name: unquote(each) for name, each in found.groupdict().items()},
+                    **dict(parse_qsl(url.query)),
+                }
+                members = operation.input_shape.members.items()
+                names = {shape.serialization.get("name", name): name for name, shape in members}
+                self.params = {**{names[name]: each for name, each in sent.items()}, **json.loads(self.body or "{}")}
+                self.operation = operation.name
+                return
+        raise ValueError(f"{self.service} has no {self.method} {url.path}")
 
     def body_for_moto(self):
         return urlencode(self.params).encode() if self.is_query else self.body

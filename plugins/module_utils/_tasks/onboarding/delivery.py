@@ -14,7 +14,6 @@ from ..._onboarding.stored import the_roles
 from ..._onboarding.values import VARIABLE
 from ..._policy.document import name_of, sid_of, statements_of
 from ..._policy.plan import Plan
-from ..._targets.topic import TopicPolicy
 from .central import Central
 from .run import Run
 
@@ -34,8 +33,8 @@ def cautions(one: Central, plan: Plan, central: list[Central]) -> Iterator[str]:
     roster = one.edit.roster
     yield from _still_naming(one, plan)
     yield from _about_organizations(one, plan)
-    if isinstance(one.target, TopicPolicy) and one.part == "topic" and plan.changes and roster.answers.present:
-        yield from _about_the_topic(one, one.target, central)
+    if one.part == "topic" and plan.changes and roster.answers.present:
+        yield from _about_the_topic(one, plan.facts.encrypted_with, central)
     if losing := one.edit.losing_some_delivery(plan.before, plan.after):
         yield (
             f"{listing(losing, most=5)} can no longer deliver a log source, or under a prefix, that it had. If that is "
@@ -87,7 +86,8 @@ def _about_organizations(one: Central, plan: Plan) -> Iterator[str]:
         )
 
 
-def _about_the_topic(one: Central, topic: TopicPolicy, central: list[Central]) -> Iterator[str]:
+def _about_the_topic(one: Central, encrypted_with: str, central: list[Central]) -> Iterator[str]:
+    topic = one.target
     sources = {source for each in one.edit.roster.listed.values() for source in each.sources}
     homes, regions = _bucket_regions(central), {each.target.place.region for each in central if each.part == "topic"}
     if homes and homes.isdisjoint(regions) and "config" in sources:
@@ -95,13 +95,13 @@ def _about_the_topic(one: Central, topic: TopicPolicy, central: list[Central]) -
             f"The topic is in {topic.place.region} and the bucket in {listing(homes)}. AWS Config publishes only to a "
             "topic in its own region, so name a topic for each region that records."
         )
-    encrypted = f"The topic {topic.place.arn} is encrypted with {topic.encrypted_with}."
-    if topic.encrypted_with and "config" in sources:
+    encrypted = f"The topic {topic.place.arn} is encrypted with {encrypted_with}."
+    if encrypted_with and "config" in sources:
         yield (
             f"{encrypted} AWS Config does not support encrypted topics, whatever the key's policy allows. "
             "Give it a topic that is not encrypted."
         )
-    if topic.encrypted_with and "cloudtrail" in sources:
+    if encrypted_with and "cloudtrail" in sources:
         yield (
             f"{encrypted} CloudTrail can publish only if that key's policy allows it kms:GenerateDataKey* and "
             "kms:Decrypt, which AWS's own key cannot."

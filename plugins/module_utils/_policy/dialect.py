@@ -1,0 +1,104 @@
+"""How one kind of policy differs from the others: what it accepts, how much it holds, and what it means."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class SidRule:
+    pattern: str
+    words: str
+
+
+PLAIN_SIDS = SidRule("[A-Za-z0-9]*", "the letters A-Z, a-z and digits")
+
+
+@dataclass(frozen=True)
+class Grammar:
+    """What AWS accepts."""
+
+    # Each kind has to say so. Deleting some policies opens their resource to everyone.
+    can_be_empty: bool
+    why_not_empty: str = ""
+    has_principal: bool = True
+    has_resource: bool = True
+    # Whether AWS stores a statement whose Resource is missing, or is no ARN, although it may then grant nothing.
+    stores_without_resource: bool = False
+    stores_any_resource: bool = False
+    sids: SidRule | None = None
+    # Where AWS refuses the service's other actions, and wildcards for them: the actions that it takes.
+    only_actions: tuple[str, ...] = ()
+    # Raises TaskError for a statement that this kind refuses, beyond the above.
+    check: Callable[[dict[str, Any]], None] = lambda _statement: None
+    # Warnings about a statement that AWS is only reported to refuse. It is still sent.
+    cautions: Callable[[dict[str, Any]], Iterable[str]] = lambda _statement: ()
+
+
+@dataclass(frozen=True)
+class Limits:
+    """How much a policy holds, and how AWS measures that."""
+
+    size: int
+    # If not, the real limit may be higher, and only AWS can refuse a policy.
+    is_fixed: bool = True
+    # Limits on counts, such as ("statements", 20).
+    most: tuple[tuple[str, int], ...] = ()
+    # The text that goes to AWS for a policy's text.
+    as_sent: Callable[[str], str] = str
+    counts_spaces: bool = True
+    # Whether AWS may respell it before it measures it.
+    is_rebuilt: bool = True
+    # Whether AWS measures an account id under Principal as the ARN that it makes of it.
+    counts_root_arns: bool = False
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """What the statements decide."""
+
+    # The service whose actions it governs, if that is not its own. Empty for any.
+    governs: str | None = None
+    # Whether each Resource is the resource that has the policy, or lies below it.
+    is_about_its_resource: bool = True
+    # The start of other resources in the same account and region that it governs as well.
+    also_about: tuple[str, ...] = ()
+    # Whether it is a bucket's, where some actions apply to the resource and the others to the objects in it.
+    holds_objects: bool = False
+    # Whether an Allow only limits what other policies can grant.
+    is_ceiling: bool = False
+    # The actions with which a caller writes and reads the policy, where the policy itself can deny them.
+    policy_actions: tuple[str, ...] = ()
+    # Whether the policy also has to allow them.
+    needs_own_grant: bool = False
+    # What AWS itself does about a public statement, as a sentence for the finding.
+    if_public: str = ""
+    # Whether AWS takes a grant for public if aws:SourceArn has any wildcard.
+    needs_an_exact_source: bool = False
+
+
+@dataclass(frozen=True)
+class Dialect:
+    service: str
+    # As in "a bucket policy".
+    noun: str
+    grammar: Grammar
+    limits: Limits
+    meaning: Meaning
+
+    @property
+    def action_service(self) -> str:
+        return self.service if self.meaning.governs is None else self.meaning.governs
+
+
+def identity_dialect(service: str, noun: str, *, size: int, can_be_empty: bool) -> Dialect:
+    """IAM's policies that say what a principal may do."""
+    return Dialect(
+        service,
+        noun,
+        Grammar(can_be_empty, has_principal=False, sids=PLAIN_SIDS),
+        Limits(size, counts_spaces=False, is_rebuilt=False),
+        Meaning(governs="", is_about_its_resource=False),
+    )

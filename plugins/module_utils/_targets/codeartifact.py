@@ -1,0 +1,84 @@
+"""The policies of CodeArtifact's domains and repositories."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from .._policy.dialect import Dialect, Grammar, Limits, Meaning
+from .declared import Call, Calls, DeclaredKind, Errors, Listing
+from .events import ABSENT, WriteEvent, put_and_delete
+
+_DOMAIN = {"domain": "{domain}", "domainOwner": "{account}"}
+_REPOSITORY = {**_DOMAIN, "repository": "{name}"}
+
+
+def _calls(noun: str, names: Mapping[str, str]) -> Calls:
+    """No revision stands for "no policy", so only the first write goes without the compare-and-swap."""
+    return Calls(
+        get=Call(f"Get{noun}PermissionsPolicy", **names),
+        text_at="policy.document",
+        revision_at="policy.revision",
+        describe=Call(f"Describe{noun}", **names),
+        put=Call(f"Put{noun}PermissionsPolicy", **names, policyDocument="{text}", policyRevision="{revision}"),
+        delete=Call(f"Delete{noun}PermissionsPolicy", **names, policyRevision="{revision}"),
+    )
+
+
+def _events(noun: str, **names: str) -> list[WriteEvent]:
+    """CodeArtifact logs some calls with domainName in place of the request's domain, so both spellings count."""
+    events = []
+    for suffix in ("Name", ""):
+        about = {name + suffix: value for name, value in names.items()}
+        about["domainOwner"] = "{account}|" + ABSENT
+        events += put_and_delete(
+            about, f"Put{noun}PermissionsPolicy", "policyDocument", f"Delete{noun}PermissionsPolicy"
+        )
+    return events
+
+
+class _CodeArtifactPolicy(DeclaredKind):
+    is_new_to_searches = True
+    works_across_accounts = True
+    errors = Errors(
+        no_resource={"ResourceNotFoundException"},
+        no_policy={"ResourceNotFoundException"},
+        read_again={"ConflictException"},
+        unexplained={
+            "ValidationException": "Check that each principal exists, and that each action fits its Resource."
+        },
+    )
+
+
+class ArtifactDomainPolicy(_CodeArtifactPolicy):
+    kind = "artifact_domain"
+    noun = "CodeArtifact domain"
+    arn_pattern = ("codeartifact", r"domain/(?P<domain>[\w-]+)")
+    arn_form = "arn:aws:codeartifact:REGION:ACCOUNT:domain/NAME"
+    dialect = Dialect(
+        "codeartifact",
+        "a CodeArtifact domain's policy",
+        Grammar(can_be_empty=True),
+        Limits(7168, is_rebuilt=False),
+        # It governs the domain's repositories too. A Put ignores the policy, so only reading can be locked out.
+        Meaning(is_about_its_resource=False, policy_actions=("codeartifact:GetDomainPermissionsPolicy",)),
+    )
+    calls = _calls("Domain", _DOMAIN)
+    listing = Listing(Call("ListDomains"), "domains", arn="arn")
+    events = _events("Domain", domain="{domain}")
+
+
+class ArtifactRepositoryPolicy(_CodeArtifactPolicy):
+    kind = "artifact_repository"
+    noun = "CodeArtifact repository"
+    arn_pattern = ("codeartifact", r"repository/(?P<domain>[\w-]+)/(?P<name>[\w.-]+)")
+    arn_form = "arn:aws:codeartifact:REGION:ACCOUNT:repository/DOMAIN/NAME"
+    dialect = Dialect(
+        "codeartifact",
+        "a CodeArtifact repository's policy",
+        Grammar(can_be_empty=True),
+        Limits(7168, is_rebuilt=False),
+        Meaning(also_about=("package/",), policy_actions=("codeartifact:GetRepositoryPermissionsPolicy",)),
+    )
+    calls = _calls("Repository", _REPOSITORY)
+    listing = Listing(Call("ListRepositories"), "repositories", arn="arn")
+    events = _events("Repository", domain="{domain}", repository="{name}")

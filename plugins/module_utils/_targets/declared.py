@@ -1,0 +1,177 @@
+"""A kind of policy that is read with one call and written with another. It only has to be declared.
+
+In a declaration, `{arn}`, `{account}` and the named groups of `arn_pattern` stand for those parts of the resource.
+A write also has `{text}`, and `{revision}` if the read had one.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar
+
+from .._aws.api import Aws
+from .._aws.arn import Arn, parse_arn
+from .._aws.errors import NOT_CONNECTED, AwsError
+from .._errors import TaskError
+from .errors import reading, writing
+from .events import WriteEvent
+from .places import own_arn, regional_place, require_owner
+from .target import Listed, ResourceTarget, Snapshot
+
+
+class Call:
+    def __init__(self, operation: str, **params: object) -> None:
+        self.operation = operation
+        self._params = params
+
+    def params(self, values: Mapping[str, str]) -> dict[str, Any]:
+        """Without the parameter for the revision, if there is none."""
+        return {
+            name: _filled(template, values)
+            for name, template in self._params.items()
+            if template != "{revision}" or "revision" in values
+        }
+
+
+def _filled(template: object, values: Mapping[str, str]) -> object:
+    if isinstance(template, dict):
+        return {name: _filled(each, values) for name, each in template.items()}
+    return template.format_map(values) if isinstance(template, str) else template
+
+
+@dataclass(frozen=True)
+class Calls:
+    get: Call
+    # Where the reply has the policy. A dot leads into a nested field.
+    text_at: str
+    put: Call
+    # None if the policy cannot be deleted.
+    delete: Call | None = None
+    # Tells whether the resource exists, where `get` has one error for no policy and no resource.
+    describe: Call | None = None
+    # For the service's compare-and-swap.
+    revision_at: str = ""
+    # The parameters with which `put` fails if there is a policy already.
+    if_there_is_none: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Listing:
+    call: Call
+    # The field of the reply that has the items.
+    items: str
+    # The field of an item that has its ARN. Without it, an item is a name, or a URL that ends in one.
+    arn: str = ""
+    # For a name, what precedes it in the ARN after the account.
+    prefix: str = ""
+    # The field that links the pages, where botocore does not know it.
+    token: str = ""
+
+
+@dataclass(frozen=True)
+class Errors:
+    """The service's codes. See `writing` for the last two."""
+
+    no_resource: Collection[str] = ()
+    no_policy: Collection[str] = ()
+    # For a write that has to be planned anew, such as one whose revision is out of date.
+    read_again: Collection[str] = ()
+    unexplained: Mapping[str, str] = field(default_factory=dict)
+    hints: Mapping[str, str] = field(default_factory=dict)
+
+
+class DeclaredKind(ResourceTarget):
+    # Of the resource, as in "queue".
+    noun: ClassVar[str]
+    calls: ClassVar[Calls]
+    errors: ClassVar[Errors]
+    listing: ClassVar[Listing]
+    events: ClassVar[Sequence[WriteEvent]]
+    # Most services would answer a caller from another account about its own resource of that name.
+    works_across_accounts: ClassVar[bool] = False
+
+    def __init__(self, aws: Aws, arn: Arn) -> None:
+        if not self.works_across_accounts:
+            require_owner(aws, arn)
+        self._resource = f"{self.noun} {arn}"
+        self._api = aws.api(self.dialect.service, self._resource, arn.region)
+        parts = self.arn_pattern and re.fullmatch(self.arn_pattern[1], arn.resource)
+        if not parts:
+            raise TaskError(f"{arn} does not have the form {self.arn_form}.")
+        self._names = {"arn": str(arn), "account": arn.account, **parts.groupdict()}
+        with reading(self._resource, self.errors.no_resource):
+            self._names.update(self._more_names())
+        self.place = regional_place(self.noun, parse_arn(self._names["arn"], "arn"))
+
+    def _more_names(self) -> dict[str, str]:
+        """For a kind whose calls need more than the ARN tells."""
+        return {}
+
+    @classmethod
+    def listed(cls, aws: Aws, region: str) -> Iterator[Listed]:
+        api, listing = aws.api(cls.dialect.service, f"each {cls.noun}", region), cls.listing
+        try:
+            for item in api.pages(
+                listing.call.operation, listing.items, token=listing.token, **listing.call.params({})
+            ):
+                if listing.arn:
+                    yield cls.at(aws, item[listing.arn])
+                else:
+                    name = listing.prefix + item.rpartition("/")[2]
+                    yield cls.at(aws, str(own_arn(aws, cls.dialect.service, region, name)))
+        except AwsError as error:
+            # It is asked all the same, as the service may have come to the region since this botocore was released.
+            if not (error.code == NOT_CONNECTED and api.is_missing_in_its_region()):
+                raise
+
+    def read(self) -> Snapshot:
+        with reading(self._resource, self.errors.no_resource):
+            try:
+                return self._snapshot_of(self._call(self.calls.get))
+            except AwsError as error:
+                if error.code not in self.errors.no_policy:
+                    raise
+            if self.calls.describe:
+                self._call(self.calls.describe)
+        return Snapshot(None)
+
+    def _call(self, call: Call) -> dict[str, Any]:
+        return self._api.call(call.operation, **call.params(self._names))
+
+    def _snapshot_of(self, reply: dict[str, Any]) -> Snapshot:
+        return Snapshot(text_at(reply, self.calls.text_at), text_at(reply, self.calls.revision_at))
+
+    def write(self, text: str | None, replacing: Snapshot, timeout: float) -> None:
+        call = self.calls.delete if text is None else self.calls.put
+        if call is None:
+            raise TaskError(f"AWS cannot delete {self.place.label}. Keep a statement in it.")
+        values = {**self._names, "text": text or ""}
+        if replacing.revision:
+            values["revision"] = replacing.revision
+        params = call.params(values)
+        if replacing.text is None:
+            params.update(self.calls.if_there_is_none)
+        errors = self.errors
+        read_again = {*errors.no_resource, *errors.no_policy, *errors.read_again}
+        with writing(read_again=read_again, unexplained=errors.unexplained, hints=self._hints(text)):
+            self._api.send(call.operation, timeout, **params)
+
+    def _hints(self, text: str | None) -> Mapping[str, str]:  # noqa: ARG002
+        return self.errors.hints
+
+    def write_events(self) -> list[WriteEvent]:
+        names = {name: re.escape(value) for name, value in self._names.items()}
+        return [
+            replace(event, about={name: pattern.format_map(names) for name, pattern in event.about.items()})
+            for event in self.events
+        ]
+
+
+def text_at(reply: Mapping[str, Any], path: str) -> str | None:
+    """None if the field is missing or empty."""
+    *outer, name = path.split(".")
+    for each in outer:
+        reply = reply.get(each, {})
+    return reply.get(name) or None

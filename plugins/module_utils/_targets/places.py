@@ -1,0 +1,65 @@
+"""Which policy a task means, and whether the caller can reach it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .._aws.api import Aws
+from .._aws.arn import HOME_REGIONS, Arn
+from .._errors import TaskError
+
+
+@dataclass(frozen=True)
+class Place:
+    """Which policy this is, however the task named it."""
+
+    label: str
+    # Of the bucket, role or other resource.
+    arn: str
+    # The lock record's key. Releases must agree on it.
+    key: str
+    partition: str
+    # Where the default lock table is; None if that cannot be told.
+    region: str | None
+    # None where AWS itself refuses callers from other accounts and does not name the owner.
+    owner: str | None
+    # Where the ARN does not single it out.
+    name: str | None = None
+
+
+def own_arn(aws: Aws, service: str, region: str, resource: str) -> Arn:
+    return Arn(aws.caller.partition, service, region, aws.caller.account, resource)
+
+
+def place_without_arn(label: str, key: Arn, name: str | None = None) -> Place:
+    """`key` is made up, and only names the lock record."""
+    return Place(f"{label} in {key.account}, {key.region}", "", str(key), key.partition, key.region, key.account, name)
+
+
+def regional_place(noun: str, arn: Arn) -> Place:
+    return Place(f"the policy of {noun} {arn}", str(arn), str(arn), arn.partition, arn.region, arn.account)
+
+
+def iam_key(aws: Aws, name: str) -> str:
+    """IAM names are unique in an account whatever their path and letter case, so the key has neither."""
+    return f"arn:{aws.caller.partition}:iam::{aws.caller.account}:{name.lower()}"
+
+
+def iam_place(aws: Aws, label: str, arn: str, key: str, name: str | None = None) -> Place:
+    partition, account = aws.caller.partition, aws.caller.account
+    return Place(f"{label} in {account}", arn, key, partition, HOME_REGIONS.get(partition), account, name)
+
+
+def require_owner(aws: Aws, arn: Arn) -> None:
+    """For services that would tell a caller from another account that the resource does not exist."""
+    if aws.caller.account != arn.account:
+        raise TaskError(
+            f"The caller is in account {aws.caller.account}, and only {arn.account} can manage the policy of {arn}. "
+            "Use assume_role to act in that account."
+        )
+
+
+def require_partition(arn: Arn, partition: str) -> None:
+    """Some services ignore it, and the same policy would then have two lock records."""
+    if arn.partition != partition:
+        raise TaskError(f"{arn} is not in the caller's partition, {partition}. Check the ARN and region.")

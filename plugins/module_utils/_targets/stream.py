@@ -1,0 +1,56 @@
+"""The resource policy of a Kinesis data stream."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._errors import TaskError
+from .._policy.dialect import Dialect, Grammar, Limits, Meaning
+from .._policy.document import Statement, as_list, principals
+from .declared import Call, Calls, DeclaredKind, Errors, Listing
+from .events import put_and_delete
+from .target import Snapshot
+
+_ARN = {"ResourceARN": "{arn}"}
+_ACTIONS_ON_A_STREAM = (
+    "kinesis:DescribeStream", "kinesis:DescribeStreamSummary", "kinesis:GetRecords", "kinesis:GetShardIterator",
+    "kinesis:ListShards", "kinesis:PutRecord", "kinesis:PutRecords",
+)  # fmt: skip
+
+
+def _check(statement: Statement) -> None:
+    principal = statement.get("Principal", {})
+    if principal == "*" or "*" in principals(statement, "AWS") or set(principal) - {"AWS"}:
+        raise TaskError('A stream\'s policy takes no "*" and no service as a principal. Name accounts, roles or users.')
+    if "NotAction" in statement:
+        raise TaskError("A stream's policy takes no NotAction. Name each action.")
+    if any("*" in each for each in as_list(statement.get("Resource", []))):
+        raise TaskError("A stream's policy takes no wildcard in Resource. Give the stream's ARN.")
+
+
+class StreamPolicy(DeclaredKind):
+    kind = "stream"
+    noun = "Kinesis stream"
+    arn_pattern = ("kinesis", r"stream/[\w.-]+")
+    arn_form = "arn:aws:kinesis:REGION:ACCOUNT:stream/NAME"
+    is_new_to_searches = True
+    dialect = Dialect(
+        "kinesis",
+        "a stream's policy",
+        Grammar(can_be_empty=True, only_actions=_ACTIONS_ON_A_STREAM, check=_check),
+        Limits(20000, is_rebuilt=False),
+        Meaning(),
+    )
+    calls = Calls(
+        get=Call("GetResourcePolicy", **_ARN),
+        text_at="Policy",
+        put=Call("PutResourcePolicy", **_ARN, Policy="{text}"),
+        delete=Call("DeleteResourcePolicy", **_ARN),
+    )
+    errors = Errors(no_resource={"ResourceNotFoundException"}, read_again={"ResourceInUseException"})
+    listing = Listing(Call("ListStreams"), "StreamNames", prefix="stream/")
+    events = put_and_delete(_ARN, "PutResourcePolicy", "policy", "DeleteResourcePolicy")
+
+    def _snapshot_of(self, reply: dict[str, Any]) -> Snapshot:
+        # That is how Kinesis says that there is no policy.
+        return Snapshot(None) if reply.get("Policy") == "{}" else super()._snapshot_of(reply)
