@@ -39,7 +39,7 @@
       vars:
         current: "{{ found.results[number] }}"
         history: "{{ histories.results[number] }}"
-        lost: "{{ ((history.missing or []) + history.altered) | map(attribute='sid') | list }}"
+        lost: "{{ ((history.missing or []) + (history.altered or [])) | map(attribute='sid') | list }}"
         # A policy that nobody has written for 90 days is no cause for alarm.
         gaps: "{{ history.gaps | difference(['no_writes']) }}"
         accepted: "{{ history.writes | selectattr('event_id', 'in', intended) | list }}"

@@ -33,6 +33,7 @@ options:
     description:
       - The name of the role to assume in each account but the caller's, with its path if it has one.
       - Defaults to V(OrganizationAccountAccessRole).
+      - It is assumed with the task's own credentials, and not through O(assume_role).
     type: str
     version_added: 1.2.0
   external_id:

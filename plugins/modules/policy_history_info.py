@@ -67,9 +67,9 @@ EXAMPLES = r"""
     since: 7d
   register: history
 
-- name: It knows of nothing that another tool has removed or changed
+- name: No other tool has removed or changed anything
   ansible.builtin.assert:
-    that: not history.missing and not history.altered
+    that: history.complete and history.missing == [] and history.altered == []
 """
 
 RETURN = r"""
@@ -164,6 +164,7 @@ altered:
   description:
     - In the same form, the statements that another tool has changed, or that came back without some of their values.
     - That happens to a shared statement when only one of its members runs its task again.
+    - V(null) if the events could not be read.
   returned: success
   type: list
   elements: dict

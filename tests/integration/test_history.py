@@ -141,6 +141,57 @@ def test_a_statement_that_another_tool_has_widened_is_altered(aws, run, bucket, 
     assert sids(history()["altered"]) == ["Ours"]
 
 
+def test_a_wipe_without_an_event_is_not_taken_for_the_next_tasks_removal(aws, run, bucket, history):
+    for owner in ("Data", "Payments"):
+        declare(run, bucket, owner, 2)
+    aws.time_skipped += 60
+    aws.client("s3").delete_bucket(Bucket=world.BUCKET)
+    world.bucket(aws)
+    declare(run, bucket, "Payments", 2)
+    declare(run, bucket, "Payments", 1)
+    found = history()
+    assert sids(found["missing"]) == ["S0OwnedByData", "S1OwnedByData"]
+    assert ([each["removed"] for each in found["writes"][:2]], warned(found, "does not show")) == (
+        [["S1OwnedByPayments"], []],
+        True,
+    )
+
+
+def test_a_restore_does_not_readmit_whom_a_task_has_taken_out_since(aws, run, bucket, overwrite, history):
+    both = {"Principal": {"AWS": ["111122223333", "444455556666"]}}
+    run(bucket, statements=[grant("Edited", **both), grant("Wiped", "777788889999", **both)])
+    aws.time_skipped += 60
+    overwrite(grant("Edited", **both, Action="s3:DeleteObject"))
+    aws.time_skipped += 60
+    run("policy_revoke", principals="444455556666", policies=[bucket.arn])
+    run(bucket, statement=grant("Wiped", "777788889999", Principal={"AWS": "111122223333"}))
+    found = history()
+    assert (sids(found["missing"]), sids(found["altered"])) == ([], ["Edited"])
+    run(bucket, edits=found["altered"])
+    assert ("444455556666" in str(bucket.policy()), "DeleteObject" in str(bucket.policy())) == (False, False)
+
+
+def test_a_statement_that_the_other_tool_once_put_back_is_still_ours(aws, run, bucket, overwrite, history):
+    run(bucket, statement=grant("Ours"))
+    for statements in ([ITS_OWN], [ITS_OWN, grant("Ours")], [ITS_OWN]):
+        aws.time_skipped += 5
+        overwrite(*statements)
+    assert sids(history()["missing"]) == ["Ours"]
+
+
+def test_another_owners_equal_statement_does_not_stand_in(aws, run, bucket, overwrite, history):
+    for owner in ("A", "B"):
+        run(bucket, owner=owner, statement=grant("Reads"))
+    aws.time_skipped += 5
+    overwrite(ITS_OWN)
+    run(bucket, owner="A", statement=grant("Reads"))
+    assert sids(history()["missing"]) == ["ReadsOwnedByB"]
+
+
+def test_a_capital_m_could_be_minutes_or_months(run, bucket):
+    assert "minutes or months" in run.fails(HISTORY, arn=bucket.arn, since="1M")
+
+
 def test_writes_of_one_second_are_put_in_order(aws, run, bucket, overwrite, history):
     run(bucket, statement=grant("First"))
     for owner in ("A", "B", "C"):

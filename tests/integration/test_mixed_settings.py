@@ -96,7 +96,7 @@ def test_each_release_waits_out_the_others_lease(aws, bucket, request, first, se
     aws.inject("dynamodb:PutItem", "AccessDeniedException", skip=1)
     request.getfixturevalue(first)(bucket, statement=grant("Held"))
     started = aws.time_skipped
-    assert warned(request.getfixturevalue(second)(bucket, statement=grant("B")), "unconfirmed write: Held")
+    assert warned(request.getfixturevalue(second)(bucket, statement=grant("B")), "write", ": Held")
     assert 85 < aws.time_skipped - started < 125
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from tests.support import world
 from tests.support.company import ALL_SOURCES, hand_kept, sources_that_write
+from tests.support.kinds import KINDS
 from tests.support.organisation import ACCOUNTS, many, needs
 from tests.support.standin import ACCOUNT
 from tests.support.standin.organizations import ORGANIZATION
@@ -133,6 +134,20 @@ def test_a_grant_follows_state_and_exclusive(aws, role, organisation, changes):
     assert members() == {TWO}
     role(account_id=TWO, state="absent")
     assert organisation.bucket.policy() == original
+
+
+@pytest.mark.parametrize(
+    "name", ["backup_vault", "oam_sink", "artifact_domain", "artifact_repository", "stream", "table"]
+)
+def test_a_grant_on_other_kinds_of_resource(aws, role, name):
+    kind = KINDS[name]
+    resource = kind.create(aws)
+    statement = kind.statement("Members", Principal={"AWS": "{account_id}"}, Condition=None)
+    role.answers.update(grants=[{"arn": resource.arn, "statement": statement}], **ONLY_THE_BUCKET)
+    role(accounts=[ONE, TWO])
+    assert role(accounts=[ONE, TWO])["changed"] == []
+    role(account_id=ONE, state="absent")
+    assert [each in str(resource.policy()) for each in (ONE, TWO)] == [False, True]
 
 
 def test_only_an_exclusive_run_with_grants_removes_the_owners_other_statements(role, organisation):

@@ -138,6 +138,26 @@ def test_an_accounts_own_policies_are_left_and_the_caller_cannot_revoke_itself(a
     assert bucket.sids() == ["Me"]
 
 
+def test_the_way_into_a_member_account_is_never_cut(aws, run):
+    world.assumable_role(aws, DEV, EDITOR)
+    trusts = {"Effect": "Allow", "Principal": {"AWS": [ACCOUNT, TWO]}, "Action": "sts:AssumeRole"}
+    role = world.role(aws, "break-glass", DEV, trust=trusts)
+    assert "Run it as someone else" in run.fails(
+        REVOKE, principals=ACCOUNT, accounts=[DEV], access_role=EDITOR, kinds=["trust"]
+    )
+    assert ACCOUNT in json.dumps(role.policy())
+
+
+@pytest.mark.parametrize("typed", ["role/Team/App", "role/old/app"])
+def test_a_pattern_that_admits_a_roles_true_arn_remains(run, bucket, typed):
+    start = f"arn:aws:iam::{TWO}:"
+    exact = anyone("ArnEquals", "aws:PrincipalArn", f"{start}role/team/app", Sid="Exact")
+    bucket.put(exact, anyone("ArnLike", "aws:PrincipalArn", f"{start}role/team/*", Sid="Team"))
+    result = run(REVOKE, principals=start + typed, policies=[bucket.arn])
+    assert (bucket.sids(), list(left(result)), warned(result, "No policy")) == (["Team"], ["Team"], False)
+    assert warned(run(REVOKE, principals=f"{start}role/app.", policies=[bucket.arn]), "No policy that was read names")
+
+
 def test_a_stale_read_hides_no_grant(aws, run, bucket):
     aws.staleness, aws.always_stale = 20, True
     run(bucket, statements=[grant("Ours", TWO), grant("Theirs")], wait=False)

@@ -63,6 +63,9 @@ def organisation(aws, run):
 def test_example(aws, organisation, request, name, way):
     ansible = request.getfixturevalue(way)
     text = EXAMPLES[name]
+    if name == "policy_history_info":
+        # The bucket's first write has no history before it.
+        aws.time_skipped += 8 * 24 * 3600
     if "found.unreadable" in text and version_of("botocore") < (1, 35, 60):
         assert "The kind rcp needs botocore 1.35.60" in ansible.play(text, fails=True).warnings[0]
         return

@@ -52,6 +52,7 @@ def from_environment(option: str) -> str | None:
 
 # The credentials of the role for which this thread is sending a request.
 _current_role: ContextVar[Any] = ContextVar("current_role")
+_user_agent_note: ContextVar[str] = ContextVar("user_agent_note", default="")
 
 
 @dataclass(eq=False)
@@ -120,6 +121,7 @@ class Connection:
         # IAM documents are wanted as text: botocore's own parsing would drop a repeated key.
         client.meta.events.unregister("after-call.iam", botocore.handlers.json_decode_policies)
         client.meta.events.register_first("needs-retry.s3.HeadBucket", _do_not_follow_redirect)
+        client.meta.events.register("before-send", _add_the_note)
         return client
 
     def _config(self, timeout: float) -> Any:
@@ -141,6 +143,22 @@ def _user_agent() -> str:
     """CloudTrail records it, and so can tell which job made a change."""
     job = re.sub(r"[^\w.-]", "", os.environ.get("JOB_ID", ""), flags=re.ASCII)[:40]
     return f"sharedpolicy.aws awx-job/{job}" if job else "sharedpolicy.aws"
+
+
+@contextmanager
+def noting_in_the_user_agent(note: str) -> Iterator[None]:
+    """For the requests that this thread sends meanwhile."""
+    earlier = _user_agent_note.set(note)
+    try:
+        yield
+    finally:
+        _user_agent_note.reset(earlier)
+
+
+def _add_the_note(request: Any, **_event: object) -> None:
+    if note := _user_agent_note.get():
+        # The user agent is not signed.
+        request.headers["User-Agent"] += f" {note}".encode()
 
 
 # The least recently used comes first.

@@ -11,6 +11,7 @@ from .._errors import TaskError
 from .._policy.document import Policy, parse_stored
 from .._policy.text import minify, scalar_text
 from .._targets.events import ABSENT, WriteEvent
+from .receipt import Receipt
 
 THIS_COLLECTION = "sharedpolicy.aws"
 # By a part of the user agent. Some tools build on others and name those too, so the order matters.
@@ -56,6 +57,14 @@ class Write:
     policy: Policy = None
     shows_the_policy: bool = False
     creates: bool = False
+
+    @property
+    def receipt(self) -> Receipt | None:
+        """None for another tool, and for releases before 1.2.0."""
+        return Receipt.found_in(self.author.user_agent) if self.author.is_this_collection else None
+
+    def may_have_edited(self, sid: str) -> bool:
+        return self.receipt is None or self.receipt.has_edited(sid)
 
 
 def write_in(event: Mapping[str, Any], event_id: str, time: float, shapes: Sequence[WriteEvent]) -> Write | None:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from .._policy.document import Statement, deleted_principals
-from .._policy.lists import all_paths, members
+from .._policy.lists import all_paths, members, values_at, with_values
 from .._policy.owner import manager_of
 from .events import Author, Write
 from .states import Key, State
@@ -46,15 +46,39 @@ class Losses:
             self._authors = dict.fromkeys(after.statements if step.before else (), write.author)
             return
         difference = after.since(before)
+        is_in_question = write.time >= self._since and write.event_id not in self._intended
         if write.author.is_this_collection:
-            # After a write that shows no policy, it cannot be told which of the two has removed something.
-            for key in difference.removed if step.before else ():
-                self._lost.pop(key, None)
-            self._rewritten.update(difference.added, difference.updated)
-        elif write.time >= self._since and write.event_id not in self._intended:
+            self._follow_our_own(step, before, after)
+            # After a write that shows no policy, a gap already says that something may be gone.
+            if step.before and is_in_question:
+                self._note([key for key in difference.removed if not write.may_have_edited(key[0])], before, None)
+        elif is_in_question:
             self._note([*difference.removed, *difference.updated], before, write)
-        self._authors.update(dict.fromkeys([*difference.added, *difference.updated], write.author))
+        for key in (*difference.added, *difference.updated):
+            # A statement does not become a tool's own because that has edited it or put it back.
+            was_ours = key in self._authors and self._authors[key].is_this_collection
+            if write.author.is_this_collection or not (was_ours or key in self._lost):
+                self._authors[key] = write.author
         self._forget_what_is_back(after)
+
+    def _follow_our_own(self, step: Step, before: State, after: State) -> None:
+        """What a task has done on purpose since a loss, a restore must not take back."""
+        difference, receipt = after.since(before), step.write.receipt
+        self._rewritten.update(difference.added, difference.updated)
+        for key in difference.removed:
+            # Without a receipt, a write in between that shows no policy could have removed it just as well.
+            if receipt.has_edited(key[0]) if receipt else step.before:
+                self._lost.pop(key, None)
+                self._authors.pop(key, None)
+        for key in difference.added:
+            if receipt and receipt.has_created(key[0]):
+                self._lost.pop(key, None)
+        for key in difference.updated:
+            if key in self._lost and step.write.may_have_edited(key[0]):
+                saved, cause = self._lost.pop(key)
+                left = [_without_what_left(each, before.statements[key], after, key) for each in saved]
+                if kept := [each for each in left if each]:
+                    self._lost[key] = (kept, cause)
 
     def end_with(self, live: State) -> list[Key]:
         """Returns what has changed since the last event."""
@@ -85,7 +109,9 @@ class Losses:
         for key, (statements, _write) in list(self._lost.items()):
             now = state.statements.get(key, [])
             is_rewritten_whole = key in self._rewritten and _has_every_value(now, statements, state)
-            if is_rewritten_whole or all(map(state.holds, statements)):
+            # Another owner's statement with the same content can go at any time.
+            is_there = all(state.holds(each, under=key if manager_of(key[0]) else None) for each in statements)
+            if is_rewritten_whole or is_there:
                 del self._lost[key]
 
 
@@ -96,3 +122,18 @@ def _has_every_value(now: list[Statement], earlier: list[Statement], state: Stat
     return all(
         members(now[0], path, state.canon) >= members(earlier[0], path, state.canon) for path in all_paths(earlier[0])
     )
+
+
+def _without_what_left(saved: Statement, earlier: list[Statement], after: State, key: Key) -> Statement | None:
+    """Without the values that a write has taken out, such as a revoked account. None if that empties a list."""
+    canon = after.canon
+    for path in list(all_paths(saved)):
+        gone = set().union(*(members(each, path, canon) for each in earlier))
+        gone = gone.difference(*(members(each, path, canon) for each in after.statements[key]))
+        values = values_at(saved, path)
+        kept = [each for each in values if gone.isdisjoint(members(with_values(saved, path, [each]), path, canon))]
+        if not kept:
+            return None
+        if kept != values:
+            saved = with_values(saved, path, kept)
+    return saved

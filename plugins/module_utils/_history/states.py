@@ -43,9 +43,11 @@ class State:
             removed=[key for key in old if key not in new],
         )
 
-    def holds(self, statement: Statement) -> bool:
-        """Under any Sid."""
+    def holds(self, statement: Statement, under: Key | None) -> bool:
+        """None stands for any Sid."""
         content = self._content(statement)
+        if under:
+            return content in self._contents.get(under, [])
         return any(content in each for each in self._contents.values())
 
     def _content(self, statement: Statement) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .._policy.canonical import Canon
 from .._policy.owner import manager_of
@@ -25,7 +25,10 @@ class Step:
 
     @property
     def difference(self) -> Difference | None:
-        return self.after.since(self.before) if self.before and self.after else None
+        if not (self.before and self.after):
+            return None
+        difference = self.after.since(self.before)
+        return replace(difference, removed=[key for key in difference.removed if self.write.may_have_edited(key[0])])
 
 
 def timeline(writes: Sequence[Write], live: State, canon: Canon) -> list[Step]:

@@ -7,11 +7,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._access.parties import Party
+from .._aws.api import Aws
 from .._errors import TargetMissing, TaskError
 from .._findings.guards import Guards
 from .._findings.remaining import remaining
 from .._findings.revocation import Revocation, RevokingEdit
-from .._policy.document import Policy, Statement
+from .._policy.document import Policy, Statement, statements_of
+from .._policy.lists import all_paths, values_at
+from .._policy.text import scalar_text
 from .._reconcile.loop import foresee
 from .._runtime import Runtime
 from .._targets.address import Address
@@ -33,6 +36,9 @@ class Visit:
     is_their_own: bool
     # With the warnings about the read.
     runtime: Runtime
+
+    def names(self, party: Party) -> bool:
+        return any(map(party.includes, _values_in(self.policy)))
 
     def remaining_in(self, policy: Policy) -> list[tuple[Statement, str]]:
         found = remaining(policy, self.revocation, self.target.place.partition)
@@ -58,10 +64,28 @@ class Revoking:
         )
         work = policy_work(wanted, found.aws, target)
         plan = foresee(work.job)
-        if plan.changes and any(each.includes(str(caller)) for each in others):
-            raise TaskError(
-                f"The task acts as {caller}, who is being revoked, and could lock itself out of {target.place.label}. "
-                "Run it as someone else."
-            )
-        revocation = Revocation(self.parties, target.dialect)
+        if plan.changes:
+            callers = [caller]
+            if options["assume_role"] and target.dialect.action_service == "sts":
+                # The task's own credentials may need this role, for the rest of the run or to undo it.
+                callers.append(Aws({**options, "assume_role": None, "expected_account": None}, runtime).caller)
+            if revoked := [each for each in callers if any(party.includes(str(each)) for party in others)]:
+                raise TaskError(
+                    f"The task acts as {revoked[0]}, who is being revoked, and could lock itself out of "
+                    f"{target.place.label}. Run it as someone else."
+                )
+        revocation = Revocation(_in_every_spelling(self.parties, plan.before), target.dialect)
         return Visit(target, revocation, plan.before, work if plan.changes else None, owner in self.parties, runtime)
+
+
+def _values_in(policy: Policy) -> list[str]:
+    statements = statements_of(policy)
+    return [scalar_text(value) for each in statements for path in all_paths(each) for value in values_at(each, path)]
+
+
+def _in_every_spelling(parties: tuple[Party, ...], policy: Policy) -> tuple[Party, ...]:
+    """A role that was typed with another path or letter case is still found. A pattern admits only its true ARN."""
+    spellings = [party.name for party in parties]
+    for party in (each for each in parties if not each.is_account):
+        spellings += [party.name.lower(), *filter(party.includes, _values_in(policy))]
+    return tuple(map(Party, dict.fromkeys(spellings)))

@@ -99,7 +99,12 @@ def list_scope(scope: Scope, options: Mapping[str, Any], runner: Runner) -> Scop
     listings, closed = [], {}
     for account, found in zip(ways_in, runner.run_all(listings_in, list(ways_in), "Entering accounts")):
         if isinstance(found, TaskError):
-            closed[account] = TaskError(f"Cannot look into account {account}. {found}")
+            note = (
+                " It is entered with the task's own credentials, not through assume_role."
+                if options["assume_role"]
+                else ""
+            )
+            closed[account] = TaskError(f"Cannot look into account {account}. {found}{note}")
         else:
             listings += found
     results = runner.run_all(lambda each: each.read(runner.runtime), listings, "Listing policies")

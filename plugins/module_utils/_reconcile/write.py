@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 
+from .._aws.connection import noting_in_the_user_agent
 from .._errors import Refusal, TaskError, WriteFailed, listing
+from .._history.receipt import receipt_for
 from .._locking.lease import Lease
 from .._policy.plan import Plan
 from .._policy.text import minify
@@ -23,7 +25,8 @@ def write_under_lease(job: Job, lease: Lease, plan: Plan, replacing: Snapshot, c
         raise WriteFailed("Reading and planning took over half of lock.lease. Raise it.", Refusal.BUSY)
 
     try:
-        job.target.write(None if plan.after is None else minify(plan.after), replacing, timeout)
+        with noting_in_the_user_agent(receipt_for(plan)):
+            job.target.write(None if plan.after is None else minify(plan.after), replacing, timeout)
     except WriteFailed as failure:
         if not failure.may_have_landed:
             _release(lease.restore)

@@ -89,7 +89,7 @@ def history(params: Params, runtime: Runtime) -> Result:
         "writes": [_write_fields(each) for each in reversed(steps) if each.write.time >= question.start],
         "policy": plain_data(policy),
         "missing": list(map(_as_an_edit, missing)) if missing or not gaps else None,
-        "altered": list(map(_as_an_edit, altered)),
+        "altered": None if lookup.error else list(map(_as_an_edit, altered)),
     }
 
 
@@ -104,6 +104,10 @@ def _time(params: Params, option: str, now: float) -> float | None:
         return None
     text = scalar_text(params[option]).strip()
     if ago := _AGO.fullmatch(text):
+        if ago[2] == "M":
+            raise TaskError(
+                f"{option} is {text!r}, which could be minutes or months. Write {ago[1]}min, or days as in 30d."
+            )
         return max(0, now - int(ago[1]) * _SECONDS_IN[ago[2][0].lower()])
     try:
         time = moment_in(text).timestamp()

@@ -79,6 +79,11 @@ def revoke(params: Params, runtime: Runtime) -> Result:
     )
     result["remaining"] = [row for rows in remaining if isinstance(rows, list) for row in rows]
     result.update(owners=_owners(list(progress.values()), runtime), unreadable=unreadable, searched=len(visits))
+    unnamed = [each.name for each in revoking.parties if not any(visit.names(each) for _stop, visit in visits.values())]
+    if unnamed:
+        runtime.warn(
+            f"No policy that was read names {listing(unnamed)}. If it should, check the spelling and the scope."
+        )
     _warn_of_remaining(result["remaining"], runtime)
     if unreadable:
         reasons = first_lines(each["reason"] for each in unreadable)
