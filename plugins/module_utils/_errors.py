@@ -28,10 +28,6 @@ class Refused(TaskError):
         self.by = by
 
 
-class OldBotocore(TaskError):
-    """The installed botocore lacks the calls for a kind of policy."""
-
-
 class RoleDenied(TaskError):
     """The role to assume does not exist, or does not admit the caller. Trying again will not help."""
 

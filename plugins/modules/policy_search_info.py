@@ -121,10 +121,9 @@ unreadable:
       type: str
 skipped:
   description:
-    - In the form of RV(unreadable), the kinds from 1.2.0 that the caller may not list, or that botocore is too old for.
-      The task warns about them.
-    - They are here only if the task has none of O(kinds), O(accounts) and O(organization), so that a playbook for 1.1.0
-      keeps working. Otherwise they are in RV(unreadable).
+    - In the form of RV(unreadable), what could not be read of the six kinds from 1.2.0. The task warns about it.
+    - It is here only if the task has none of O(kinds), O(accounts) and O(organization), so that a playbook for 1.1.0
+      keeps working. Otherwise it is in RV(unreadable).
   returned: success
   type: list
   elements: dict

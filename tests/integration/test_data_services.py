@@ -1,10 +1,14 @@
 """What is particular to vaults, sinks, CodeArtifact, streams and tables."""
 
+import json
+
 import botocore
 import pytest
 
 from tests.support import world
-from tests.support.kinds import KINDS
+from tests.support.kinds import HANDLERS, KINDS
+from tests.support.kinds.kind import kept
+from tests.support.kinds.table import SCHEMA
 from tests.support.standin import ACCOUNT
 from tests.support.tasks import warned
 
@@ -39,6 +43,8 @@ def test_a_vault_gives_other_accounts_only_copies(aws, run):
         ({"Principal": {"AWS": ["*"]}}, "as a principal"),
         ({"Principal": {"Service": "logs.amazonaws.com"}}, "as a principal"),
         ({"Resource": "*"}, "the stream's ARN"),
+        ({"Resource": f"arn:aws:kinesis:us-east-1:{ACCOUNT}:stream/events/consumer/a:1"}, "the stream's ARN"),
+        ({"Sid": "a b"}, "other than spaces"),
         ({"Action": None, "NotAction": "kinesis:GetRecords"}, "no NotAction"),
     ],
 )
@@ -97,6 +103,8 @@ def test_the_lock_tables_policy_is_read_and_never_edited(aws, run, name, lock):
     table = TABLE.create(aws, name).put(TABLE.statement("Writers"))
     assert "holds this collection's locks" in run.fails(table, sid="Writers", state="absent", lock=lock)
     assert world.sids(run("policy_statement_info", arn=table.arn, lock=lock)["policy"]) == ["Writers"]
+    revoked = run("policy_revoke", principals="111122223333", policies=[table.arn], lock=lock)
+    assert (revoked["changed"], ["lock table" in each["reason"] for each in revoked["remaining"]]) == (False, [True])
 
 
 def test_an_old_botocore_is_named(aws, run, monkeypatch):
@@ -110,7 +118,7 @@ def test_an_old_botocore_is_named(aws, run, monkeypatch):
 def test_a_search_with_the_permissions_of_an_earlier_release_warns_of_the_new_kinds(aws, run):
     aws.inject("backup:List*", "AccessDeniedException", 403, times=99)
     found = run("policy_search_info", **SEARCH)
-    assert (found["unreadable"], warned(found, "were not searched: backup_vault")) == ([], True)
+    assert (found["unreadable"], warned(found, "were not searched in full: backup_vault")) == ([], True)
     assert len(run("policy_search_info", accounts=[ACCOUNT], **SEARCH)["unreadable"]) == 1
     assert "is not complete" in run.fails("policy_revoke", principals="111122223333", region="us-east-1")
 
@@ -127,3 +135,32 @@ def test_handing_out_the_policy_itself_is_admin(aws, run, name):
     kind = KINDS[name]
     result = run(kind.create(aws), statement=kind.statement("Ours", Action=kind.write), check=True)
     assert warned(result, "[admin]", kind.write)
+
+
+@pytest.mark.parametrize(
+    "name", ["key", "topic", "repository", "backup_vault", "oam_sink", "artifact_domain", "stream", "table"]
+)
+def test_a_reply_that_lacks_the_policy_is_not_an_empty_policy(aws, run, monkeypatch, name):
+    kind = KINDS[name]
+    resource = kind.create(aws)
+    monkeypatch.setitem(HANDLERS, kind.read, lambda _layer, request: request.success())
+    assert "does not hold the policy" in run.fails(resource, statement=kind.statement("Ours"))
+    assert aws.writes() == []
+
+
+def test_a_repository_in_a_shared_domain_belongs_to_its_administrator(aws, run):
+    kind, member = KINDS["artifact_repository"], "777788889999"
+    repository = kind.create(aws)
+    kept(aws, "artifact")["repository/example/packages"].admin = member
+    assert f"belongs to {member}" in run.fails(repository, statement=kind.statement("Ours"))
+    assert run(repository, statement=kind.statement("Ours"), **aws.add_caller(member))["changed"]
+
+
+def test_the_history_of_a_table_starts_with_the_policy_that_it_was_made_with(aws, run):
+    aws.trail.delay, first = 0, json.dumps(world.document(TABLE.statement("FirstOwnedByData")))
+    dynamodb = aws.client("dynamodb")
+    arn = dynamodb.create_table(TableName="new", ResourcePolicy=first, **SCHEMA)["TableDescription"]["TableArn"]
+    aws.time_skipped += 60
+    dynamodb.put_resource_policy(ResourceArn=arn, Policy=json.dumps(world.document(TABLE.statement("B", "green"))))
+    found = run("policy_history_info", arn=arn)
+    assert (found["complete"], [each["sid"] for each in found["missing"]]) == (True, ["FirstOwnedByData"])

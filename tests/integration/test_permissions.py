@@ -45,6 +45,8 @@ def test_statement_modules(aws, run, row, store):
     preview = run(holder, statement=kind.statement("Large", "x" * 1550), check=True, **options, **reader)
     assert not any("lock store" in warning for warning in preview["warnings"])
     run(holder, sid="Missing", state="absent", **options, **reader)
+    if row == "Monitoring sink":
+        run(kind.create(aws, "new", policy=None), sid="Missing", state="absent", **options, **reader)
     assert used(aws) == read - {"s3:ListBucket"}
     if row == "Glue catalog":
         holder.write(None)

@@ -6,6 +6,7 @@ import re
 import signal
 import sys
 import traceback
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -14,11 +15,12 @@ from pathlib import Path
 import pytest
 from botocore.exceptions import BotoCoreError, ClientError
 
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._runtime import defer_signals
 from tests.integration import test_targets
 from tests.support.kinds import KINDS
 
 from . import probes, report
-from .account import DENIED, LACKING, Live, LiveTasks, Unsupported, is_among
+from .account import DENIED, LACKING, Live, LiveTasks, Stopped, Unsupported, is_among
 from .holders import MAKERS, ONLY_WHEN_NAMED
 
 CONTRACT = [
@@ -41,7 +43,7 @@ def parse_arguments():
     named = list(MAKERS) if arguments.kinds == "all" else re.findall(r"[\w-]+", arguments.kinds)
     if unknown := set(named) - set(MAKERS):
         parser.error(f"There is no kind {', '.join(unknown)}. The kinds are {', '.join(MAKERS)}.")
-    arguments.kinds = named or [each for each in MAKERS if each not in ONLY_WHEN_NAMED]
+    arguments.kinds = list(dict.fromkeys(named)) or [each for each in MAKERS if each not in ONLY_WHEN_NAMED]
     return arguments
 
 
@@ -49,11 +51,14 @@ def announce(aws, kinds):
     print(f"In account {aws.account} and {aws.region}, this creates and then removes, marked {aws.prefix}:")
     print("- an on-demand DynamoDB table, and roles whose permissions reach nothing but these resources")
     if usual := [each for each in kinds if each not in ONLY_WHEN_NAMED]:
-        print(f"- about 20 holders, one at a time, of each of these kinds: {', '.join(usual)}")
+        print(f"- about 20 resources, one at a time, of each of these kinds: {', '.join(usual)}")
     for kind in (each for each in kinds if each in ONLY_WHEN_NAMED):
         print(f"- {ONLY_WHEN_NAMED[kind]}")
     print("Its statements allow nothing to another account. It also asks IAM Access Analyzer 12 questions.")
-    print("We estimate under $0.10 beyond any price above, and 5 to 30 minutes for each kind.", flush=True)
+    print(
+        "We estimate under $0.10 beyond any price above, and 15 to 45 minutes, as the kinds run side by side.",
+        flush=True,
+    )
     if sys.stdin.isatty():
         input("Press Enter to go on, or Ctrl-C to stop. ")
 
@@ -76,9 +81,7 @@ def attempt(aws, function, name):
             if isinstance(error, Unsupported) or is_among(error, DENIED + LACKING):
                 return report.Step(name, "every step", *verdict_on(error)), False
             return step(*verdict_on(error)), True
-        kind = replace(KINDS[name], elements={**KINDS[name].elements, **elements})
-        # A shorter --settle is for a server that is quicker than AWS.
-        kind.pause *= min(1, aws.patience / 30)
+        kind = replace(KINDS[name], elements={**KINDS[name].elements, **elements}, pause=aws.pause_of(KINDS[name]))
         given.update(kind=kind, holder=aws.patient(holder), statement=kind.statement)
     aws.requests.clear()
     try:
@@ -90,18 +93,34 @@ def attempt(aws, function, name):
         return step(*verdict_on(error)), True
 
 
-def run_steps(aws, kinds, steps):
-    table = {"TableName": aws.prefix}
-    aws.to_remove(f"table {aws.prefix}", lambda: aws.client("dynamodb").delete_table(**table))
-    for name in (None, *kinds):
-        functions = (*probes.FOR_EACH_KIND, *CONTRACT) if name else probes.FOR_THE_ACCOUNT
-        for function in (each for each in functions if probes.applies(each, name)):
+def run_one_kind(aws, name, steps):
+    """None stands for the steps that are about the account."""
+    functions = (*probes.FOR_EACH_KIND, *CONTRACT) if name else probes.FOR_THE_ACCOUNT
+    for function in (each for each in functions if probes.applies(each, name)):
+        try:
             step, can_go_on = attempt(aws, function, name)
-            steps.append(step)
-            print(f"{step.verdict:11} {step.kind}: {step.name}", flush=True)
-            aws.clean_up(keep=1)
-            if not can_go_on:
-                break
+        except Stopped:
+            return
+        finally:
+            aws.clean_up()
+        if aws.stopping.is_set():
+            return
+        steps.append(step)
+        print(f"{step.verdict:11} {step.kind}: {step.name}\n", end="", flush=True)
+        if not can_go_on:
+            return
+
+
+def run_steps(aws, kinds, steps):
+    """The kinds run side by side, since each mostly waits. Only this thread sees a signal."""
+    aws.to_remove(f"table {aws.prefix}", lambda: aws.client("dynamodb").delete_table(TableName=aws.prefix))
+    with defer_signals() as has_a_signal, ThreadPoolExecutor(len(kinds) + 1) as pool:
+        runs = [pool.submit(run_one_kind, aws.for_a_kind(), name, steps) for name in (None, *kinds)]
+        while wait(runs, timeout=0.02).not_done:
+            if has_a_signal():
+                aws.stopping.set()
+    for each in runs:
+        each.result()
 
 
 def main():
@@ -129,6 +148,8 @@ def main():
         with suppress(OSError):
             print("Removing what was created.", flush=True)
         aws.clean_up()
+    order = ["account", *arguments.kinds]
+    steps.sort(key=lambda step: order.index(step.kind))
     arguments.report.parent.mkdir(parents=True, exist_ok=True)
     arguments.report.write_text(text := report.render(aws, steps, interrupted))
     print(f"\n{text}\nThis report is in {arguments.report}.")

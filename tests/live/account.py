@@ -1,8 +1,10 @@
 """The account under test. All that is created in it has one random prefix, and is noted for removal first."""
 
+import copy
 import itertools
 import random
 import secrets
+import threading
 import time
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,7 +15,7 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._aws.connection import from_environment
-from ansible_collections.sharedpolicy.aws.plugins.module_utils._runtime import SystemClock, defer_signals
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._runtime import SystemClock
 from tests.support.tasks import Tasks
 
 # Parts of error codes.
@@ -32,6 +34,10 @@ def is_among(error, codes):
     return isinstance(error, ClientError) and any(each in error.response["Error"]["Code"] for each in codes)
 
 
+class Stopped(BaseException):
+    """The run was interrupted. It ends a kind's thread, as KeyboardInterrupt ends the main one."""
+
+
 @contextmanager
 def unless_gone():
     try:
@@ -46,24 +52,41 @@ class Live:
 
     def __init__(self, settle):
         # The modules read these variables, which boto3 does not.
-        self._session, self._clients = boto3.session.Session(region_name=from_environment("region")), {}
+        self._session = boto3.session.Session(region_name=from_environment("region"))
+        self._making_a_client, self.stopping = threading.Lock(), threading.Event()
+        self._start_afresh()
         self.region, self.endpoint = self._session.region_name or "us-east-1", from_environment("endpoint_url")
         caller = self.client("sts").get_caller_identity()
         self.account, self.partition = caller["Account"], caller["Arn"].split(":")[1]
         self.prefix = f"sharedpolicy-test-{secrets.token_hex(4)}"
         self.settle = settle
-        self.requests, self.left_behind = [], []
-        self.stopping = False
+        self.left_behind, self._numbers = [], itertools.count(1)
+
+    def _start_afresh(self):
+        self.requests, self._clients, self._removals = [], {}, []
         # Seconds after a write for which the tests' own reads wait.
         self.quiet, self._last_write = 0, 0
-        self._numbers, self._removals = itertools.count(1), []
+        self._is_removing = False
+
+    def for_a_kind(self):
+        """The same account and prefix, with its own requests, waits and things to remove."""
+        other = copy.copy(self)
+        other._start_afresh()
+        return other
+
+    def sleep(self, seconds):
+        if self._is_removing:
+            time.sleep(seconds)
+        elif self.stopping.wait(seconds):
+            raise Stopped
 
     def client(self, service, *_region_and_account, **_named):
         if service not in self._clients:
             config = Config(retries={"mode": "standard", "total_max_attempts": 5})
-            self._clients[service] = self._session.client(
-                service, self.region, endpoint_url=self.endpoint, config=config
-            )
+            with self._making_a_client:
+                self._clients[service] = self._session.client(
+                    service, self.region, endpoint_url=self.endpoint, config=config
+                )
             for event in ("before-call", "after-call"):
                 self._clients[service].meta.events.register(event, lambda model, **_: self._note_time(model.name))
         return self._clients[service]
@@ -95,7 +118,7 @@ class Live:
 
     def rest(self, seconds):
         """Until the last write, a task's or our own, is that old."""
-        time.sleep(max(0, self._last_write + seconds - time.monotonic()))
+        self.sleep(max(0, self._last_write + seconds - time.monotonic()))
 
     def patient(self, holder):
         """Its reads and writes wait until a write is likely to show."""
@@ -114,15 +137,12 @@ class Live:
         """Before it is created, so that an interruption in between leaves nothing."""
         self._removals.append((what, remove))
 
-    @staticmethod
-    def uninterrupted():
-        return defer_signals()
-
-    def clean_up(self, keep=0):
-        """All but the first `keep`, newest first."""
-        with self.uninterrupted():
-            while len(self._removals) > keep:
-                self._remove(*self._removals.pop())
+    def clean_up(self):
+        """The newest goes first. An interruption does not cut it short."""
+        self._is_removing = True
+        while self._removals:
+            self._remove(*self._removals.pop())
+        self._is_removing = False
 
     def _remove(self, what, remove):
         problem = None
@@ -140,6 +160,10 @@ class Live:
                 break
         self.left_behind += [] if is_among(problem, LACKING) else [f"{what}: {problem}"]
 
+    def pause_of(self, kind):
+        """How long its service refuses a second write. A shorter --settle is for a server that is quicker than AWS."""
+        return 1.1 * kind.pause * min(1, self.patience / 30)
+
     @property
     def patience(self):
         return 30 if self.settle is None else self.settle
@@ -156,5 +180,5 @@ class LiveTasks(Tasks):
         return super().attempt(target, check, **{**self.live.connection, "lock": lock, **options})
 
     def perform(self, task, params, runtime, given):
-        runtime.actions, runtime.abandoned = SimpleNamespace(add=self.live.note_request), lambda: self.live.stopping
+        runtime.actions, runtime.abandoned = SimpleNamespace(add=self.live.note_request), self.live.stopping.is_set
         return task.run({**params, "debug_botocore_endpoint_logs": False}, runtime, given)

@@ -1,13 +1,12 @@
 """For each kind, a new holder in the account under test, and the elements that keep a statement inside that account."""
 
 import json
-import time
 from functools import partial
 
 from botocore.exceptions import ClientError
 
 from tests.support import world
-from tests.support.kinds import control_policies
+from tests.support.kinds import KINDS, control_policies
 from tests.support.kinds.table import SCHEMA
 from tests.support.world import Holder, by_arn
 
@@ -134,9 +133,8 @@ def event_bus(aws):
 
 def made_under_an_id(aws, what, create, remove):
     """For what AWS names itself, so that it can only be noted once it exists."""
-    with aws.uninterrupted():
-        made = create()
-        aws.to_remove(f"{what} {made}", lambda: remove(made))
+    made = create()
+    aws.to_remove(f"{what} {made}", lambda: remove(made))
     return made
 
 
@@ -154,7 +152,7 @@ def control_policy(aws, rules):
         lambda arn: organizations.delete_policy(PolicyId=arn.rpartition("/")[2]),
     )
     which = {"PolicyId": arn.rpartition("/")[2]}
-    read = lambda: time.sleep(0.5) or organizations.describe_policy(**which)["Policy"]["Content"]
+    read = lambda: aws.sleep(0.5) or organizations.describe_policy(**which)["Policy"]["Content"]
     return by_arn(arn, read, lambda text: organizations.update_policy(Content=text, **which)), elements
 
 
@@ -187,7 +185,7 @@ def logs_destination(aws):
         {**world.BASELINE, "Action": "kinesis:PutRecord", "Resource": stream}
     )
     # Logs tries the role out on the stream, and both are new.
-    time.sleep(aws.patience)
+    aws.sleep(aws.patience)
     aws.to_remove(f"Logs destination {name}", lambda: logs.delete_destination(destinationName=name))
     arn = logs.put_destination(destinationName=name, targetArn=stream, roleArn=role_arn)["destination"]["arn"]
     read = lambda: logs.describe_destinations(DestinationNamePrefix=name)["destinations"][0].get("accessPolicy")
@@ -362,8 +360,7 @@ def table(aws):
     dynamodb.get_waiter("table_exists").wait(TableName=name, WaiterConfig={"Delay": 2})
 
     def write(text):
-        # DynamoDB refuses a write for 15 s after the last.
-        aws.rest(0.55 * aws.patience)
+        aws.rest(aws.pause_of(KINDS["table"]))
         dynamodb.put_resource_policy(ResourceArn=arn, Policy=text)
 
     read = or_none(lambda: dynamodb.get_resource_policy(ResourceArn=arn)["Policy"])

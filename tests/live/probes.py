@@ -1,6 +1,7 @@
 """Steps that each hold one of our assumptions against the account. They return what they saw, or raise Differs."""
 
 import json
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -20,6 +21,8 @@ from . import holders
 from .account import Unsupported
 
 WRITERS = 6
+# CloudTrail answers two requests a second, and every kind is asking.
+ONE_LOOKUP_AT_A_TIME = threading.Lock()
 
 
 class Differs(Exception):
@@ -47,7 +50,7 @@ def lag(aws, kind, holder):
         # One fresh read proves nothing, as the next can come from another server.
         while (waited := time.monotonic() - written) < min(last_stale + assumed / 6 + 0.2, 2 * assumed + 2):
             last_stale = last_stale if f"Lag{number}" in (target.read().text or "") else waited + 0.01
-            time.sleep(0.05)
+            aws.sleep(0.05)
         longest = max(longest, last_stale)
     # Three writes can miss the lag.
     aws.quiet = min(max(2 * longest, assumed / 15), assumed)
@@ -111,7 +114,8 @@ def deleted_principal(aws, run, kind, holder):
     while "AROA" not in json.dumps(stored := holder.policy()):
         if time.monotonic() > deadline:
             raise Differs("A deleted role is still shown by its ARN.")
-        time.sleep(0.5)
+        aws.sleep(0.5)
+    aws.rest(kind.pause)
     return refusal(aws, holder, stored, "a deleted role's id", Refusal.PRINCIPAL, Refusal.UNEXPLAINED)
 
 
@@ -131,11 +135,7 @@ def concurrent_writers(aws, run, kind, holder):
     """Six writes also take a managed policy past its limit on versions."""
     sids = [f"Writer{number}" for number in range(WRITERS)]
     with ThreadPoolExecutor(WRITERS) as pool:
-        try:
-            results = list(pool.map(lambda sid: run.attempt(holder, statement=kind.statement(sid)), sids))
-        except KeyboardInterrupt:
-            aws.stopping = True
-            raise
+        results = list(pool.map(lambda sid: run.attempt(holder, statement=kind.statement(sid)), sids))
     stored = holder.sids()
     if lost := [sid for sid, result in zip(sids, results) if not result.get("failed") and sid not in stored]:
         raise Differs(f"Writes that were acknowledged are lost: {', '.join(lost)}.")
@@ -150,7 +150,8 @@ def events(aws, run, kind, holder):
     run(holder, statement=kind.statement("Second"))
     started = time.monotonic()
     while True:
-        history = run("policy_history_info", **holder.address, since="1h")
+        with ONE_LOOKUP_AT_A_TIME:
+            history = run("policy_history_info", **holder.address, since="1h")
         if any(each["added"] == ["Second"] for each in history["writes"]):
             return f"after {time.monotonic() - started:.0f} s"
         if "unreadable" in history["gaps"]:
@@ -159,7 +160,7 @@ def events(aws, run, kind, holder):
         if time.monotonic() - started > 30 * aws.patience:
             seen = [(each["event"], each["added"]) for each in history["writes"][:3]]
             raise Differs(f"No event shows the write of a statement. The newest are {seen}, with {history['gaps']}.")
-        time.sleep(aws.patience)
+        aws.sleep(2 * aws.patience)
 
 
 FOR_EACH_KIND = (

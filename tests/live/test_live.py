@@ -73,6 +73,14 @@ def test_it_passes_touches_nothing_else_and_leaves_nothing(aws, tmp_path, kinds)
     assert kinds or not {each.service for each in aws.requests} & {"kms", "organizations", "glue", "sso", "logs"}
 
 
+def test_the_kinds_run_side_by_side(aws, tmp_path):
+    process = start(tmp_path, "repository,topic")
+    for action in ("ecr:CreateRepository", "sns:CreateTopic"):
+        aws.inject(action, "AccessDenied", 403, skip=2)
+    finish(process)
+    assert set([each for each in aws.actions() if ":Create" in each][:2]) == {"ecr:CreateRepository", "sns:CreateTopic"}
+
+
 def test_it_refuses_another_account(aws, tmp_path):
     status, output = finish(start(tmp_path, "bucket", "1111-2222-3333"))
     assert (status, ACCOUNT in output, "111122223333" in output) == (1, True, True)
@@ -116,8 +124,8 @@ def test_lag_is_measured_anew_for_each_kind(aws, tmp_path):
     aws.staleness, aws.always_stale = 0.3, True
     process = start(tmp_path, "repository,topic")
     # Only each kind's first step matters here.
-    aws.inject("ecr:CreateRepository", "AccessDenied", 403, skip=1)
-    aws.inject("sns:CreateTopic", before=lambda: process.send_signal(signal.SIGINT), skip=1)
+    for action in ("ecr:CreateRepository", "sns:CreateTopic"):
+        aws.inject(action, "AccessDenied", 403, skip=1)
     lags = re.findall(r"lag: ([0-9.]+) s", finish(process)[1])
     assert [float(each) > 0 for each in lags] == [True, True]
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from .._errors import OldBotocore, TaskError
+from .._errors import TaskError
 from .errors import without_secrets
 from .models import model_loader
 
@@ -190,7 +190,7 @@ def has_usable_botocore() -> bool:
 
 def require_botocore(oldest: tuple[int, int, int], what: str) -> None:
     if _version() < oldest:
-        raise OldBotocore(
+        raise TaskError(
             f"{what} needs botocore {'.'.join(map(str, oldest))} or newer, and this is {botocore.__version__}. "
             "Run pip install --upgrade boto3."
         )

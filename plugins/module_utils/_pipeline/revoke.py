@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .._access.parties import Party
@@ -12,6 +12,7 @@ from .._errors import TargetMissing, TaskError
 from .._findings.guards import Guards
 from .._findings.remaining import remaining
 from .._findings.revocation import Revocation, RevokingEdit
+from .._policy.claims import Edit
 from .._policy.document import Policy, Statement, statements_of
 from .._policy.lists import all_paths, values_at
 from .._policy.text import scalar_text
@@ -23,6 +24,7 @@ from .policies import PolicyWork
 from .wanted import FoundPolicy, WantedEdit, policy_work
 
 _THEIR_OWN = "The policy belongs to their own account, and was left alone so as not to lock that out of its resource."
+_LOCK_TABLE = "It is in the policy of a lock table, which this collection never edits. Change it by hand."
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,8 @@ class Visit:
     policy: Policy
     # None if there is nothing to change.
     work: PolicyWork | None
-    is_their_own: bool
+    # Why the whole policy is left as it is. Empty if it is not.
+    left_because: str
     # With the warnings about the read.
     runtime: Runtime
 
@@ -42,7 +45,7 @@ class Visit:
 
     def remaining_in(self, policy: Policy) -> list[tuple[Statement, str]]:
         found = remaining(policy, self.revocation, self.target.place.partition)
-        return [(statement, _THEIR_OWN if self.is_their_own else reason) for statement, reason in found]
+        return [(statement, self.left_because or reason) for statement, reason in found]
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,9 @@ class Revoking:
             address, RevokingEdit(Revocation(others, target.dialect)), self.guards, options, False, self.wait_timeout
         )
         work = policy_work(wanted, found.aws, target)
+        left_because = _THEIR_OWN if owner in self.parties else ""
+        if work.job.lock.is_for_a_lock_table:
+            work, left_because = replace(work, job=replace(work.job, edit=Edit([]))), _LOCK_TABLE
         plan = foresee(work.job)
         if plan.changes:
             callers = [caller]
@@ -75,7 +81,7 @@ class Revoking:
                     f"{target.place.label}. Run it as someone else."
                 )
         revocation = Revocation(_in_every_spelling(self.parties, plan.before), target.dialect)
-        return Visit(target, revocation, plan.before, work if plan.changes else None, owner in self.parties, runtime)
+        return Visit(target, revocation, plan.before, work if plan.changes else None, left_because, runtime)
 
 
 def _values_in(policy: Policy) -> list[str]:

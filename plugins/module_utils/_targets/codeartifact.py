@@ -82,3 +82,7 @@ class ArtifactRepositoryPolicy(_CodeArtifactPolicy):
     calls = _calls("Repository", _REPOSITORY)
     listing = Listing(Call("ListRepositories"), "repositories", arn="arn")
     events = _events("Repository", domain="{domain}", repository="{name}")
+
+    def _more_names(self) -> dict[str, str]:
+        # The ARN has the domain's account. In a shared domain, the repository is another account's.
+        return {"owner": self._call(Call("DescribeRepository", **_REPOSITORY))["repository"]["administratorAccount"]}

@@ -51,6 +51,8 @@ class Calls:
     delete: Call | None = None
     # Tells whether the resource exists, where `get` has one error for no policy and no resource.
     describe: Call | None = None
+    # Whether a reply without the text means that there is no policy. Otherwise such a reply is an error.
+    may_lack_the_text: bool = False
     # For the service's compare-and-swap.
     revision_at: str = ""
     # The parameters with which `put` fails if there is a policy already.
@@ -103,10 +105,11 @@ class DeclaredKind(ResourceTarget):
         self._names = {"arn": str(arn), "account": arn.account, **parts.groupdict()}
         with reading(self._resource, self.errors.no_resource):
             self._names.update(self._more_names())
-        self.place = regional_place(self.noun, parse_arn(self._names["arn"], "arn"))
+        place = regional_place(self.noun, parse_arn(self._names["arn"], "arn"))
+        self.place = replace(place, owner=self._names.get("owner", place.owner))
 
     def _more_names(self) -> dict[str, str]:
-        """For a kind whose calls need more than the ARN tells."""
+        """For a kind whose calls need more than the ARN tells. It can also correct `arn`, and name an `owner`."""
         return {}
 
     @classmethod
@@ -141,7 +144,15 @@ class DeclaredKind(ResourceTarget):
         return self._api.call(call.operation, **call.params(self._names))
 
     def _snapshot_of(self, reply: dict[str, Any]) -> Snapshot:
-        return Snapshot(text_at(reply, self.calls.text_at), text_at(reply, self.calls.revision_at))
+        calls = self.calls
+        text, revision = text_at(reply, calls.text_at), text_at(reply, calls.revision_at)
+        is_whole = calls.may_lack_the_text if text is None else bool(revision or not calls.revision_at)
+        if not is_whole:
+            raise TaskError(
+                f"The reply to {calls.get.operation} does not hold the policy of the {self._resource}. Use a role in "
+                "the account that owns it, and check endpoint_url and any proxy."
+            )
+        return Snapshot(text, revision)
 
     def write(self, text: str | None, replacing: Snapshot, timeout: float) -> None:
         call = self.calls.delete if text is None else self.calls.put

@@ -37,6 +37,7 @@ class EventBusPolicy(DeclaredKind):
     calls = Calls(
         get=Call("DescribeEventBus", Name="{name}"),
         text_at="Policy",
+        may_lack_the_text=True,
         put=Call("PutPermission", EventBusName="{name}", Policy="{text}"),
         delete=Call("RemovePermission", EventBusName="{name}", RemoveAllPermissions=True),
     )

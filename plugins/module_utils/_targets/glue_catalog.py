@@ -47,6 +47,7 @@ class CatalogPolicy(DeclaredKind):
     calls = Calls(
         get=Call("GetResourcePolicy"),
         text_at="PolicyInJson",
+        may_lack_the_text=True,
         revision_at="PolicyHash",
         # Without EnableHybrid, Glue refuses every write once Lake Formation has shared something.
         put=Call("PutResourcePolicy", PolicyInJson="{text}", PolicyHashCondition="{revision}", EnableHybrid="TRUE"),

@@ -38,6 +38,7 @@ class QueuePolicy(DeclaredKind):
     calls = Calls(
         get=Call("GetQueueAttributes", QueueUrl="{url}", AttributeNames=["Policy"]),
         text_at="Attributes.Policy",
+        may_lack_the_text=True,
         put=Call("SetQueueAttributes", QueueUrl="{url}", Attributes={"Policy": "{text}"}),
         delete=Call("SetQueueAttributes", QueueUrl="{url}", Attributes={"Policy": ""}),
     )

@@ -28,6 +28,7 @@ class SecretPolicy(DeclaredKind):
     calls = Calls(
         get=Call("GetResourcePolicy", SecretId="{arn}"),
         text_at="ResourcePolicy",
+        may_lack_the_text=True,
         put=Call("PutResourcePolicy", SecretId="{arn}", ResourcePolicy="{text}"),
         delete=Call("DeleteResourcePolicy", SecretId="{arn}"),
     )

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from .._errors import TaskError
-from .._policy.dialect import Dialect, Grammar, Limits, Meaning
+from .._policy.dialect import Dialect, Grammar, Limits, Meaning, SidRule
 from .._policy.document import Statement, as_list, principals
 from .declared import Call, Calls, DeclaredKind, Errors, Listing
 from .events import put_and_delete
@@ -24,8 +25,8 @@ def _check(statement: Statement) -> None:
         raise TaskError('A stream\'s policy takes no "*" and no service as a principal. Name accounts, roles or users.')
     if "NotAction" in statement:
         raise TaskError("A stream's policy takes no NotAction. Name each action.")
-    if any("*" in each for each in as_list(statement.get("Resource", []))):
-        raise TaskError("A stream's policy takes no wildcard in Resource. Give the stream's ARN.")
+    if not all(re.fullmatch(r"arn:[\w:-]+:stream/[\w.-]+", each) for each in as_list(statement.get("Resource", []))):
+        raise TaskError("A stream's policy takes no wildcard and no other resource in Resource. Give the stream's ARN.")
 
 
 class StreamPolicy(DeclaredKind):
@@ -37,7 +38,12 @@ class StreamPolicy(DeclaredKind):
     dialect = Dialect(
         "kinesis",
         "a stream's policy",
-        Grammar(can_be_empty=True, only_actions=_ACTIONS_ON_A_STREAM, check=_check),
+        Grammar(
+            can_be_empty=True,
+            sids=SidRule(r"\S*", "characters other than spaces"),
+            only_actions=_ACTIONS_ON_A_STREAM,
+            check=_check,
+        ),
         Limits(20000, is_rebuilt=False),
         Meaning(),
     )

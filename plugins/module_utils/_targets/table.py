@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .._policy.dialect import Dialect, Grammar, Limits, Meaning
 from .declared import Call, Calls, DeclaredKind, Errors, Listing
-from .events import put_and_delete
+from .events import PRESENT, WriteEvent, put_and_delete
 
 _ARN = {"ResourceArn": "{arn}"}
 _HINTS = {
@@ -19,7 +19,7 @@ _HINTS = {
 class TablePolicy(DeclaredKind):
     kind = "table"
     noun = "DynamoDB table"
-    arn_pattern = ("dynamodb", r"table/[\w.-]+")
+    arn_pattern = ("dynamodb", r"table/(?P<name>[\w.-]+)")
     arn_form = "arn:aws:dynamodb:REGION:ACCOUNT:table/NAME"
     is_new_to_searches = True
     oldest_botocore = (1, 34, 67)
@@ -47,4 +47,9 @@ class TablePolicy(DeclaredKind):
         hints=_HINTS,
     )
     listing = Listing(Call("ListTables"), "TableNames", prefix="table/")
-    events = put_and_delete(_ARN, "PutResourcePolicy", "policy", "DeleteResourcePolicy")
+    events = (
+        *put_and_delete(_ARN, "PutResourcePolicy", "policy", "DeleteResourcePolicy"),
+        WriteEvent(
+            "CreateTable", {"tableName": "{name}|{arn}", "resourcePolicy": PRESENT}, "resourcePolicy", creates=True
+        ),
+    )

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from .._errors import TaskError
 from .._policy.dialect import Dialect, Grammar, Limits, Meaning
 from .._policy.facts import ResourceFacts
 from .declared import Call, Calls, DeclaredKind, Errors, Listing
@@ -51,8 +50,4 @@ class TopicPolicy(DeclaredKind):
 
     def _snapshot_of(self, reply: dict[str, Any]) -> Snapshot:
         snapshot = super()._snapshot_of(reply)
-        if snapshot.text is None:
-            raise TaskError(
-                f"SNS did not show the policy of {self._resource}, though it has one. Use its owner's role."
-            )
         return replace(snapshot, facts=ResourceFacts(encrypted_with=reply["Attributes"].get("KmsMasterKeyId", "")))

@@ -5,16 +5,16 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from .._aws.errors import AwsError
-from .._errors import OldBotocore, TargetMissing, TaskError, listing
+from .._errors import TargetMissing, TaskError, listing
 from .._findings import catalogue
 from .._findings.matching import Query
 from .._pipeline.runner import Runner
-from .._pipeline.scope import Listing, ListingResult, Scope, ScopeContents, failed_listings, list_scope
+from .._pipeline.scope import Listing, ScopeContents, failed_listings, list_scope
 from .._policy.document import parse_stored, sid_of, statements_of
 from .._policy.owner import checked_owner
 from .._policy.text import plain_data
 from .._runtime import Runtime
+from .._targets.kinds import KINDS
 from .._targets.target import Listed
 from .options import parallel
 from .scope import parse_scope, unreadable_account, unreadable_policy
@@ -32,18 +32,13 @@ def search(params: Params, runtime: Runtime) -> Result:
             raise error
     else:
         failed = failed_listings(contents, scope, runner)
-    skipped = [each for each in failed if _is_new_and_out_of_reach(each, scope)]
-    failed = [each for each in failed if not _is_new_and_out_of_reach(each, scope)]
-    if skipped:
-        runtime.warn(
-            f"These kinds were not searched: {listing(each.listing.kind.kind for each in skipped)}. Let the caller "
-            f"list them, or leave them out with kinds. The first reason: {skipped[0].error}"
-        )
     found = _search(contents, query, runner)
     found.unreadable += [unreadable_account(account, error) for account, error in contents.closed.items()]
     found.unreadable += [unreadable_policy(each.listing, None, each.error) for each in failed]
     for rows in (found.matches, found.unreadable):
         rows.sort(key=lambda row: [row[name] or "" for name in ("account", "kind", "region", "arn", "name")])
+    if (scope.kinds, scope.accounts, scope.units) == (None, None, None):
+        _set_new_kinds_apart(found, runtime)
     if found.unreadable:
         runtime.warn(
             f"{len(found.unreadable)} policies, lists or accounts could not be read, of the kinds "
@@ -55,19 +50,23 @@ def search(params: Params, runtime: Runtime) -> Result:
         "changed": False,
         "matches": found.matches,
         "unreadable": found.unreadable,
-        "skipped": [unreadable_policy(each.listing, None, each.error) for each in skipped],
+        "skipped": found.skipped,
         "searched": found.searched,
         "accounts": list(dict.fromkeys(each.account for each in listings)),
         "regions": list(dict.fromkeys(each.region for each in listings if each.region)),
     }
 
 
-def _is_new_and_out_of_reach(failed: ListingResult, scope: Scope) -> bool:
+def _set_new_kinds_apart(found: _Found, runtime: Runtime) -> None:
     """A playbook that was written for release 1.1.0 can assert that nothing is unreadable, and has to keep working."""
-    is_denied = isinstance(failed.error, AwsError) and failed.error.denied
-    is_out_of_reach = is_denied or isinstance(failed.error, OldBotocore)
-    could_be_from_then = (scope.kinds, scope.accounts, scope.units) == (None, None, None)
-    return could_be_from_then and failed.listing.kind.is_new_to_searches and is_out_of_reach
+    new_kinds = {name for name, kind in KINDS.items() if kind.is_new_to_searches}
+    found.skipped = [row for row in found.unreadable if row["kind"] in new_kinds]
+    found.unreadable = [row for row in found.unreadable if row["kind"] not in new_kinds]
+    if found.skipped:
+        runtime.warn(
+            f"These kinds were not searched in full: {listing(row['kind'] for row in found.skipped)}. Let the caller "
+            f"list and read them, or leave them out with kinds. The first reason: {found.skipped[0]['reason']}"
+        )
 
 
 def _query(params: Params, runtime: Runtime) -> Query:
@@ -96,6 +95,7 @@ def _query(params: Params, runtime: Runtime) -> Query:
 class _Found:
     matches: list[Result] = field(default_factory=list)
     unreadable: list[Result] = field(default_factory=list)
+    skipped: list[Result] = field(default_factory=list)
     searched: int = 0
 
 

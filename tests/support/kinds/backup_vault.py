@@ -46,8 +46,12 @@ def put(layer, request):
 
 
 def vaults(layer, request):
-    arns = [arn(name, request.region) for name in all_in(layer, request, "vault")]
-    return page(request, "BackupVaultList", [{"BackupVaultArn": each} for each in arns])
+    names = all_in(layer, request, "vault")
+    return page(
+        request,
+        "BackupVaultList",
+        [{"BackupVaultName": each, "BackupVaultArn": arn(each, request.region)} for each in names],
+    )
 
 
 HANDLERS = {

@@ -54,15 +54,15 @@ def handlers(noun, plural):
         names = [each for each in all_in(layer, request, "artifact") if each.startswith(noun.lower())]
         return page(request, plural.lower(), [{"arn": arn(each)} for each in names], "nextToken")
 
-    def described(name):
-        return reply(**{noun.lower(): {"arn": arn(name)}})
+    def described(its):
+        return reply(**{noun.lower(): {"arn": arn(its.name), "administratorAccount": getattr(its, "admin", ACCOUNT)}})
 
     return {
         f"codeartifact:Create{noun}": lambda layer, request: described(
-            keep(layer.standin, "artifact", name_in(request.params)).name
+            keep(layer.standin, "artifact", name_in(request.params))
         ),
         f"codeartifact:Delete{noun}": deleting("artifact", name_in),
-        f"codeartifact:Describe{noun}": lambda layer, request: described(resource(layer, request).name),
+        f"codeartifact:Describe{noun}": lambda layer, request: described(resource(layer, request)),
         f"codeartifact:Get{noun}PermissionsPolicy": get,
         f"codeartifact:Put{noun}PermissionsPolicy": write,
         f"codeartifact:Delete{noun}PermissionsPolicy": write,

@@ -43,6 +43,8 @@ def asked_for(request):
 
 def check(statement, own_arn):
     principal = statement.get("Principal", {})
+    if " " in statement.get("Sid", ""):
+        raise Refused(INVALID, "The following Statement Ids are invalid")
     if "NotAction" in statement:
         raise Refused(INVALID, "Policy validation error: Has prohibited field NotAction")
     if principal == "*" or "*" in aws_principals(statement):
