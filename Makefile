@@ -13,8 +13,8 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help demo test lint pytest molecule test-versions test-python39 test-unpinned test-minio test-slow test-live \
-  simulate check-access check-simulator check-mistakes bench bench-access bench-set bench-search bench-onboarding \
+.PHONY: help demo sandbox test lint pytest molecule test-versions test-python39 test-unpinned test-minio test-slow \
+  test-live simulate check-access check-simulator check-mistakes bench bench-access bench-set bench-search bench-onboarding \
   bench-concurrency docs build pins clean
 
 help:
@@ -22,6 +22,9 @@ help:
 
 demo: .build/dev/ready ## onboard accounts and plan a change, in a local stand-in for AWS
 	@$(BIN)/python -m demo
+
+sandbox: .build/dev/ready ## leave that stand-in running, for the tutorial and your own playbooks
+	@$(BIN)/python -m demo.sandbox .build/sandbox
 
 # To stay short, it leaves the examples, the long stories and the second run of each playbook test to test-versions.
 test: .build/dev/ready ## the linters, the molecule scenarios and pytest

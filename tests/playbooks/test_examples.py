@@ -28,8 +28,8 @@ PLUGINS = sorted(
 EXAMPLES = {path.stem: re.search(r'EXAMPLES = r"""(.*?)"""', path.read_text(), re.DOTALL)[1] for path in PLUGINS}
 for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
     EXAMPLES.update({f"{page.name}-{number}": text for number, text in enumerate(blocks(page, "yaml"), 1)})
-# These need a past: see the runbook's tests here, and tests/project/test_organisation_story.py.
-RUN_AS_STORIES = ("organisation.md-1", "incidents.md")
+# These need a past: see the runbook's tests here, and test_organisation_story.py and test_tutorial.py in tests/project.
+RUN_AS_STORIES = ("organisation.md-1", "incidents.md", "tutorial.md-3")
 
 
 @pytest.fixture
