@@ -13,8 +13,9 @@ cat >>"$source/README.md" <<'CONTENTS'
 :hidden:
 :glob:
 
-reference/index
+docs/tutorial
 docs/*
+reference/index
 examples/README
 CHANGELOG
 CONTRIBUTING
