@@ -1,4 +1,5 @@
 ---
+# meta/argument_specs.yml describes each variable. Blank text means that it is not set.
 account_onboarding_account_id: ""
 account_onboarding_accounts: ""
 account_onboarding_organization: false

@@ -5,10 +5,11 @@ argument_specs:
     version_added: 1.0.0
     author: sharedpolicy maintainers (!UNKNOWN)
     description:
-      - Adds accounts' values to statements that all accounts share, and touches nothing else.
+      - Adds accounts to the central policies, which all accounts share, such as those of a log bucket and its key.
+        It leaves everyone else's statements alone.
       - Name the accounts with exactly one of O(account_onboarding_account_id), O(account_onboarding_accounts) and
-        O(account_onboarding_organization). Each part runs when its variable is set and not blank.
-      - The central policies and the accounts are planned before the first write. A run that failed midway can be run again.
+        O(account_onboarding_organization). Then name the resources. A resource whose variable is blank is left out.
+      - The role plans all changes before its first write. If a run fails halfway, run it again.
     options:
       account_onboarding_account_id:
         description:
@@ -17,42 +18,57 @@ argument_specs:
         type: str
       account_onboarding_accounts:
         description:
-          - A list of ids or of mappings with an C(id), or the output of C(aws organizations list-accounts).
-          - Or text with commas or lines, and comments after C(#). A table needs a header with a column C(id).
-          - Accounts whose C(state) or C(status) is suspended or closed are skipped, except when offboarding.
+          - A list of account ids, a list of mappings that each have an C(id), or the output of C(aws organizations
+            list-accounts).
+          - It can also be text, with ids separated by commas or lines and comments after C(#). A table needs a header
+            row with a column C(id).
+          - Accounts whose C(state) or C(status) is suspended or closed are skipped, except with
+            O(account_onboarding_state=absent).
         type: raw
         version_added: 1.1.0
       account_onboarding_organization:
-        description: V(true) for every active account in AWS Organizations, or a list of units with all below them.
+        description:
+          - V(true) for every active account in AWS Organizations.
+          - Or a list of organisational units, for all accounts in and below them.
         type: raw
         default: false
         version_added: 1.1.0
       account_onboarding_state:
-        description: V(absent) removes every value that names the accounts from the role's statements.
+        description:
+          - V(present) onboards the accounts.
+          - V(absent) offboards them. It removes every value that names them from the role's statements.
         type: str
         choices: [present, absent]
         default: present
       account_onboarding_exclusive:
         description:
-          - These are all the accounts. Others leave, and values that the role would not write go too.
-          - Refused with O(account_onboarding_account_id), an empty list or O(account_onboarding_state=absent).
+          - V(true) says that the list of accounts is complete. The run offboards all other accounts, and removes from
+            the role's statements whatever it would not write itself.
+          - It cannot be used with O(account_onboarding_account_id), an empty list or
+            O(account_onboarding_state=absent).
         type: bool
         default: false
         version_added: 1.1.0
       account_onboarding_max_removals:
-        description: With O(account_onboarding_exclusive), fail before any write if more accounts would leave, or lose all delivery.
+        description:
+          - With O(account_onboarding_exclusive), the run fails before any write if more accounts than this would be
+            offboarded or lose all their log delivery.
         type: int
         default: 5
         version_added: 1.1.0
       account_onboarding_layout:
         description:
-          - V(detailed), V(compact) or V(organization). Naming another one moves a policy's members in one write.
-          - Unset, it is the one that the policy holds. If that is none, it is V(detailed) for
+          - How the statements are written. V(detailed) follows AWS's guide for each service, and holds the fewest
+            accounts. V(compact) holds hundreds. V(organization) gives access to the whole organisation.
+          - If you name another layout than a policy has, one write moves all its accounts over.
+          - By default each policy keeps its layout. A policy that has none yet gets V(detailed) with
             O(account_onboarding_account_id), and otherwise V(compact).
         type: str
         version_added: 1.1.0
       account_onboarding_organization_id:
-        description: The organisation for the layout V(organization). O(account_onboarding_organization) finds it.
+        description:
+          - The id of the organisation, for the layout V(organization). It is not needed with
+            O(account_onboarding_organization).
         type: str
         version_added: 1.1.0
       account_onboarding_log_prefix:
@@ -62,50 +78,52 @@ argument_specs:
       account_onboarding_own_prefix:
         description:
           - V(true) lets each account's services write only under C(AWSLogs/ACCOUNT/). It needs the layout V(compact) or
-            V(organization). AWS has not been seen to deliver through it, so try it with one account.
-          - Unset, each bucket stays as it is. V(false) turns it off.
+            V(organization). It is untested on AWS, so try it with one account first.
+          - V(false) turns it off. By default each bucket stays as it is.
         type: raw
         version_added: 1.2.0
       account_onboarding_log_bucket:
         description:
-          - The name or ARN of the bucket in which the log sources may write under C(AWSLogs/). Only
-            O(account_onboarding_own_prefix) keeps each account under its own path.
-          - Or a mapping with C(arn) and C(assume_role), for one in another account. Or a list of either.
+          - The name or ARN of the log bucket. The log sources may write to it under C(AWSLogs/). To keep each account
+            under its own path, set O(account_onboarding_own_prefix).
+          - For a bucket in another account, give a mapping with C(arn) and C(assume_role). For several buckets, give a
+            list.
         type: raw
       account_onboarding_log_sources:
         description:
-          - Any of V(cloudtrail), V(config) and V(flow_logs), as a list, or as text separated by commas or lines.
-          - Applies to the bucket, the key and the topic. Blank text means all three.
+          - The services that may use the bucket, the key and the topic. Choose from V(cloudtrail), V(config) and
+            V(flow_logs).
+          - Give a list, or text separated by commas or lines. Blank text means all three.
         type: raw
         default: [cloudtrail, config, flow_logs]
       account_onboarding_kms_key:
         description:
           - The ARN of the key or alias with which the log sources may encrypt.
-          - Also a mapping or a list, as for O(account_onboarding_log_bucket).
+          - It can also be a mapping or a list, as for O(account_onboarding_log_bucket).
         type: raw
       account_onboarding_topic:
         description:
           - The ARN of the SNS topic to which CloudTrail and AWS Config may publish.
-          - Also a mapping or a list, as for O(account_onboarding_log_bucket).
+          - It can also be a mapping or a list, as for O(account_onboarding_log_bucket).
         type: raw
       account_onboarding_event_bus:
         description:
           - The ARN of the event bus to which the accounts may send events.
-          - Also a mapping or a list, as for O(account_onboarding_log_bucket).
+          - It can also be a mapping or a list, as for O(account_onboarding_log_bucket).
         type: raw
         version_added: 1.1.0
       account_onboarding_central_role:
         description:
           - The name or ARN of a role in the central account.
           - It is allowed to assume O(account_onboarding_account_role), which in turn trusts it.
-          - Also a mapping or a list, as for O(account_onboarding_log_bucket).
+          - It can also be a mapping or a list, as for O(account_onboarding_log_bucket).
         type: raw
       account_onboarding_account_role:
         description:
-          - The name of a role that exists in each account.
-          - If the account is not entered, the role cannot be looked up. Then give its path and exact letter case,
-            as in V(team/Auditor).
-          - Needed with O(account_onboarding_central_role) and O(account_onboarding_managed_policies).
+          - The name of an IAM role that exists in each account. It is required with O(account_onboarding_central_role),
+            O(account_onboarding_managed_policies) and O(account_onboarding_detach_policies).
+          - With O(account_onboarding_enter_account=false) the role cannot be looked up, so give its path and exact
+            letter case, as in V(team/Auditor).
         type: str
       account_onboarding_managed_policies:
         description:
@@ -114,46 +132,56 @@ argument_specs:
         type: raw
         default: []
       account_onboarding_detach_policies:
-        description: Managed policies that O(account_onboarding_account_role) must not have, in the same forms.
+        description:
+          - Managed policies to detach from O(account_onboarding_account_role), given like
+            O(account_onboarding_managed_policies).
         type: raw
         default: []
         version_added: 1.2.0
       account_onboarding_profiles:
         description:
-          - A list that gives some accounts other settings. The first profile that names an account counts.
-          - Each has C(units) or C(accounts). Then either C(skip), for accounts that count as not listed, or any of
-            C(log_sources), C(log_prefix), C(account_role), C(managed_policies), C(detach_policies) and C(enter_account).
+          - A list of profiles, which give some accounts other settings. An account gets the first profile that picks
+            it.
+          - Each profile picks accounts with C(units) or C(accounts), and can have a C(name). It adds no account to the
+            run.
+          - It can set C(log_sources), C(log_prefix), C(account_role), C(managed_policies), C(detach_policies) and
+            C(enter_account). Or it can set C(skip), which treats its accounts as not listed.
         type: raw
         default: []
         version_added: 1.2.0
       account_onboarding_grants:
         description:
-          - Your own statements, as a list of mappings with C(arn), C(sid) and C(statement), and if needed
-            C(assume_role) and C(inline_policy).
-          - Every list that holds the text C({account_id}) gets one value for each account, under the rules of the
-            modules' C(merge). The statements have the owner V(Onboarding).
+          - Statements of your own to which the accounts are added. Each item has C(arn), C(sid) and C(statement), and
+            if needed C(assume_role) and C(inline_policy).
+          - A value that holds the text C({account_id}) is repeated for each account, under the rules of the modules'
+            option C(merge). The statements have the owner V(Onboarding).
         type: raw
         default: []
         version_added: 1.2.0
       account_onboarding_adopt:
         description:
-          - V(equal) or V(covered), as the modules' C(adopt). Removes hand-kept statements from the central policies
-            where the role's now give the same.
+          - Removes hand-kept statements from the central policies when the role's statements replace them.
+          - V(equal) removes those that say the same as one of the role's. V(covered) also removes those whose access
+            the role's statements give in full.
         type: str
         version_added: 1.2.0
       account_onboarding_access_role:
-        description: The role in each account that this run assumes to work there, by name or ARN.
+        description:
+          - The name or ARN of the IAM role that the run assumes to enter each account.
         type: str
         default: OrganizationAccountAccessRole
       account_onboarding_external_id:
         description: The external id that O(account_onboarding_access_role) asks for.
         type: str
       account_onboarding_enter_account:
-        description: V(false) skips the work inside the account, for instance to offboard one that is already closed.
+        description:
+          - V(false) skips the work inside the accounts, for example to offboard one that is already closed.
         type: bool
         default: true
       account_onboarding_central_account:
-        description: The central account's id. If set, credentials for any other account are refused.
+        description:
+          - The id of the account that owns the central resources. If it is set, the role refuses to edit them with
+            credentials for another account.
         type: str
       account_onboarding_central_assume_role:
         description:
@@ -168,34 +196,49 @@ argument_specs:
         version_added: 1.1.0
       account_onboarding_lock_centrally:
         description:
-          - Reach O(account_onboarding_account_lock) with the central credentials, so that no account gets a table.
+          - V(true) uses the central credentials for the lock store in O(account_onboarding_account_lock), so that the
+            accounts get no lock tables of their own.
           - Everyone else who edits those trust policies then has to name that store.
         type: bool
         default: false
         version_added: 1.1.0
       account_onboarding_partition:
-        description: The partition for the ARNs in the statements. Defaults to that of an ARN above, or of E(AWS_REGION).
+        description:
+          - The AWS partition for the ARNs in the statements. By default it comes from an ARN in another variable, or
+            from E(AWS_REGION).
         type: str
       account_onboarding_refuse:
-        description: The modules' C(refuse), for every policy. V(wider) also refuses to attach a managed policy.
+        description:
+          - The findings that stop the run before it writes, such as V(lockout) and V(public). It works like the
+            modules' option C(refuse), for every policy.
+          - V(wider) also refuses to attach a managed policy.
         type: raw
         version_added: 1.1.0
       account_onboarding_accept:
-        description: The modules' C(accept).
+        description:
+          - The findings that you intend, so that they neither warn nor stop the run. It works like the modules' option
+            C(accept).
         type: raw
         version_added: 1.1.0
       account_onboarding_trusted:
-        description: The modules' C(trusted). An organisation in it covers the accounts that are listed from it.
+        description:
+          - The accounts, organisations and networks that may be given access. It works like the modules' option
+            C(trusted).
+          - An organisation here also covers the accounts that O(account_onboarding_organization) lists from it.
         type: raw
         version_added: 1.1.0
       account_onboarding_approved:
-        description: The C(account_onboarding_change_ids) that a preview has published. Any other change fails.
+        description:
+          - The C(account_onboarding_change_ids) that a preview has published. The run fails if it would make any other
+            change.
         type: raw
         version_added: 1.1.0
       account_onboarding_lock:
-        description: The modules' C(lock) option for the central policies.
+        description:
+          - The lock store for the central policies, where runs take turns. It works like the modules' option C(lock).
         type: dict
         default: {}
       account_onboarding_account_lock:
-        description: The same for the trust policy in each account. Defaults to O(account_onboarding_lock).
+        description:
+          - The lock store for the trust policy in each account. Defaults to O(account_onboarding_lock).
         type: dict
