@@ -34,7 +34,8 @@ class Cost:
         return Cost(self.seconds / count, self.wall_seconds / count, self.requests // count, self.megabytes)
 
 
-def measure(aws: StandIn, path: Path | str, variables: dict[str, Any]) -> Cost:
+def measure(aws: StandIn, path: Path | str, variables: dict[str, Any], collections: Path | None = None) -> Cost:
+    """`collections` holds another copy of the collection, to run in place of the working tree."""
     aws.requests.clear()
     started = time.perf_counter()
     process = playbook.start(
@@ -42,7 +43,10 @@ def measure(aws: StandIn, path: Path | str, variables: dict[str, Any]) -> Cost:
         "-e",
         json.dumps(variables),
         prefix=[sys.executable, HERE / "measure.py"],
-        env={"ANSIBLE_CALLBACK_PLUGINS": str(HERE / "callback_plugins")},
+        env={
+            "ANSIBLE_CALLBACK_PLUGINS": str(HERE / "callback_plugins"),
+            **({"ANSIBLE_COLLECTIONS_PATH": str(collections)} if collections else {}),
+        },
     )
     output = playbook.finish(process, timeout=1800).output
     seconds, peak = (re.findall(rf"{word} (\S+)", output)[-1] for word in ("SECONDS", "PEAK"))

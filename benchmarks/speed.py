@@ -1,4 +1,4 @@
-"""Our tasks beside the amazon.aws recipe, in one run against the stand-in. docs/performance.md has the method."""
+"""Our tasks beside the amazon.aws recipe and our first release, in one run. docs/performance.md has the method."""
 
 from __future__ import annotations
 
@@ -18,52 +18,73 @@ from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.edit impo
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.plan import make_plan
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._targets.bucket import BucketPolicy
 from benchmarks.common import PLAYBOOKS, Cost, measure, play, print_row, stand_in, statement
-from tests.support import world
+from tests.support import release, world
 from tests.support.standin import StandIn
 from tests.support.tasks import Tasks
 
 OURS = "sharedpolicy.aws.s3_policy_statement"
+# It had no review of access, and no later one may be slower.
+FIRST_RELEASE = "1.0.0"
+Statements = list[dict[str, Any]]
 
 
-def compare(aws: StandIn, directory: str, latency: float, size: int, repeats: int) -> None:
+class Bench:
+    def __init__(self, aws: StandIn, directory: str, latency: float, repeats: int) -> None:
+        self._aws, self._directory, self._latency, self._repeats = aws, directory, latency, repeats
+        self._first_release = Path(directory, "release")
+        if not self._first_release.exists():
+            release.unpack(FIRST_RELEASE, self._first_release)
+
+    def recipe(self, wanted: Statements, times: int, stored: bool = False) -> Cost:
+        return median([self._once(PLAYBOOKS / "recipe.yml", wanted, stored) for _ in range(times)])
+
+    def ours(self, wanted: Statements, *tasks: dict[str, Any], stored: bool = False) -> tuple[Cost, Cost]:
+        """The first release's, and the working tree's. They take turns, so that a busy machine slows both."""
+        path, then, now = play(self._directory, *tasks), [], []
+        for _ in range(self._repeats):
+            then.append(self._once(path, wanted, stored, self._first_release))
+            now.append(self._once(path, wanted, stored))
+        return median(then), median(now)
+
+    def _once(self, path: Path, wanted: Statements, stored: bool, collections: Path | None = None) -> Cost:
+        aws = self._aws
+        aws.reset()
+        bucket = world.bucket(aws)
+        # Makes the lock table, which an account does once.
+        Tasks(aws)(bucket, statements=[statement("Theirs"), *(wanted if stored else [])])
+        aws.latency = self._latency
+        cost = measure(aws, path, {"looped": wanted}, collections)
+        if bucket.sids() != ["Theirs", *(each["Sid"] for each in wanted)]:
+            sys.exit(f"{path} left {bucket.sids()}")
+        return cost
+
+
+def median(costs: list[Cost]) -> Cost:
+    return sorted(costs, key=lambda each: each.seconds)[len(costs) // 2]
+
+
+def row(work: str, recipe: Cost, then: Cost, now: Cost) -> None:
+    seconds = [f"{recipe.seconds:.2f} s", f"{then.seconds:.3f} s", f"{now.seconds:.3f} s"]
+    ratios = [f"**{recipe.seconds / now.seconds:.0f}x**", f"{recipe.wall_seconds / now.wall_seconds:.1f}x"]
+    print_row([work, *seconds, *ratios, f"{recipe.requests} / {now.requests}", f"{recipe.megabytes} / {now.megabytes}"])
+
+
+def adding(**options: Any) -> dict[str, Any]:
+    return {OURS: {"bucket": world.BUCKET, **options}}
+
+
+def compare(bench: Bench, size: int) -> None:
     many = [statement(f"Team{number}") for number in range(size)]
-    few = many[:10]
-
-    def cost(path: Path, wanted: list[dict[str, Any]], times: int, stored: bool = False) -> Cost:
-        costs = []
-        for _ in range(times):
-            aws.reset()
-            bucket = world.bucket(aws)
-            # Makes the lock table, which an account does once.
-            Tasks(aws)(bucket, statements=[statement("Theirs"), *(wanted if stored else [])])
-            aws.latency = latency
-            costs.append(measure(aws, path, {"looped": wanted}))
-            if bucket.sids() != ["Theirs", *(each["Sid"] for each in wanted)]:
-                sys.exit(f"{path} left {bucket.sids()}")
-        return sorted(costs, key=lambda each: each.seconds)[times // 2]
-
-    def ours(wanted: list[dict[str, Any]], *tasks: dict[str, Any], stored: bool = False) -> Cost:
-        return cost(play(directory, *tasks), wanted, repeats, stored)
-
-    def row(work: str, theirs: Cost, mine: Cost) -> None:
-        seconds = [f"{theirs.seconds:.2f} s", f"{mine.seconds:.3f} s", f"**{theirs.seconds / mine.seconds:.0f}x**"]
-        counts = [f"{theirs.requests} / {mine.requests}", f"{theirs.megabytes} / {mine.megabytes}"]
-        print_row([work, *seconds, f"{theirs.wall_seconds / mine.wall_seconds:.1f}x", *counts])
-
-    def adding(**options: Any) -> dict[str, Any]:
-        return {OURS: {"bucket": world.BUCKET, **options}}
-
-    recipe = PLAYBOOKS / "recipe.yml"
-    print(f"\nWith {latency * 1000:.0f} ms added to each request:\n")
-    print_row(["Work", "Recipe", "Ours", "Ratio", "With start-up", "Requests", "Peak MB"], header=True)
-    row("A play of one task", cost(recipe, many[:1], repeats), ours(many[:1], adding(statement=many[0])))
-    each = ours(few, *(adding(statement=one) for one in few))
-    row(f"One task, of {len(few)} in a play", cost(recipe, few, 1).per(len(few)), each.per(len(few)))
-    theirs = cost(recipe, many, 1)
-    row(f"A `loop` of {size}", theirs, ours(many, {**adding(statement="{{ item }}"), "loop": "{{ looped }}"}))
-    row(f"{size} in one `statements` task", theirs, ours(many, adding(statements="{{ looped }}")))
-    no_op = ours(many[:1], adding(statement=many[0]), stored=True)
-    row("A play of one no-op", cost(recipe, many[:1], repeats, stored=True), no_op)
+    one, few = many[:1], many[:10]
+    print_row(["Work", "Recipe", FIRST_RELEASE, "Now", "Ratio", "With start-up", "Requests", "Peak MB"], header=True)
+    row("A play of one task", bench.recipe(one, 3), *bench.ours(one, adding(statement=one[0])))
+    costs = (bench.recipe(few, 1), *bench.ours(few, *(adding(statement=each) for each in few)))
+    row(f"One task, of {len(few)} in a play", *(each.per(len(few)) for each in costs))
+    recipe = bench.recipe(many, 1)
+    row(f"A `loop` of {size}", recipe, *bench.ours(many, {**adding(statement="{{ item }}"), "loop": "{{ looped }}"}))
+    row(f"{size} in one `statements` task", recipe, *bench.ours(many, adding(statements="{{ looped }}")))
+    no_op = bench.ours(one, adding(statement=one[0]), stored=True)
+    row("A play of one no-op", bench.recipe(one, 3, stored=True), *no_op)
 
 
 def profile(work: Callable[[], object]) -> tuple[float, int]:
@@ -133,11 +154,12 @@ def scale(aws: StandIn, directory: str, size: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=int, default=50)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=7)
     args = parser.parse_args()
     with stand_in() as aws, tempfile.TemporaryDirectory() as directory:
         for latency in (0, 0.03):
-            compare(aws, directory, latency, args.size, args.repeats)
+            print(f"\nWith {latency * 1000:.0f} ms added to each request:\n")
+            compare(Bench(aws, directory, latency, args.repeats), args.size)
         scale(aws, directory, args.size)
 
 

@@ -81,6 +81,8 @@ class Runtime:
     actions: set[str] = field(default_factory=set)
     # By what is done at intervals, when it is next due. The task's threads share it.
     next_due: dict[str, float] = field(default_factory=dict)
+    # What one item of a loop leaves for the next: see _reconcile/handover.py.
+    handover: dict[str, object] = field(default_factory=dict)
 
     @property
     def if_created(self) -> str:

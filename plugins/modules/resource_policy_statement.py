@@ -175,7 +175,7 @@ size_limit:
   sample: 20480
 """
 
-from ..module_utils._targets.address import resource_address
+from ..module_utils._targets.naming import resource_address
 from ..module_utils._tasks.options import RESOURCE
 from ..module_utils._tasks.statement import statement_task
 

@@ -145,7 +145,7 @@ size_limit:
   sample: 20480
 """
 
-from ..module_utils._targets.address import bucket_address
+from ..module_utils._targets.bucket import bucket_address
 from ..module_utils._tasks.statement import statement_task
 
 TASK = statement_task({"bucket": {"type": "str", "required": True, "aliases": ["name", "arn"]}}, bucket_address)

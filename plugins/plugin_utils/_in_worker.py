@@ -40,6 +40,8 @@ _START_UP_VARIABLES = ("PYTHON", "LD_", "OPENSSL_")
 class Shortcut:
     def __init__(self, module: str, services: tuple[str, ...]) -> None:
         self._task: Task = importlib.import_module(f"..modules.{module}", __package__).TASK
+        # Ansible forks a worker for each task and host, so only the items of one loop share it.
+        self._handover: dict[str, object] = {}
         # macOS kills a forked process that touches its proxy settings, as botocore does.
         self._possible = _CORE <= NEWEST_TESTED_CORE and sys.platform != "darwin" and has_usable_botocore()
         if self._possible:
@@ -47,7 +49,7 @@ class Shortcut:
 
     def run(self, action: Any, task_vars: dict[str, Any], abandoned: Callable[[], bool]) -> Result | None:
         """None leaves the task to the module. Nothing has been sent by then."""
-        runtime = Runtime(abandoned=abandoned)
+        runtime = Runtime(abandoned=abandoned, handover=self._handover)
         try:
             return self._run(action, task_vars, runtime) if self._possible and _is_local(action, task_vars) else None
         except Exception as error:

@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.machinery import FileFinder, ModuleSpec, SourceFileLoader
 
-_OURS = f"{__name__.partition('.plugin_utils.')[0]}.module_utils._"
+_PLUGINS = __name__.partition(".plugin_utils.")[0]
+_OURS = (f"{_PLUGINS}.module_utils._", f"{_PLUGINS}.plugin_utils._")
 
 
 class _WithBytecode:
@@ -30,5 +31,7 @@ def loading_quickly() -> Iterator[None]:
         yield
     finally:
         sys.meta_path.remove(finder)
+        # Or the collector would walk them all as soon as it is back, and again in every worker.
+        gc.freeze()
         if was_collecting:
             gc.enable()

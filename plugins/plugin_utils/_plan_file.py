@@ -6,10 +6,11 @@ import datetime
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from ..module_utils._errors import TaskError
+from ..module_utils._frozen import frozen
 from ..module_utils._report.entries import Entry
 from ..module_utils._report.formats import as_markdown
 
@@ -20,7 +21,7 @@ _TIME = "%Y-%m-%dT%H:%M:%S%z"
 _PLAN_AGAIN = "Make a new plan, and have that approved."
 
 
-@dataclass(frozen=True)
+@frozen
 class TaskPart:
     """What one run of one task adds to the plan."""
 

@@ -188,6 +188,26 @@ def test_another_owners_equal_statement_does_not_stand_in(aws, run, bucket, over
     assert sids(history()["missing"]) == ["ReadsOwnedByB"]
 
 
+def test_a_statement_that_was_altered_and_then_removed_by_its_owner_is_not_missing(
+    aws, run, bucket, overwrite, history
+):
+    run(bucket, statement=grant("Ours"))
+    aws.time_skipped += 5
+    overwrite(grant("Ours", Action="s3:DeleteObject"), ITS_OWN)
+    aws.time_skipped += 60
+    run(bucket, sid="Ours", state="absent")
+    assert history()["missing"] == []
+
+
+def test_nothing_is_offered_for_a_restore_from_half_of_the_events(aws, run, bucket, overwrite, history):
+    run(bucket, statement=grant("Ours"))
+    aws.time_skipped += 5
+    run(bucket, sid="Ours", state="absent")
+    # The second lookup is for DeleteBucketPolicy, with which the owner has removed it.
+    aws.inject("cloudtrail:LookupEvents", "AccessDeniedException", skip=1)
+    assert history()["missing"] is None
+
+
 def test_a_capital_m_could_be_minutes_or_months(run, bucket):
     assert "minutes or months" in run.fails(HISTORY, arn=bucket.arn, since="1M")
 

@@ -11,7 +11,7 @@ from ansible_collections.sharedpolicy.aws.plugins.filter.access_diff import acce
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._aws.api import Aws
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._errors import Refusal, WriteFailed
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._runtime import Runtime
-from ansible_collections.sharedpolicy.aws.plugins.module_utils._targets.address import any_address
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._targets.naming import any_address
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._tasks.options import CONNECTION
 from ansible_collections.sharedpolicy.aws.plugins.test.same_policy import same_policy
 from tests.support import world

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from .._frozen import frozen
 from . import buckets
 from .budget import Budget
 from .clauses import ACTION, OPAQUE, RESOURCE, Clause, Rule
@@ -12,7 +13,7 @@ from .samples import Hints
 from .search import Answer, Request, Search
 
 
-@dataclass(frozen=True)
+@frozen
 class Move:
     """The requests that match `part`, and `allow` if there is one, and that go from `low` to `high` or back."""
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 
+from .._frozen import frozen
 from .._policy.accounts import account_of_root
 from .principals import account_of, role_of_session, without_path
 
@@ -16,7 +16,7 @@ _PRINCIPAL = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Party:
     # An account's id, or an ARN.
     name: str

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
+from .._frozen import frozen
 from .._policy.document import Policy
 from . import principals
 from .clauses import PRINCIPAL, RESOURCE, Clause, Rule
 from .patterns import FIELD_ANY, FIELD_ONE
-from .rules import Exemption, Reading
+from .rules import Exemption, KnownRules, Reading
 
 
-@dataclass(frozen=True)
+@frozen
 class Sides:
     """The rules before and after, in one reading."""
 
@@ -23,7 +24,9 @@ class Sides:
 
     @classmethod
     def read(cls, reading: Reading, before: Policy, after: Policy) -> Sides:
-        return cls(reading, reading.rules(before), reading.rules(after))
+        # A statement that a plan leaves alone is the same object on both sides, and is read only once.
+        known: KnownRules = {}
+        return cls(reading, reading.rules(before, known), reading.rules(after, known))
 
     def rule(self, **elements: Any) -> Rule:
         """A set of requests, written like a statement."""

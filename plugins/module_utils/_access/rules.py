@@ -5,9 +5,9 @@ from __future__ import annotations
 import enum
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
+from .._frozen import frozen
 from .._policy.document import CURRENT_VERSION, Policy, Statement, as_list, name_of, statements_of
 from .._policy.grammar import ELEMENTS as KNOWN_ELEMENTS
 from .._policy.grammar import OPERATORS, base_operator
@@ -15,6 +15,9 @@ from .._policy.text import scalar_text
 from . import principals, scales
 from .clauses import ELEMENTS, OPAQUE, PRINCIPAL, RESOURCE, Clause, Rule
 from .patterns import WILDCARD
+
+# By the identity of a statement, and whether its policy has variables.
+KnownRules = dict[tuple[int, bool], list[Rule]]
 
 
 class Exemption(enum.Enum):
@@ -28,7 +31,7 @@ class Exemption(enum.Enum):
     EVERY_LEVEL = enum.auto()
 
 
-@dataclass(frozen=True)
+@frozen
 class Reading:
     partition: str = "aws"
     # The account that owns the resource, where an Allow for the account only delegates. Several if that is not known.
@@ -37,11 +40,16 @@ class Reading:
     star_crosses_colons: bool = False
     exemption: Exemption = Exemption.ANY_LEVEL
 
-    def rules(self, policy: Policy) -> list[Rule]:
+    def rules(self, policy: Policy, known: KnownRules) -> list[Rule]:
         """One for each statement, or two if it both delegates and grants."""
         substitutes = (policy or {}).get("Version") == CURRENT_VERSION
-        whole = (self.rule(each, substitutes=substitutes) for each in statements_of(policy))
-        return [part for rule in whole for part in self._delegating_apart(rule)]
+        rules = []
+        for statement in statements_of(policy):
+            key = (id(statement), substitutes)
+            if key not in known:
+                known[key] = list(self._delegating_apart(self.rule(statement, substitutes=substitutes)))
+            rules += known[key]
+        return rules
 
     def rule(self, statement: Statement, *, substitutes: bool = False) -> Rule:
         clauses = []

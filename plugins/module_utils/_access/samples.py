@@ -5,8 +5,8 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
+from .._frozen import frozen
 from . import principals, scales
 from .budget import Budget, Spent
 from .clauses import ACTION, ELEMENTS, PRINCIPAL, RESOURCE, Clause, Value
@@ -26,7 +26,7 @@ _ACTION_SHAPE = re.compile("[^:]+:[^:]+")
 _CALLERS_ARN = re.compile("arn:[^:]+:(iam::[0-9]{12}:(root|(role|user)/[^:]+)|sts::[0-9]{12}:federated-user/[^:]+)")
 
 
-@dataclass(frozen=True)
+@frozen
 class Hints:
     """What makes an example look like a real request."""
 
@@ -43,6 +43,8 @@ def guesses(dimension: str, wanted: Sequence[Clause], others: Sequence[Clause], 
     exceptions = [each for each in others if each.negated][:_GUESSES_FOR_A_CLAUSE]
     for clause in asking:
         yield from _from_clause(clause, hints)
+    if dimension in ELEMENTS and any(map(_allows_only_its_few_values, asking)):
+        return
     if dimension == PRINCIPAL:
         yield from (f"arn:{hints.partition}:iam::{principals.STRANGER}:role/example", principals.ANONYMOUS)
     elif dimension == ACTION:
@@ -57,6 +59,13 @@ def guesses(dimension: str, wanted: Sequence[Clause], others: Sequence[Clause], 
         yield from _from_clause(clause, hints)
     if dimension == PRINCIPAL:
         yield from _in_the_named_accounts(asking, hints)
+
+
+def _allows_only_its_few_values(clause: Clause) -> bool:
+    """Then they have all been guessed, and no other guess could pass it."""
+    is_plain = clause.operator in (ACTION, RESOURCE) and not clause.patterns.globs
+    names_services = clause.operator == PRINCIPAL and all(each.startswith("Service:") for each in clause.values)
+    return len(clause.values) <= _GUESSES_FOR_A_CLAUSE and (is_plain or (names_services and not clause.patterns.globs))
 
 
 def typical_value(key: str) -> str:

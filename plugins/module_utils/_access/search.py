@@ -21,6 +21,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from .._frozen import frozen
 from .bindings import Binding, as_real_request, every_value, likely_values
 from .budget import Budget, Spent
 from .clauses import ELEMENTS, Clause, Rule
@@ -34,7 +35,7 @@ __all__ = ["Answer", "Request", "Search"]
 _MOST_FAILED_GUESSES = 40
 
 
-@dataclass(frozen=True)
+@frozen
 class Answer:
     # False only if it is proven that there is none.
     possible: bool

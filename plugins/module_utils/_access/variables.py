@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import functools
 import re
-from dataclasses import dataclass
 
+from .._frozen import frozen
 from . import principals
 from .keys import has_one_value
 from .patterns import ANY, DIGIT
@@ -30,7 +30,7 @@ _SHAPES = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Variable:
     # As it is spelled, and in lower case.
     key: str

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from .._errors import TaskError
+from .._frozen import frozen
 from .._policy.accounts import check_embedded
 
 # Where a partition's IAM locks live. Fixed here, since every release and botocore version must agree.
@@ -20,7 +19,7 @@ HOME_REGIONS = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Arn:
     partition: str
     service: str

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from typing import Any
 
 from .._errors import TargetMissing, TaskError
+from .._frozen import frozen
 from .api import Api, Aws
 from .arn import is_arn, parse_arn
 from .errors import AwsError
@@ -42,7 +42,7 @@ def is_aws_managed(policy_arn: str) -> bool:
     return policy_arn.split(":")[4:5] == ["aws"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Entity:
     """A role, user or group. IAM's calls for the three differ only in that word."""
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property
 
 from .._aws.iam import Entity
 from .._findings.assess import Review
 from .._findings.guards import Guards
+from .._frozen import frozen
 from .._policy.canonical import Canon
 from .._policy.dialect import Dialect
 from .._policy.plan import Plan
@@ -16,7 +16,7 @@ from .._targets.reference import Reference
 from .members import leaving
 
 
-@dataclass(frozen=True)
+@frozen
 class Change:
     # The policy. For an attachment, the role, user or group.
     reference: Reference
@@ -43,7 +43,7 @@ class Change:
         return frozenset()
 
 
-@dataclass(frozen=True)
+@frozen
 class PolicyEdit(Change):
     """One write of one policy."""
 
@@ -67,7 +67,7 @@ class PolicyEdit(Change):
         return leaving(self.plan, self.reference.arn or "") if own_count is None else own_count
 
 
-@dataclass(frozen=True)
+@frozen
 class Attachment(Change):
     """One managed policy that is attached to, or detached from, one role, user or group."""
 
@@ -82,7 +82,7 @@ class Attachment(Change):
         return f"detach {self.policy_arn} from {self.label}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Provisioning(Change):
     """A permission set whose stored policy is rolled out to the accounts that are behind."""
 

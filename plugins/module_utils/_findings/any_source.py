@@ -46,7 +46,7 @@ def any_source(case: Case) -> Iterator[Finding]:
     for sides in () if case.dialect.meaning.is_ceiling else case.readings:
         if not any(map(_services_in, with_effect(sides.new, "Allow"))):
             continue
-        for exposure in exposures(case, sides, functools.partial(_tied_or_harmless, case, sides)):
+        for exposure in exposures(case, sides, functools.partial(_tied_or_harmless, case, sides), by_conditions=True):
             sid = exposure.allow.sid
             if not exposure.example:
                 message = f"Statement {sid!r} may let a service act for any account. That cannot be decided."

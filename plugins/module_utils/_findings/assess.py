@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from .._access.rows import Access, no_change, rows_between
 from .._errors import escaped
+from .._frozen import frozen
 from .admin import admin
 from .any_source import any_source
 from .case import Case
@@ -23,7 +24,7 @@ from .still_granted import still_granted
 _MOST_OF_A_RULE = 20
 
 
-@dataclass(frozen=True)
+@frozen
 class Review:
     """With no arguments, that of a policy that does not change."""
 

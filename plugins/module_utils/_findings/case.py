@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 from .._access.budget import Budget
 from .._access.readings import Sides, every_reading
 from .._access.rules import Reading
 from .._access.samples import Hints
+from .._frozen import frozen
 from .._policy.dialect import Dialect
 from .._policy.plan import Plan
 from . import catalogue
@@ -26,7 +26,7 @@ _USUAL_ACTIONS = (
 )  # fmt: skip
 
 
-@dataclass(frozen=True)
+@frozen
 class Case:
     plan: Plan
     dialect: Dialect

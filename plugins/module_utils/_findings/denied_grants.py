@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from .._access import principals
 from .._access.budget import Budget
@@ -14,6 +13,7 @@ from .._access.readings import Sides
 from .._access.search import Search
 from .._access.wording import actions_in_words, in_a_sentence, principal_in_words
 from .._errors import listing
+from .._frozen import frozen
 from .case import Case
 from .guards import UNDECIDED, Finding
 from .real_requests import from_now_on, impossible_requests, made_by
@@ -27,7 +27,7 @@ _ADVICE = (
 _SOURCE = "aws:sourceaccount"
 
 
-@dataclass(frozen=True)
+@frozen
 class _Part:
     """Of a grant."""
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 from .._access.clauses import ACTION, RESOURCE, Clause, Rule
 from .._access.moves import upward
 from .._access.readings import Sides
 from .._access.search import Request, Search
+from .._frozen import frozen
 from .case import Case, budget
 
 ORGANIZATION_KEYS = ("aws:principalorgid", "aws:sourceorgid")
@@ -29,7 +29,7 @@ IN_ONE_ACCOUNT = re.compile("arn:[^:]*:[^:]*:[^:]*:[0-9]{12}:")
 Known = Callable[[Rule, list[Rule]], list[Rule]]
 
 
-@dataclass(frozen=True)
+@frozen
 class Exposure:
     allow: Rule
     # None if it cannot be decided whether there is such a request.
@@ -41,17 +41,25 @@ class Exposure:
 
 
 def exposures(
-    case: Case, sides: Sides, known: Known, presumed: Known = lambda _allow, _replaced: []
+    case: Case,
+    sides: Sides,
+    known: Known,
+    presumed: Known = lambda _allow, _replaced: [],
+    *,
+    by_conditions: bool = False,
 ) -> Iterator[Exposure]:
     """Only statements that can match the same request as an Allow have a say about it.
 
     They can add to what is `known`. What is `presumed` depends only on the Allow and on what the change removes for it.
+    `by_conditions` says that only the conditions of other statements add to it, so those with none need no look.
     """
     steps = budget()
     anything = Search([], case.hints, steps)
-    every_rule = {rule.signature: rule for rule in (*sides.old, *sides.new)}.values()
+    every_rule = list({rule.signature: rule for rule in (*sides.old, *sides.new)}.values())
     kept = {rule.signature for rule in sides.new}
     gone = [rule for rule in every_rule if rule.signature not in kept]
+    if by_conditions:
+        every_rule = [rule for rule in every_rule if rule.conditions or rule.signature not in kept]
     harmless: dict[Rule, list[Rule] | None] = {}
 
     def harmless_requests(allow: Rule) -> list[Rule] | None:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from .._access.scales import parsed
 from .._errors import TaskError, listing, suggest
+from .._frozen import frozen
 from .._policy.accounts import ORGANIZATION_ID, account_id
 from .._policy.document import as_list
 from .._policy.text import scalar_text
@@ -43,7 +43,7 @@ _WIDEST_NETWORK = {4: 8, 6: 32}
 OPTIONS = ("refuse", "accept", "trusted", "approved")
 
 
-@dataclass(frozen=True)
+@frozen
 class Finding:
     code: str
     rule: str
@@ -51,7 +51,7 @@ class Finding:
     message: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Guards:
     refuse: frozenset[str] = frozenset()
     accept: frozenset[str] = frozenset()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import re
 from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
 
 from .._access.budget import Budget, Spent
 from .._access.clauses import ACTION, OPAQUE, RESOURCE, Clause, Rule
@@ -33,6 +34,8 @@ _AWS_WRITES_THEM = (
     "sns:receive", "glue:shareresource", "logs:putlogeventsbatch", "glue:evaluatedbylakeformationtags",
     "rolesanywhere:createsession",
 )  # fmt: skip
+# The one form whose end matters: with a slash after the name, it is an object.
+_A_BUCKET = ":s3:::${BucketName}"
 _KEYS_OF_LISTINGS = ("s3:prefix", "s3:delimiter", "s3:max-keys")
 _STEPS_FOR_A_SUGGESTION = 3000
 
@@ -82,6 +85,8 @@ def _wrong_resources(actions: list[str], resources: Clause, steps: Budget) -> It
     fits: dict[str, bool] = {}
     for action in actions:
         forms = [each["arn"] for each in catalogue.resource_types(action)]
+        if any(_plainly_is(form, resources) for form in forms):
+            continue
         for form in (each for each in forms if each not in fits):
             fits[form] = _can_be(form, resources, steps)
         if forms and not any(fits[form] for form in forms) and not _has_unlisted_type(action, resources):
@@ -103,11 +108,22 @@ def _type_in(arn: str) -> str:
     return found[1].lower() if found else ""
 
 
+def _as_globs(form: str) -> tuple[str, ...]:
+    return tuple(re.sub(r"\$\{[^}]*\}", "*", form).replace(" ", "").split(","))
+
+
+def _plainly_is(form: str, resources: Clause) -> bool:
+    """Most resources have the form as they are written, which is much quicker to see than that they could."""
+    values = [each for each in resources.values if not (form.endswith(_A_BUCKET) and "/" in each)]
+    return any(
+        value.count(":") == glob.count(":") and fnmatchcase(value, glob) for value in values for glob in _as_globs(form)
+    )
+
+
 def _can_be(form: str, resources: Clause, steps: Budget) -> bool:
     """Whether one of the resources can have that form of ARN. In doubt, it can."""
-    # A bucket's name is the one whose end matters: with a slash it is an object.
-    is_bucket = form.endswith(":s3:::${BucketName}")
-    shape = Clause(RESOURCE, RESOURCE, tuple(re.sub(r"\$\{[^}]*\}", "*", form).replace(" ", "").split(","))).patterns
+    is_bucket = form.endswith(_A_BUCKET)
+    shape = Clause(RESOURCE, RESOURCE, _as_globs(form)).patterns
     service = form.split(":")[2:3]
     try:
         for value in resources.values:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from .._access.clauses import PRINCIPAL, Clause, Rule
 from .._access.principals import account_of, root_of
 from .._access.readings import Sides
 from .._access.wording import account_in_words, in_a_sentence
+from .._frozen import frozen
 from .case import Case
 from .exposure import (
     ACCOUNT_KEYS,
@@ -46,7 +46,7 @@ def outside_account(case: Case, trusted: frozenset[str]) -> Iterator[Finding]:
         yield from map(check.finding, exposures(case, sides, check.from_inside, check.presumably_inside))
 
 
-@dataclass(frozen=True)
+@frozen
 class _Check:
     case: Case
     sides: Sides

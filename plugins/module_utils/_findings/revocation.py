@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import ClassVar
 
 from .._access.parties import Party
+from .._frozen import frozen
 from .._policy.claims import Claim, Edit
 from .._policy.dialect import Dialect
 from .._policy.document import PRINCIPAL_ELEMENTS, Statement, principals, sid_of
@@ -29,7 +30,7 @@ _ALSO_WITHOUT_THE_KEY = (
 _LAST_STATEMENT = "AWS does not allow {} to be empty. Add another statement first, such as a Deny for them."
 
 
-@dataclass(frozen=True)
+@frozen
 class Outcome:
     # None if the statement goes.
     statement: Statement | None
@@ -37,7 +38,7 @@ class Outcome:
     obstacle: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class Revocation:
     parties: tuple[Party, ...]
     dialect: Dialect
@@ -109,7 +110,7 @@ class RevokingEdit(Edit):
         return [each for each in by_sid.values() if each.before != each.after]
 
 
-@dataclass(frozen=True)
+@frozen
 class _Rewrite:
     """Of all statements under one Sid, or of all that have none."""
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 
+from .._frozen import frozen
 from .._policy.document import Statement, deleted_principals
 from .._policy.lists import all_paths, members, values_at, with_values
 from .._policy.owner import manager_of
@@ -13,7 +13,7 @@ from .states import Key, State
 from .timeline import Step
 
 
-@dataclass(frozen=True)
+@frozen
 class Loss:
     sid: str
     # As they were before the write.

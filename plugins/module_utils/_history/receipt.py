@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import hashlib
 import re
-from dataclasses import dataclass
 
+from .._frozen import frozen
 from .._policy.document import sid_of
 from .._policy.plan import Plan
 
@@ -18,7 +18,7 @@ _MOST_SIDS = 50
 _IN_A_USER_AGENT = re.compile(r"\bedits/([0-9a-f.]*)-([0-9a-f.]*)-")
 
 
-@dataclass(frozen=True)
+@frozen
 class Receipt:
     """Short hashes of Sids."""
 

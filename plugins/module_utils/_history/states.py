@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
 
+from .._frozen import frozen
 from .._policy.canonical import Canon
 from .._policy.document import Policy, Statement, name_of, sid_of, statements_of
 
@@ -12,7 +12,7 @@ from .._policy.document import Policy, Statement, name_of, sid_of, statements_of
 Key = tuple[str, str]
 
 
-@dataclass(frozen=True)
+@frozen
 class Difference:
     added: list[Key]
     updated: list[Key]

@@ -5,8 +5,9 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from .._frozen import frozen
 from .._policy.canonical import Canon
 from .._policy.owner import manager_of
 from .events import Write
@@ -16,7 +17,7 @@ from .states import Difference, State
 _MOST_IN_A_SECOND = 6
 
 
-@dataclass(frozen=True)
+@frozen
 class Step:
     write: Write
     # None where CloudTrail does not tell.

@@ -6,10 +6,11 @@ import datetime
 import itertools
 import json
 from collections.abc import Collection
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, field, replace
 from typing import Any, TypeVar
 
 from .._errors import StoreError
+from .._frozen import frozen
 from .._policy.canonical import Fingerprint
 
 T = TypeVar("T")
@@ -24,7 +25,7 @@ _ROOM_FOR_SIDS = 4000
 _ROOM_FOR_ATTEMPTS = 40000
 
 
-@dataclass(frozen=True)
+@frozen
 class Attempt:
     """A write that was begun and never confirmed."""
 
@@ -53,7 +54,7 @@ class Attempt:
         return replace(self, would_undo=would_undo)
 
 
-@dataclass(frozen=True)
+@frozen
 class UnprovisionedWrite:
     """A write to a permission set that has passed its review, and has not been provisioned yet."""
 
@@ -63,7 +64,7 @@ class UnprovisionedWrite:
     passed_wider: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class Record:
     token: str = ""
     past_tokens: list[str] = field(default_factory=list)

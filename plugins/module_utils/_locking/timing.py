@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from .._frozen import frozen
 from .record import Record
 
 # Requests get their full timeout from this lease on, so a longer one does not let them land later.
 _USUAL_LEASE = 60
 
 
-@dataclass(frozen=True)
+@frozen
 class Timing:
     timeout: float = 300
     lease: float = _USUAL_LEASE

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from .._aws.organizations import STATES as AWS_STATES
 from .._errors import TaskError
+from .._frozen import frozen
 from .._policy.text import scalar_text
 
 # What a key or column with the id can be called, as `plain` spells it.
@@ -26,7 +27,7 @@ _PADDING_OR_SPACE = re.compile(rf"[\s{_PADDING}]")
 _NINE_DIGITS = re.compile(rf"[0-9](?:[{_PADDING}]*[0-9]){{8}}")
 
 
-@dataclass(frozen=True)
+@frozen
 class Entry:
     where: str
     account: str

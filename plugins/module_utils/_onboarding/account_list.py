@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import islice
 from typing import Any
 
 from .._aws.organizations import STATES as AWS_STATES
 from .._errors import TaskError, listing
+from .._frozen import frozen
 from .._policy.document import as_list
 from .._policy.text import parse_input, scalar_text
 from .account_entry import (
@@ -49,7 +50,7 @@ _SETTINGS = {
 }  # fmt: skip
 
 
-@dataclass(frozen=True)
+@frozen
 class AccountList:
     # Sorted.
     ids: list[str] = field(default_factory=list)

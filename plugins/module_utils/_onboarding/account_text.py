@@ -5,9 +5,9 @@ from __future__ import annotations
 import csv
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from .._errors import TaskError, listing
+from .._frozen import frozen
 from .account_entry import (
     ID_IN_TEXT,
     ID_KEYS,
@@ -34,7 +34,7 @@ _BLANK = f"{_SEPARATORS} \xa0"
 _FOUR_GROUPS = re.compile(r"\b[0-9]{4}([ -])[0-9]{4}\1[0-9]{4}\1[0-9]{4}\b")
 
 
-@dataclass(frozen=True)
+@frozen
 class Line:
     where: str
     text: str
@@ -46,13 +46,13 @@ class Line:
         return self.text.lstrip().startswith("#")
 
 
-@dataclass(frozen=True)
+@frozen
 class Reading:
     entries: list[Entry]
     warnings: list[str]
 
 
-@dataclass(frozen=True)
+@frozen
 class _Row:
     line: Line
     accounts: list[str]

@@ -5,11 +5,11 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from .._aws.organizations import organization_units
 from .._errors import TaskError
+from .._frozen import frozen
 from .._policy.accounts import account_id
 from .._policy.adoption import MODES
 from . import profiles, values
@@ -24,7 +24,7 @@ T = TypeVar("T")
 _FLAGS = ("exclusive", "own_prefix", "lock_centrally", "enter_account")
 
 
-@dataclass(frozen=True)
+@frozen
 class Answers:
     # Sorted. Empty if they come from AWS Organizations.
     accounts: list[str]

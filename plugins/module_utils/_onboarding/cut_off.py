@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from .._access.clauses import Rule
 from .._access.rules import Reading
 from .._access.search import Search
 from .._errors import listing
 from .._findings.case import budget, hints_for
+from .._frozen import frozen
 from .._policy.document import Policy, Statement, statements_of
 from .layouts import SOURCES, Site
 from .roster import Roster
@@ -21,7 +21,7 @@ _ORIGINS = {"cloudtrail": "cloudtrail:*:{}:trail/*", "config": "config:*:{}:*", 
 _ABSENT_KEYS = ("aws:PrincipalOrgID", "aws:PrincipalOrgPaths", "aws:SourceVpc", "aws:SourceVpce", "aws:SourceIp")
 
 
-@dataclass(frozen=True)
+@frozen
 class CutOff:
     source: str
     sids: str
@@ -34,7 +34,7 @@ def cut_off_sources(site: Site, policy: Policy, roster: Roster) -> list[CutOff]:
     if not denies or site.part not in ("log_bucket", "kms_key", "topic"):
         return []
     reading, text = Reading(site.partition), json.dumps(denies)
-    rules = reading.rules({**(policy or {}), "Statement": denies})
+    rules = reading.rules({**(policy or {}), "Statement": denies}, known={})
     # Accounts that no Deny names fare alike, so one stands for them all.
     groups: dict[tuple[str, str, str], list[str]] = {}
     for account, settings in roster.listed.items():

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
+from .._frozen import frozen
 from .._policy.claims import Claim, Edit, Put, Remove
 from .._policy.document import Policy, Statement, as_list, sid_of, statements_of
 from .._policy.lists import Path
@@ -16,7 +16,7 @@ from .stored import member_in, member_lists, member_values, members_of, the_role
 from .wish import Wish
 
 
-@dataclass(frozen=True)
+@frozen
 class _Wanted:
     roster: Roster
     # None in a policy that has only grants.
@@ -24,7 +24,7 @@ class _Wanted:
     templates: list[Template]
 
 
-@dataclass(frozen=True)
+@frozen
 class OnboardingEdit(Edit, _Wanted):
     def claims_on(self, stored: list[Statement]) -> list[Claim]:
         own = self.wish.claims(the_roles(stored)) if self.wish else []

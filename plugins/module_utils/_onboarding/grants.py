@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from .._errors import TaskError, listing
+from .._frozen import frozen
 from .._policy.claims import AddValues, Claim, RemoveValues
 from .._policy.document import PRINCIPAL_ELEMENTS, Statement, sid_of
 from .._policy.edit import parse_edit
@@ -16,7 +16,8 @@ from .._policy.given import one_statement
 from .._policy.lists import Path, all_paths, values_at, with_values
 from .._policy.owner import ROLES_OWNER, as_spelled_by, owned_sid
 from .._policy.text import scalar_text
-from .._targets.address import Address, any_address
+from .._targets.address import Address
+from .._targets.naming import any_address
 from . import values
 
 OWNER = ROLES_OWNER
@@ -25,7 +26,7 @@ ACCOUNT_ID = re.compile("(?<![0-9])[0-9]{12}(?![0-9])")
 _ANY_ACCOUNT = ["111122223333"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Template:
     address: Address
     assume_role: str

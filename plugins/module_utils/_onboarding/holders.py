@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from .._errors import TaskError
+from .._frozen import frozen
 from .._targets.bucket import bucket_name
 from . import values
 
@@ -17,7 +17,7 @@ _SERVICES = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Holder:
     part: str
     # An ARN, or the name of a bucket or role.

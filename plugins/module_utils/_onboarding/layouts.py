@@ -6,9 +6,9 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from .._frozen import frozen
 from .._policy.document import Statement
 
 # From the least to the most accounts.
@@ -56,7 +56,7 @@ _SIDS = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Site:
     """One of the central policies."""
 

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from .._aws.organizations import units_in
 from .._errors import TaskError, listing
+from .._frozen import frozen
 from . import values
 from .account_list import read_accounts
 from .layouts import SOURCES
 
 
-@dataclass(frozen=True)
+@frozen
 class Settings:
     sources: tuple[str, ...] = tuple(SOURCES)
     # Empty, or with its last slash.
@@ -57,7 +58,7 @@ _CONVERTERS: dict[str, tuple[str, Any]] = {
 VARIABLES = ("account_role", *_CONVERTERS)
 
 
-@dataclass(frozen=True)
+@frozen
 class Profile:
     units: list[str]
     accounts: frozenset[str]

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 
+from .._frozen import frozen
 from .._policy.canonical import Canon
 from .._policy.claims import Claim, Edit, Put, Remove
 from .._policy.document import Statement, deleted_principals, principals, sid_of
@@ -15,7 +15,7 @@ from .wish import edited_by_hand
 SID_START = "OnboardingTrust"
 
 
-@dataclass(frozen=True)
+@frozen
 class _Wanted:
     # Their ARNs. Only the name for one that does not exist any more.
     central_roles: list[str]
@@ -24,7 +24,7 @@ class _Wanted:
     canon: Canon
 
 
-@dataclass(frozen=True)
+@frozen
 class TrustEdit(Edit, _Wanted):
     def claims_on(self, stored: list[Statement]) -> list[Claim]:
         by_sid = {sid_of(each): each for each in stored}

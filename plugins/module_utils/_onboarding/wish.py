@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
 
 from .._errors import TaskError, listing
+from .._frozen import frozen
 from .._policy.canonical import Canon
 from .._policy.claims import AddValues, Claim, Put, Remove, RemoveValues
 from .._policy.diff import both_versions
@@ -22,7 +22,7 @@ from .stored import BySid, grants_in, member_in, member_lists, member_values, me
 from .values import VARIABLE
 
 
-@dataclass(frozen=True)
+@frozen
 class Wish:
     roster: Roster
     site: Site

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from .._access.rows import unknown_row
@@ -18,6 +18,7 @@ from .._findings.assess import Review
 from .._findings.case import Case
 from .._findings.guards import UNDECIDED, WIDER, Finding, Guards
 from .._findings.lifts_deny import lifts_deny
+from .._frozen import frozen
 from .._policy.claims import Edit
 from .._policy.plan import Plan
 from .._retry import Done, Retry, once_visible, retry
@@ -37,7 +38,7 @@ _ATTACHED = "attached"
 _NOT_OURS_TO_DETACH = {"UnmodifiableEntity", "InvalidInput", "ValidationError"}
 
 
-@dataclass(frozen=True)
+@frozen
 class _Pair:
     entity: Entity
     policy_arn: str
@@ -50,7 +51,7 @@ class _Pair:
         return self.listed != self.attaches
 
 
-@dataclass(frozen=True)
+@frozen
 class AttachmentWork:
     aws: Aws
     policies: ManagedPolicies

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from .._aws.api import Aws
 from .._changes.records import Change, PolicyEdit
 from .._errors import TargetMissing
 from .._findings.guards import Guards
+from .._frozen import frozen
 from .._locking.lease import View
 from .._locking.record import UnprovisionedWrite
 from .._policy.plan import Plan
@@ -26,7 +27,7 @@ def _fail(error: TargetMissing) -> list[Change]:
     raise error
 
 
-@dataclass(frozen=True)
+@frozen
 class PolicyWork:
     job: Job
     aws: Aws
@@ -85,7 +86,7 @@ class PolicyWork:
         return [] if edit.is_needed else provisioning.catch_up(self.job, edit)
 
 
-@dataclass(frozen=True)
+@frozen
 class _BeforeEachWrite:
     """The loop plans from every read anew, and so the gate sees each plan that could be written."""
 

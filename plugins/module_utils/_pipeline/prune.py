@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from .._errors import TargetMissing, TaskError, first_lines, listing
 from .._findings.guards import Guards
+from .._frozen import frozen
 from .._policy.claims import Edit
 from .._reconcile.loop import foresee
-from .._targets.address import any_address
+from .._targets.naming import any_address
 from .._targets.reference import Reference
 from .policies import PolicyWork
 from .runner import Runner
@@ -20,7 +20,7 @@ from .wanted import FoundPolicy, WantedEdit, policy_work
 _ADVICE = "Allow the caller to read them, or narrow prune with kinds, regions or accounts."
 
 
-@dataclass(frozen=True)
+@frozen
 class Prune:
     owner: str
     scope: Scope
@@ -35,14 +35,14 @@ class Prune:
         return Edit([], owners=(self.owner,), exclusive=(self.owner,))
 
 
-@dataclass(frozen=True)
+@frozen
 class Pruned:
     work: PolicyWork
     # The connection options that lead to it.
     options: Mapping[str, Any]
 
 
-@dataclass(frozen=True)
+@frozen
 class Pruning:
     unlisted: list[Pruned]
     # The keys of the task's own policies that are in the scope.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from .._aws.api import Aws
@@ -11,6 +10,7 @@ from .._aws.connection import require_botocore
 from .._aws.errors import AwsError
 from .._aws.organizations import active_accounts, management_account
 from .._errors import TaskError
+from .._frozen import frozen
 from .._runtime import Runtime
 from .._targets.kinds import KINDS
 from .._targets.reference import Reference
@@ -20,7 +20,7 @@ from .runner import Runner
 ALL_REGIONS = ["all"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Scope:
     """What is None defaults to every kind, the task's region, and the caller's account."""
 
@@ -34,7 +34,7 @@ class Scope:
     external_id: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Listing:
     """The policies of one kind, in one account and region."""
 
@@ -65,7 +65,7 @@ class Listing:
         return ListingResult(self, listed, None)
 
 
-@dataclass(frozen=True)
+@frozen
 class ListingResult:
     listing: Listing
     # After an error, only those that came before it.
@@ -73,7 +73,7 @@ class ListingResult:
     error: TaskError | None
 
 
-@dataclass(frozen=True)
+@frozen
 class ScopeContents:
     results: list[ListingResult]
     # By account, why it could not be entered, or its regions could not be told.

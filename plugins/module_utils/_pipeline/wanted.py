@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from .._aws.api import Aws
@@ -12,6 +11,7 @@ from .._aws.iam import Entity, iam_name
 from .._changes.records import Change
 from .._errors import TargetMissing, TaskError
 from .._findings.guards import Guards
+from .._frozen import frozen
 from .._locking.backends import open_lock
 from .._locking.lease import Lock
 from .._locking.memory import MemoryStore
@@ -30,7 +30,7 @@ from .policies import PolicyWork
 from .review import coverage_test
 
 
-@dataclass(frozen=True)
+@frozen
 class WantedEdit:
     address: Address
     edit: Edit
@@ -41,7 +41,7 @@ class WantedEdit:
     wait_timeout: float | None
 
 
-@dataclass(frozen=True)
+@frozen
 class WantedAttachments:
     # Of a role, user or group.
     kind: str
@@ -57,7 +57,7 @@ class WantedAttachments:
         return Entity(self.kind, iam_name(aws, self.kind, str(self.arn)))
 
 
-@dataclass(frozen=True)
+@frozen
 class FoundPolicy:
     """The policy that an address names, or why there is none."""
 
@@ -107,7 +107,7 @@ def attachment_work(wanted: WantedAttachments, aws: Aws, listing: ListPolicies) 
     return AttachmentWork(aws, policies, [entity], wanted.attach, wanted.detach, wanted.guards, wanted.wait_timeout)
 
 
-@dataclass(frozen=True)
+@frozen
 class _WithoutResource:
     """The work on a policy whose bucket, role or other resource does not exist."""
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 
 from .._errors import listing
+from .._frozen import frozen
 from .canonical import Canon
 from .document import Statement, sid_of
 from .owner import is_unowned
@@ -26,7 +26,7 @@ class Coverage(enum.Enum):
 CoverageTest = Callable[[Statement, list[Statement]], Coverage]
 
 
-@dataclass(frozen=True)
+@frozen
 class Adoption:
     positions: list[int]
     warnings: list[str]

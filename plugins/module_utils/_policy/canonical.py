@@ -6,9 +6,9 @@ import datetime
 import hashlib
 import json
 import re
-from dataclasses import dataclass
 from typing import Any
 
+from .._frozen import frozen
 from .document import IMPLIED_VERSION, PRINCIPAL_ELEMENTS, Policy, Statement, as_list, name_of, sid_of, statements_of
 from .grammar import base_operator
 from .text import scalar_text
@@ -22,7 +22,7 @@ _IPV4 = re.compile(r"[0-9]{1,3}(\.[0-9]{1,3}){3}")
 _INSTANT = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2})(?:\.0+)?(Z|[+-][0-9]{2}:[0-9]{2})")
 
 
-@dataclass(frozen=True)
+@frozen
 class Fingerprint:
     """Digests of a whole policy, and of the statements under each Sid."""
 
@@ -30,7 +30,7 @@ class Fingerprint:
     statements: dict[str, str]
 
 
-@dataclass(frozen=True)
+@frozen
 class Canon:
     """The comparison rules for one service in one partition."""
 

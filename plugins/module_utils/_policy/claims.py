@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import ClassVar, Protocol
 
 from .._errors import TaskError, listing
+from .._frozen import frozen
 from .canonical import Canon
 from .content import Content
 from .diff import both_versions
@@ -32,7 +33,7 @@ class Claim(Protocol):
         """Returns another claim if that, and not this one, is safe to repeat afterwards."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Edit:
     """All that one task asks for."""
 
@@ -89,7 +90,7 @@ class Edit:
         return [*self.claims, *(Remove({"Sid": sid}) for sid in dict.fromkeys(owned) if sid not in listed)]
 
 
-@dataclass(frozen=True)
+@frozen
 class _Whole:
     statement: Statement
     fail_on_conflict: bool = False
@@ -116,7 +117,7 @@ class Put(_Whole):
         draft.set_whole([self._guard(draft)])
 
 
-@dataclass(frozen=True)
+@frozen
 class Remove(_Whole):
     """By Sid. Where the Sid does not single a statement out, `content` does."""
 
@@ -152,14 +153,14 @@ class Remove(_Whole):
         return narrowed
 
 
-@dataclass(frozen=True)
+@frozen
 class RemoveExpired(Remove):
     """An Allow whose time has passed, by the task's account. The stored one can still be in force."""
 
     now: float = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class RemoveEquals:
     """By content, which includes the Sid or the lack of one."""
 
@@ -179,7 +180,7 @@ class RemoveEquals:
             draft.warnings.append(f"A statement to remove matches none, and may be mistyped. {self.content.problem}")
 
 
-@dataclass(frozen=True)
+@frozen
 class AddValues:
     adds: ClassVar[bool] = True
     statement: Statement
@@ -205,7 +206,7 @@ class AddValues:
             draft.set_shared(ours)
 
 
-@dataclass(frozen=True)
+@frozen
 class RemoveValues:
     adds: ClassVar[bool] = False
     statement: Statement

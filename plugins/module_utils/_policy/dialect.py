@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import Any
 
+from .._frozen import frozen
 
-@dataclass(frozen=True)
+
+@frozen
 class SidRule:
     pattern: str
     words: str
@@ -16,7 +17,7 @@ class SidRule:
 PLAIN_SIDS = SidRule("[A-Za-z0-9]*", "the letters A-Z, a-z and digits")
 
 
-@dataclass(frozen=True)
+@frozen
 class Grammar:
     """What AWS accepts."""
 
@@ -37,7 +38,7 @@ class Grammar:
     cautions: Callable[[dict[str, Any]], Iterable[str]] = lambda _statement: ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Limits:
     """How much a policy holds, and how AWS measures that."""
 
@@ -55,7 +56,7 @@ class Limits:
     counts_root_arns: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Meaning:
     """What the statements decide."""
 
@@ -79,7 +80,7 @@ class Meaning:
     needs_an_exact_source: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Dialect:
     service: str
     # As in "a bucket policy".

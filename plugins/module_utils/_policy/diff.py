@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
+from .._frozen import frozen
 from .canonical import Canon
 from .document import NO_SID, Statement, as_list, sid_of
 from .grammar import ELEMENTS
@@ -15,7 +15,7 @@ from .text import scalar_text
 _MOST_IN_A_LINE = 6
 
 
-@dataclass(frozen=True)
+@frozen
 class Sides:
     before: str
     after: str

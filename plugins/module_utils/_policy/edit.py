@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 from .._errors import TaskError, listing
+from .._frozen import frozen
 from .accounts import quote_it
 from .claims import AddValues, Claim, Edit, Put, Remove, RemoveEquals, RemoveExpired, RemoveValues
 from .content import Content
@@ -27,7 +28,7 @@ ON_CONFLICT = ("replace", "fail", "update")
 _ITEM_KEYS = ("sid", "statement", "state", "merge", "on_conflict", "expires")
 
 
-@dataclass(frozen=True)
+@frozen
 class _Manner:
     """How a task, or one item of its `edits`, wants its statements treated."""
 

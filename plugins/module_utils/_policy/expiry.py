@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import datetime
-from dataclasses import dataclass
 
 from .._errors import TaskError
+from .._frozen import frozen
 from .document import Statement
 from .lists import values_at
 from .moments import moment_in
@@ -14,7 +14,7 @@ from .text import scalar_text
 _KEY = "aws:CurrentTime"
 
 
-@dataclass(frozen=True)
+@frozen
 class Expiry:
     # As it goes into the policy.
     text: str

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from .._frozen import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class ResourceFacts:
     # The KMS key of a topic.
     encrypted_with: str = ""

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
 from .._errors import TaskError, escaped, listing, suggest
+from .._frozen import frozen
 from .canonical import Canon
 from .dialect import Dialect
 from .document import PRINCIPAL_ELEMENTS, Statement, as_list
@@ -26,7 +26,7 @@ _STRANGERS = (
 _OWN_SID = "Use a statement with its own Sid, without merge."
 
 
-@dataclass(frozen=True)
+@frozen
 class MergedList:
     """One entry of `merge`, located in the statement. A principal is one list, whatever its types."""
 
@@ -41,7 +41,7 @@ class MergedList:
         return [self.path]
 
 
-@dataclass(frozen=True)
+@frozen
 class Values:
     """A task's values: those that its statement has in these lists."""
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from .._errors import TaskError, listing
+from .._frozen import frozen
 from .adoption import Adoption, Coverage, CoverageTest, adopt
 from .canonical import Canon
 from .cautions import cautions, dropped_members, near_misses, unlisted_members
@@ -21,7 +22,7 @@ from .mergeable import MergedList
 from .version import needing_current_version
 
 
-@dataclass(frozen=True)
+@frozen
 class StatementChange:
     """What happens to one statement. A position tells it from a neighbour with the same Sid, or none."""
 
@@ -39,7 +40,7 @@ class StatementChange:
         return name_of(self.after or self.before or {})
 
 
-@dataclass(frozen=True)
+@frozen
 class Plan:
     before: Policy
     after: Policy

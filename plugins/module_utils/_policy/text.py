@@ -7,6 +7,7 @@ import json
 import math
 import re
 from collections.abc import Mapping
+from json.encoder import encode_basestring_ascii
 from typing import Any
 
 from .._errors import TaskError
@@ -90,8 +91,10 @@ def scalar_text(value: object) -> str:
 
 def minify(data: object) -> str:
     """Compact, ASCII-only JSON. IAM and KMS refuse most other characters unless they are escaped."""
+    if isinstance(data, str):
+        return encode_basestring_ascii(data)
     if isinstance(data, dict):
-        return "{" + ",".join([f"{json.dumps(key)}:{minify(value)}" for key, value in data.items()]) + "}"
+        return "{" + ",".join([f"{minify(key)}:{minify(value)}" for key, value in data.items()]) + "}"
     if isinstance(data, list):
         return "[" + ",".join([minify(value) for value in data]) + "]"
     return data.text if isinstance(data, Number) else json.dumps(data)

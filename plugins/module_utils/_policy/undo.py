@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from .._errors import TaskError
+from .._frozen import frozen
 from .canonical import Canon
 from .claims import Claim
 from .diff import render
@@ -62,7 +62,7 @@ def undo_claim(item: dict[str, Any]) -> Claim:
     return _Restore({"Sid": sid}, old, new)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Restore:
     adds: ClassVar[bool] = True
     statement: Statement
@@ -80,7 +80,7 @@ class _Restore:
             raise _changed_since(self.statement, self.new, ours, canon)
 
 
-@dataclass(frozen=True)
+@frozen
 class _RestoreValues:
     adds: ClassVar[bool] = True
     statement: Statement

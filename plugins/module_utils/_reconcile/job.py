@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from .._errors import TaskError
+from .._frozen import frozen
 from .._locking.lease import Lock
 from .._policy.adoption import CoverageTest
 from .._policy.canonical import Canon
@@ -18,7 +19,7 @@ from .._runtime import Runtime
 from .._targets.target import Target
 
 
-@dataclass(frozen=True)
+@frozen
 class Job:
     edit: Edit
     target: Target

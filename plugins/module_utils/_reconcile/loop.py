@@ -15,7 +15,7 @@ from .._policy.plan import Plan
 from .._policy.text import minify
 from .._retry import Done, Retry, retry
 from .._targets.target import Snapshot
-from . import notices
+from . import handover, notices
 from .failures import FailedWrites
 from .job import Job
 from .patience import Patience
@@ -34,9 +34,12 @@ class WriteCheck(Protocol):
 
 def reconcile(job: Job, check: WriteCheck, wait_timeout: float | None) -> Plan:
     """Make the policy hold the job's edit. Returns what was changed."""
-    plan = _Loop(job, check.reason_to_wait, check.admit).run()
+    loop = _Loop(job, check.reason_to_wait, check.admit)
+    plan = loop.write_after(handover.take(job)) or loop.run()
     if plan.changes and wait_timeout is not None:
-        wait_until_visible(replace(job, edit=plan.repeat), plan, wait_timeout)
+        snapshot = wait_until_visible(replace(job, edit=plan.repeat), plan, wait_timeout)
+        if snapshot and loop.record_after_the_write:
+            handover.leave(job, loop.record_after_the_write, snapshot)
     return plan
 
 
@@ -87,6 +90,25 @@ class _Loop:
         self.job, self.reason_to_wait, self.admit = job, reason_to_wait, admit
         self.patience = Patience(job)
         self.failed = FailedWrites(job)
+        self.record_after_the_write: View | None = None
+
+    def write_after(self, reads: handover.LastReads | None) -> Plan | None:
+        """One try from the reads of a loop's previous item. None leaves the rest to `run`."""
+        if reads is None or self.admit is None:
+            return None
+        job, view = self.job, reads.view
+        policy = job.target.policy_in(reads.snapshot)
+        seen = job.canon.fingerprint(policy)
+        if seen.digest != view.record.digest or job.lock.distrust(view, seen) or self.reason_to_wait(view):
+            return None
+        plan = job.plan(policy, reads.snapshot.facts)
+        if not plan.changes:
+            return None
+        try:
+            outcome = self._write(view, reads.snapshot, seen, plan, self.admit(plan))
+        except StoreError:
+            return None
+        return outcome.value if isinstance(outcome, Done) else None
 
     def run(self) -> Plan:
         try:
@@ -150,7 +172,9 @@ class _Loop:
                 lease = job.lock.acquire(view, seen, job.canon.fingerprint(plan.after), plan.sids, note)
                 if lease is None:
                     return Retry("other runs took the lease first")
-                write_under_lease(job, lease, plan, snapshot, lambda: signalled() or job.runtime.abandoned())
+                self.record_after_the_write = write_under_lease(
+                    job, lease, plan, snapshot, lambda: signalled() or job.runtime.abandoned()
+                )
         except WriteFailed as failure:
             self.job = replace(job, edit=plan.repeat)
             return self.failed.add(failure, plan, lease)

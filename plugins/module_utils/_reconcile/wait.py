@@ -7,31 +7,37 @@ from .._policy.diff import render
 from .._policy.document import Policy, Statement, by_sid, deleted_principals
 from .._policy.plan import Plan
 from .._retry import Done, Retry, retry
+from .._targets.target import Snapshot
 from .job import Job
 
 
-def wait_until_visible(job: Job, plan: Plan, timeout: float) -> None:
+def wait_until_visible(job: Job, plan: Plan, timeout: float) -> Snapshot | None:
+    """Returns the read that shows the write. If none does, it warns."""
     try:
-        problem = _watch(job, plan, timeout)
+        outcome = _watch(job, plan, timeout)
     except TaskError as error:
-        problem = f"could not read it back. {error}"
-    if problem:
-        job.runtime.warn(f"Wrote {listing(plan.sids)} to {job.label}, but {problem}")
+        outcome = f"could not read it back. {error}"
+    if isinstance(outcome, Snapshot):
+        return outcome
+    job.runtime.warn(f"Wrote {listing(plan.sids)} to {job.label}, but {outcome}")
+    return None
 
 
-def _watch(job: Job, plan: Plan, timeout: float) -> str | None:
+def _watch(job: Job, plan: Plan, timeout: float) -> Snapshot | str:
+    """The read that shows the write, or why there is none."""
     clock = job.runtime.clock
     started = clock.monotonic()
     first = True
 
-    def look() -> Done[str | None] | Retry:
+    def look() -> Done[Snapshot | str] | Retry:
         nonlocal first
         job.runtime.stop_if_abandoned()
         # The first read usually shows the edit, so it goes without the record.
         confirmed, first = None if first else _confirmed_digest(job), False
-        policy = job.target.policy()
+        snapshot = job.target.read()
+        policy = job.target.policy_in(snapshot)
         if job.shows_edit(policy):
-            return Done(None)
+            return Done(snapshot)
         if job.canon.fingerprint(policy).digest == confirmed:
             return Done("another run has changed that again since. Check that two tasks do not own the same statement.")
         waited = clock.monotonic() - started

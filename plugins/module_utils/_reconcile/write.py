@@ -8,15 +8,20 @@ from contextlib import suppress
 from .._aws.connection import noting_in_the_user_agent
 from .._errors import Refusal, TaskError, WriteFailed, listing
 from .._history.receipt import receipt_for
-from .._locking.lease import Lease
+from .._locking.lease import Lease, View
 from .._policy.plan import Plan
 from .._policy.text import minify
 from .._targets.target import Snapshot
 from .job import Job
 
 
-def write_under_lease(job: Job, lease: Lease, plan: Plan, replacing: Snapshot, cancelled: Callable[[], bool]) -> None:
-    """Returns once the write is safe from other runs. WriteFailed leaves the next step to the caller."""
+def write_under_lease(
+    job: Job, lease: Lease, plan: Plan, replacing: Snapshot, cancelled: Callable[[], bool]
+) -> View | None:
+    """Returns once the write is safe from other runs, with the lock record if that is known.
+
+    WriteFailed leaves the next step to the caller.
+    """
     timeout = job.lock.timing.lease / 2
     if cancelled() or lease.seconds_left() < timeout:
         _release(lease.restore)
@@ -31,14 +36,12 @@ def write_under_lease(job: Job, lease: Lease, plan: Plan, replacing: Snapshot, c
         if not failure.may_have_landed:
             _release(lease.restore)
             raise
-        if not _ended_in_time(lease, confirmed=False):
-            raise _overrun(job, lease, plan) from None
+        _end(job, lease, plan, lease.abandon)
         raise
     except BaseException:
         _release(lease.abandon)
         raise
-    if not _ended_in_time(lease, confirmed=True):
-        raise _overrun(job, lease, plan)
+    return _end(job, lease, plan, lease.confirm)
 
 
 def _release(swap: Callable[[], object]) -> None:
@@ -47,17 +50,20 @@ def _release(swap: Callable[[], object]) -> None:
         swap()
 
 
-def _ended_in_time(lease: Lease, *, confirmed: bool) -> bool:
+def _end(job: Job, lease: Lease, plan: Plan, release: Callable[[], View | None]) -> View | None:
+    """Raises if the lease has run out first."""
     if lease.seconds_left() < 0:
         _release(lease.abandon)
-        return False
+        raise _overrun(job, lease, plan) from None
     try:
-        view = lease.confirm() if confirmed else lease.abandon()
+        view = release()
     except TaskError as error:
         lease.lock.runtime.warn(f"The lease could not be released, so other runs will wait until it ends. {error}")
-        return True
+        return None
     # The store's clock also shows a pause that ours has missed, such as that of a virtual machine.
-    return view is not None and view.time <= lease.held.record.held_until
+    if view is None or view.time > lease.held.record.held_until:
+        raise _overrun(job, lease, plan) from None
+    return view
 
 
 def _overrun(job: Job, lease: Lease, plan: Plan) -> TaskError:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, field, replace
 from typing import Any
 
 from .._access.principals import account_of
@@ -12,6 +12,7 @@ from .._access.wording import HIDDEN, is_secret
 from .._changes.members import joining_and_leaving
 from .._changes.records import Change, PolicyEdit
 from .._changes.render import change_fields
+from .._frozen import frozen
 from .._policy.lists import all_paths, values_at
 from .._policy.text import plain_data, scalar_text
 from .rewrites import is_cut_by_its_own_statement, rewrites
@@ -22,7 +23,7 @@ RESULT_FIELD = "plan_entries"
 PRINCIPALS, IDENTITY, CEILING = "principals", "identity", "ceiling"
 
 
-@dataclass(frozen=True)
+@frozen
 class Entry:
     """One item of `changes` in a plan's JSON. The fields up to `change_id` are those of policy_set's result."""
 

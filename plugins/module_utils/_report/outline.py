@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from .._access.rows import verdict
 from .._access.wording import in_a_sentence, quoted_if_unclear
 from .._errors import escaped
+from .._frozen import frozen
 from .entries import CEILING, Entry
 from .people import People
 from .sentences import sentences
@@ -19,7 +20,7 @@ _JOINING, _LEAVING = "Joining (newly named in a policy):", "Leaving (no longer n
 NOT_CONSIDERED = "Other policies, SCPs, ACLs and grants were not considered."
 
 
-@dataclass(frozen=True)
+@frozen
 class Item:
     # Stressed in Markdown.
     lead: str
@@ -27,7 +28,7 @@ class Item:
     details: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
+@frozen
 class Section:
     title: str
     items: list[Item]

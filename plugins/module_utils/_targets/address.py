@@ -2,31 +2,17 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
 
 from .._aws.api import Aws
 from .._aws.arn import Arn, is_arn, parse_arn
-from .._aws.connection import require_botocore
-from .._aws.iam import ENTITY_KINDS, checked_name, is_aws_managed
-from .._errors import TaskError
+from .._frozen import frozen
 from .._policy.dialect import Dialect
-from .bucket import BucketPolicy, bucket_arn, bucket_name
-from .inline import InlinePolicy
-from .kinds import RESOURCES
-from .managed import ManagedPolicy
-from .places import require_partition
-from .target import ResourceTarget, Target
-from .trust import TrustPolicy
+from .target import Target
 from .unborn import UnbornPolicy
 
-# The kinds that have no ARN, by the option that names them.
-_BY_OPTION = {each.kind: each for each in RESOURCES if not each.arn_pattern}
 
-
-@dataclass(frozen=True)
+@frozen
 class Address:
     dialect: Dialect
     # The resource, as the task names it.
@@ -42,151 +28,3 @@ class Address:
     def unborn(self, aws: Aws) -> Target:
         label = f"{self.dialect.noun} of the new {self.name.strip()}"
         return UnbornPolicy(self.dialect, label, self.key_before_creation(aws), aws.caller.partition)
-
-
-def bucket_address(params: Mapping[str, Any]) -> Address:
-    bucket = params["bucket"]
-    bucket_name(bucket, "bucket")
-    return Address(
-        BucketPolicy.dialect,
-        bucket,
-        lambda aws: BucketPolicy(aws, bucket),
-        lambda aws: bucket_arn(aws.caller.partition, bucket_name(bucket, "bucket")),
-    )
-
-
-def iam_address(params: Mapping[str, Any]) -> Address:
-    named = [option for option in (*ENTITY_KINDS, "managed_policy") if params[option]]
-    if params.get("arn"):
-        if named or params["trust"] or not _iam_kind(parse_arn(params["arn"], "arn")):
-            raise TaskError(
-                "arn takes the ARN of a role, user, group or managed policy, and goes only with inline_policy. "
-                "For other resources, use resource_policy_statement or s3_policy_statement."
-            )
-        return any_address(params, to_edit=True)
-    parts = [option for option in ("trust", "inline_policy") if params[option]]
-    if (named, parts) == (["managed_policy"], []):
-        _require_editable(params["managed_policy"])
-        return _iam("policy", params["managed_policy"], None)
-    if (named, parts) == (["role"], ["trust"]) or (
-        len(named) == 1 and named[0] in ENTITY_KINDS and parts == ["inline_policy"]
-    ):
-        return _iam(named[0], params[named[0]], params["inline_policy"])
-    raise TaskError(
-        "Name one policy: role with trust: true; or role, user or group with inline_policy; or managed_policy. "
-        f"The task has {', '.join(named + parts) or 'none of these'}."
-    )
-
-
-def resource_address(params: Mapping[str, Any], *, to_edit: bool = True) -> Address:
-    if (option := _the_one_option(params)) != "arn":
-        return _resource(_BY_OPTION[option], option if params[option] is True else params[option].strip())
-    arn = parse_arn(params["arn"], "arn")
-    if _is_bucket(arn):
-        raise TaskError(f"For {arn}, use the module sharedpolicy.aws.s3_policy_statement, with the bucket's name.")
-    if _iam_kind(arn):
-        raise TaskError(f"For {arn}, use the module sharedpolicy.aws.iam_policy_statement.")
-    forms = {each: each.arn_pattern[1] for each in RESOURCES if each.arn_pattern and each.arn_pattern[0] == arn.service}
-    if not forms:
-        services = dict.fromkeys(each.arn_pattern[0] for each in RESOURCES if each.arn_pattern)
-        raise TaskError(
-            f"This collection cannot edit the policy of {arn}, so use a tool that owns the whole document. It "
-            f"supports {', '.join(services)}, S3 buckets, and IAM roles, users, groups and managed policies."
-        )
-    for kind, pattern in forms.items():
-        has_its_place = (bool(arn.region), bool(arn.account)) == (
-            ":REGION:" in kind.arn_form,
-            ":ACCOUNT:" in kind.arn_form,
-        )
-        if has_its_place and re.fullmatch(pattern, arn.resource):
-            if to_edit:
-                kind.require_editable(arn)
-            return _resource(kind, arn)
-    others = "".join(
-        f", and {option} is another option"
-        for option, each in _BY_OPTION.items()
-        if each.dialect.service == arn.service
-    )
-    raise TaskError(f"{arn} does not have the form {' or '.join(each.arn_form for each in forms)}{others}.")
-
-
-def _the_one_option(params: Mapping[str, Any]) -> str:
-    options = ("arn", *_BY_OPTION)
-    given = [each for each in options if str(params.get(each) or "").strip()]
-    if len(given) != 1:
-        raise TaskError(
-            f"Name one policy, with one of {', '.join(options)}. The task has {', '.join(given) or 'none of these'}."
-        )
-    return given[0]
-
-
-def any_address(params: Mapping[str, Any], *, to_edit: bool = False) -> Address:
-    arn = parse_arn(params["arn"], "arn") if _the_one_option(params) == "arn" else None
-    kind = _iam_kind(arn) if arn else None
-    if to_edit and params["inline_policy"] is not None and not params["inline_policy"].strip():
-        raise TaskError("inline_policy is empty. Check its variable. For a role's trust policy, leave it out.")
-    if params["inline_policy"] and kind not in ENTITY_KINDS:
-        raise TaskError("inline_policy goes with the ARN of a role, user or group. Remove it, or change arn.")
-    if kind is None:
-        return (
-            bucket_address({"bucket": str(arn)})
-            if arn and _is_bucket(arn)
-            else resource_address(params, to_edit=to_edit)
-        )
-    if kind not in ("role", "policy") and not params["inline_policy"]:
-        raise TaskError(f"{arn} has no policy of its own. For a user or group, name one in inline_policy.")
-    if to_edit:
-        _require_editable(str(arn))
-    return _iam(kind, str(arn), params["inline_policy"])
-
-
-def _require_editable(name: str) -> None:
-    if is_aws_managed(name):
-        raise TaskError(f"{name} is AWS's and cannot be edited. Use a policy of your own.")
-
-
-def _is_bucket(arn: Arn) -> bool:
-    """Access points and S3's other resources have an account in their ARN."""
-    return arn.service == "s3" and not arn.account
-
-
-def _iam_kind(arn: Arn) -> str | None:
-    kind = arn.resource.partition("/")[0]
-    return kind if arn.service == "iam" and kind in (*ENTITY_KINDS, "policy") else None
-
-
-def _iam(kind: str, name: str, inline_policy: str | None) -> Address:
-    if inline_policy:
-        checked_name(inline_policy.strip(), "inline policy")
-        return Address(
-            InlinePolicy.dialect_for(kind),
-            name,
-            lambda aws: InlinePolicy(aws, kind, name, inline_policy),
-            lambda aws: InlinePolicy.lock_key(aws, kind, name, inline_policy),
-        )
-    if kind == "role":
-        return Address(
-            TrustPolicy.dialect,
-            name,
-            lambda aws: TrustPolicy(aws, name),
-            lambda aws: TrustPolicy.lock_key(aws, name),
-        )
-    return Address(
-        ManagedPolicy.dialect,
-        name,
-        lambda aws: ManagedPolicy(aws, name),
-        lambda aws: ManagedPolicy.lock_key(aws, name),
-    )
-
-
-def _resource(kind: type[ResourceTarget], name: Arn | str) -> Address:
-    def open_it(aws: Aws) -> Target:
-        require_botocore(kind.oldest_botocore, kind.dialect.noun[0].upper() + kind.dialect.noun[1:])
-        if isinstance(name, Arn):
-            if aws.expected_account and name.account not in ("", aws.expected_account):
-                raise TaskError(f"{name} is not in expected_account, {aws.expected_account}. Nothing was changed.")
-            require_partition(name, aws.caller.partition)
-        return kind(aws, name)
-
-    key = kind.key_before_creation(name) if isinstance(name, Arn) else ""
-    return Address(kind.dialect, str(name), open_it, lambda _aws: key)

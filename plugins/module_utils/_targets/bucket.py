@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -12,6 +12,7 @@ from .._aws.arn import is_arn, parse_arn
 from .._aws.errors import AwsError
 from .._errors import TaskError
 from .._policy.dialect import Dialect, Grammar, Limits, Meaning
+from .address import Address
 from .errors import reading, writing
 from .events import WriteEvent, one_of, put_and_delete
 from .places import (
@@ -123,3 +124,14 @@ class BucketPolicy(Target):
                     reply = dict(error.response)
             known[name] = reply["ResponseMetadata"]["HTTPHeaders"].get("x-amz-bucket-region", "")
         return known[name] or None
+
+
+def bucket_address(params: Mapping[str, Any]) -> Address:
+    bucket = params["bucket"]
+    bucket_name(bucket, "bucket")
+    return Address(
+        BucketPolicy.dialect,
+        bucket,
+        lambda aws: BucketPolicy(aws, bucket),
+        lambda aws: bucket_arn(aws.caller.partition, bucket_name(bucket, "bucket")),
+    )

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+from .._frozen import frozen
 
 # What a pattern in `WriteEvent.about` is matched against if the event lacks that parameter.
 ABSENT = "<absent>"
 PRESENT = f"(?!{ABSENT}$).+"
 
 
-@dataclass(frozen=True)
+@frozen
 class WriteEvent:
     name: str
     # By request parameter, a pattern that its value has to match for the event to be about this policy. A dot leads

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
+from .._frozen import frozen
 
-@dataclass(frozen=True)
+
+@frozen
 class Reference:
     # Of the resource. A role's ARN alone means its trust policy.
     arn: str | None = None

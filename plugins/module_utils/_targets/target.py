@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
 from .._aws.api import Aws
 from .._aws.arn import Arn, parse_arn
 from .._aws.connection import OLDEST_BOTOCORE
+from .._frozen import frozen
 from .._policy.canonical import Canon
 from .._policy.dialect import Dialect
 from .._policy.document import Policy, parse_stored
@@ -20,7 +20,7 @@ from .places import Place
 from .reference import Reference
 
 
-@dataclass(frozen=True)
+@frozen
 class Snapshot:
     """What one read has shown."""
 
@@ -31,7 +31,7 @@ class Snapshot:
     facts: ResourceFacts = NO_FACTS
 
 
-@dataclass(frozen=True)
+@frozen
 class Listed:
     """A policy that a search has come across."""
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from .._aws.api import Aws
 from .._errors import TaskError, listing
+from .._frozen import frozen
 from .._history.events import Write
 from .._history.lookup import KEPT_SECONDS, look_up
 from .._history.losses import Loss, Losses
@@ -18,14 +18,14 @@ from .._policy.document import NO_SID, Policy
 from .._policy.moments import moment_in
 from .._policy.text import exact_data, plain_data, scalar_text
 from .._runtime import Runtime
-from .._targets.address import any_address
+from .._targets.naming import any_address
 from .task import Params, Result
 
 _SECONDS_IN = {"m": 60, "h": 3600, "d": 86400, "w": 604800}
 _AGO = re.compile(r"([0-9]{1,5}) *(m|min|minutes?|h|hours?|d|days?|w|weeks?)(?: +ago)?", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Question:
     # None for as far back as CloudTrail goes.
     since: float | None
@@ -40,7 +40,7 @@ class _Question:
         return self.horizon if self.since is None else self.since
 
 
-@dataclass(frozen=True)
+@frozen
 class _Gap:
     """A reason why the history is not complete."""
 

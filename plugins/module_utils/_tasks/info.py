@@ -15,7 +15,7 @@ from .._policy.owner import as_spelled_by, belongs_to, checked_owner, owned_sid,
 from .._policy.size import size_of
 from .._policy.text import plain_data
 from .._runtime import Runtime
-from .._targets.address import any_address
+from .._targets.naming import any_address
 from .task import Params, Result
 
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from .._aws.arn import parse_arn
 from .._aws.iam import ENTITY_KINDS, checked_name
 from .._errors import TaskError
 from .._findings.guards import dropped_refusals, parse_guards
+from .._frozen import frozen
 from .._locking.backends import check_lock
 from .._locking.settings import inherit
 from .._pipeline.prune import Prune
@@ -19,7 +19,7 @@ from .._policy.document import as_list
 from .._policy.owner import checked_owner
 from .._policy.undo import is_undo_item
 from .._runtime import Runtime
-from .._targets.address import any_address
+from .._targets.naming import any_address
 from .attach import names_in
 from .options import ITEM, ITEM_DEFAULTS, LOCK, REFERENCE, item_name, unquoted_numbers, wait_timeout
 from .scope import parse_scope
@@ -32,7 +32,7 @@ _WAYS_TO_SIGN_IN = ("profile", "access_key", "secret_key", "session_token")
 _ONLY_FOR_STATEMENTS = ("inline_policy", "logs_policy", "ecr_registry", "sid", "merge", "replaces", "adopt")
 
 
-@dataclass(frozen=True)
+@frozen
 class Item:
     number: int
     # As the playbook has it, without the task's defaults.

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from .._access.parties import Party
 from .._changes.records import PolicyEdit
 from .._errors import TargetMissing, TaskError, first_lines, listing
 from .._findings.guards import parse_guards
+from .._frozen import frozen
 from .._locking.backends import check_lock
 from .._pipeline.gate import Gate
 from .._pipeline.pipeline import Progress, apply_each, pass_on_warnings, plan_all, review_all
@@ -20,7 +20,8 @@ from .._policy.document import sid_of
 from .._policy.owner import manager_of
 from .._policy.text import plain_data
 from .._runtime import Runtime
-from .._targets.address import Address, any_address
+from .._targets.address import Address
+from .._targets.naming import any_address
 from .options import SCOPE, item_name, parallel, wait_timeout
 from .scope import parse_scope, unreadable_account, unreadable_policy
 from .set_result import Part, set_result, way_back, way_from_a_scope
@@ -28,7 +29,7 @@ from .task import Params, Result
 from .typed_lists import names_typed
 
 
-@dataclass(frozen=True)
+@frozen
 class _Stop:
     """A policy to visit."""
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 import copy
 import select
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from ansible.module_utils import basic
 
 from .._errors import TaskError
+from .._frozen import frozen
 from .._report.entries import RESULT_FIELD, Entry, for_the_plan, masked
 from .._runtime import Runtime
 from .masking import Secrets
@@ -23,7 +23,7 @@ Params = Mapping[str, Any]
 Result = dict[str, Any]
 
 
-@dataclass(frozen=True)
+@frozen
 class Task:
     """What a module accepts and does."""
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ..._changes.records import PolicyEdit
 from ..._errors import TargetMissing, TaskError, listing
 from ..._findings.guards import Guards
+from ..._frozen import frozen
 from ..._locking.backends import open_lock
 from ..._onboarding.edit import OnboardingEdit
 from ..._onboarding.grants import OWNER, Template
@@ -21,7 +22,9 @@ from ..._pipeline.policies import PolicyWork
 from ..._pipeline.review import coverage_test
 from ..._pipeline.wanted import FoundPolicy
 from ..._reconcile.job import Job
-from ..._targets.address import Address, bucket_address, iam_address, resource_address
+from ..._targets.address import Address
+from ..._targets.bucket import bucket_address
+from ..._targets.naming import iam_address, resource_address
 from ..._targets.target import Target
 from ..options import wait_timeout
 from ..task import Params
@@ -31,7 +34,7 @@ MODULE_OF = {**dict.fromkeys(PARTS, RESOURCES), "log_bucket": BUCKETS, "central_
 GRANTS = "grants"
 
 
-@dataclass(frozen=True)
+@frozen
 class Central:
     """One central policy, and how far its work has come."""
 
@@ -56,7 +59,7 @@ class Central:
         return next((each for each in changes if isinstance(each, PolicyEdit)), None)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Named:
     by: Holder | Template
     options: Params

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 
 from ..._aws.api import Aws
@@ -11,6 +11,7 @@ from ..._aws.iam import Entity
 from ..._changes.records import Change
 from ..._errors import TargetMissing, TaskError
 from ..._findings.guards import Guards
+from ..._frozen import frozen
 from ..._locking.backends import open_lock
 from ..._onboarding.profiles import Settings, name_in_lower_case
 from ..._onboarding.trust import TrustEdit
@@ -56,7 +57,7 @@ class Visit:
         return self._roles[name]
 
 
-@dataclass(frozen=True)
+@frozen
 class Common:
     """What is the same for every account."""
 
@@ -67,7 +68,7 @@ class Common:
     store: Aws | None
 
 
-@dataclass(frozen=True)
+@frozen
 class AccountWork:
     visit: Visit
     common: Common

@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ..._errors import RoleDenied, TaskError
+from ..._frozen import frozen
 from ..._pipeline.pipeline import Progress
 from .central import Central
 from .members import AccountWork
 
 
-@dataclass(frozen=True)
+@frozen
 class Account:
     work: AccountWork
     progress: Progress
