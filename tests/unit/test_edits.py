@@ -276,3 +276,10 @@ def test_all_of_the_rest_shows_beside_a_merged_condition():
 def test_the_diff_of_an_update_shows_the_rest_change():
     lines = shown(members(ONE, TWO), **{**WIDENS, "statement": members(ONE, Effect="Deny", Action="s3:*")})
     assert [line for line in lines if line[0] != " "] == ["-    Allow", "+    Deny", "-    s3:PutObject", "+    s3:*"]
+
+
+def test_a_list_that_only_one_side_has_is_not_an_empty_heading_on_the_other():
+    opened = plan(document(members(ONE)), statement={**members(ONE), "Principal": "*"})
+    sides = describe(opened, S3, all_shared=True)
+    headings = [[line for line in side.splitlines() if "Principal" in line] for side in (sides.before, sides.after)]
+    assert headings == [["  Principal.AWS:"], ["  Principal:"]]

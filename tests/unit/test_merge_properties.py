@@ -97,4 +97,7 @@ def test_the_diff_shows_only_the_values_that_change():
         f"+{THREE}",
     ]
     service = {**POOLS, "Principal": ["a.amazonaws.com"], "aws:SourceAccount": [ONE, TWO]}
-    assert changed_lines(stored, statement=build(service), merge=["Principal"]) == ["+a.amazonaws.com"]
+    assert changed_lines(stored, statement=build(service), merge=["Principal"]) == [
+        "+Principal.Service:",
+        "+a.amazonaws.com",
+    ]

@@ -53,6 +53,8 @@ def render_changed_values(before: Statement, after: Statement, canon: Canon) -> 
         yield f"Sid: {_shown(sid_of(after))}"
         yield from [f"  {', '.join(context[:split])}"] if context else []
         for path in changed:
+            if not ours.get(path):
+                continue
             kept = set(ours.get(path, [])) & set(theirs.get(path, []))
             yield f"  {'.'.join(map(_shown, path))}:" + (f" ({len(kept)} more, unchanged)" if kept else "")
             yield from (f"    {_shown(value)}" for value in ours.get(path, []) if value not in kept)
