@@ -81,7 +81,10 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
 
     def v2_playbook_on_stats(self, stats: Any) -> None:
         if self._path:
-            self._has_stopped = self._has_stopped or any(stats.failures.values()) or any(stats.dark.values())
+            # Ansible calls unreachable hosts "dark".
+            if any(stats.failures.values()) or any(stats.dark.values()):
+                self._has_stopped = True
             now = datetime.datetime.now(datetime.timezone.utc)
             write_plan(self._path, collected_parts(), has_stopped=self._has_stopped, now=now)
-            self._display.display(f"The plan is in {markdown_beside(self._path)}, and for applying it in {self._path}.")
+            markdown = markdown_beside(self._path)
+            self._display.display(f"The plan is in {markdown}. To apply it, set {APPROVED_VARIABLE}={self._path}.")

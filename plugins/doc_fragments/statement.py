@@ -9,7 +9,7 @@ class ModuleDocFragment:
 options:
   sid:
     description:
-      - The Sid of the statement that this task owns. It may stand inside O(statement) instead.
+      - The Sid of the statement that this task owns. You can give it inside O(statement) instead.
       - IAM accepts only letters and digits in it.
     type: str
   statement:
@@ -30,28 +30,29 @@ options:
       - A list of edits that apply in order, and go in one write with one diff, or not at all. Use it in place of
         a C(loop), whose preview cannot see earlier items.
       - An item has the keys C(sid), C(statement), C(state), C(merge), C(on_conflict) and C(expires), each defaulting
-        to the task's. C(merge=false) opts out of the task's. A Sid may recur, and may be inside the statement.
+        to the task's. C(merge=false) opts out of the task's. Several items may have the same Sid.
+        An item's Sid may be inside its statement.
       - It also takes the RV(ignore:undo) of an earlier task, as it is.
     type: raw
     version_added: 1.1.0
   owner:
     description:
       - Who the task's statements belong to, in letters and digits.
-        With V(Payments), the Sid C(Reads) is stored as C(ReadsOwnedByPayments), unless it already ends so.
+        With V(Payments), the Sid C(Reads) is stored as C(ReadsOwnedByPayments), unless it already has that ending.
       - The owner is what follows the last C(OwnedBy), compared whole and in any letter case.
     type: str
     version_added: 1.1.0
   exclusive:
     description:
-      - The task lists all that O(owner) has in this policy, so the owner's other statements go in the same write.
+      - Remove the other statements that O(owner) has in this policy, in the same write. The task's list is complete.
       - It needs O(statements) or O(edits). An empty list removes them all, and null is an error.
     type: bool
     default: false
     version_added: 1.1.0
   replaces:
     description:
-      - Statements that go in the same write, to rename or take them over with no gap in access.
-        One that is not there is fine.
+      - Statements to remove in the same write, so that you can rename them or take them over with no gap in access.
+        One that does not exist is ignored.
       - Each is a Sid as it is stored, or a whole statement, matched by its content and its Sid or lack of one.
     type: raw
     version_added: 1.1.0
@@ -69,7 +70,7 @@ options:
     description:
       - When the task's statements end, as in V(2030-01-31) or V(2030-01-31T18:00:00+01:00). They have to be Allows.
       - A date alone is the start of that day, and a time with no zone is in UTC.
-      - AWS enforces it, through a condition on C(aws:CurrentTime). Once it has passed, the task removes them.
+      - AWS enforces it, through a condition on C(aws:CurrentTime). After that time, the task removes the statements.
       - It cannot be combined with O(merge).
     type: raw
     version_added: 1.2.0
@@ -83,17 +84,17 @@ options:
   state:
     description:
       - V(present) replaces the statement in place, or appends it. It fails if the policy has the Sid more than once.
-      - V(absent) removes every statement with the Sid. If the policy's holder no longer exists, it only warns.
-      - With V(absent), a given statement removes only its equals if it has no Sid, or a Sid that stands more than once
-        or that AWS's console made up, such as C(VisualEditor0).
+      - V(absent) removes every statement with the Sid. If the resource no longer exists, it only warns.
+      - With V(absent) and a whole statement, the content has to match too in three cases. The statement has no Sid, the
+        policy has its Sid more than once, or AWS's console made the Sid up, as with C(VisualEditor0).
     type: str
     choices: [present, absent]
     default: present
   on_conflict:
     description:
-      - What to do when the Sid exists and says something else than the task's statement.
+      - What to do when the Sid exists and its content differs from the task's statement.
       - V(replace) overwrites or removes it. V(fail) stops and shows both versions.
-      - V(update), from 1.1.0, needs O(merge). It keeps the members of the merged lists, and sets the rest.
+      - V(update), from 1.1.0, needs O(merge). It keeps the values in the merged lists, and replaces the rest.
     type: str
     choices: [replace, fail, update]
     default: replace
@@ -102,7 +103,7 @@ options:
       - Share the statement with other tasks, and own only this task's values in these lists.
         Name elements (C(Principal), C(Action), C(Resource)) or condition keys (C(aws:SourceAccount)).
       - Everything outside the lists must equal the stored statement. O(state=absent) needs the statement too,
-        and removes the whole of it with its last value.
+        and removes the whole statement when its last value goes.
       - Merged lists grant every combination of their values, so C(Principal) can only be merged alone.
       - It refuses C(Not) elements, C(Principal) V(*), limits on numbers and dates, and negated, C(Bool),
         C(IfExists), C(ForAllValues) and C(Null) tests.
@@ -113,8 +114,8 @@ options:
     elements: str
   assume_created:
     description:
-      - In check mode, take a holder that does not exist for one that an earlier task would create, and warn.
-      - A real run still fails on it.
+      - In check mode, if the resource does not exist, assume that an earlier task would create it, and warn.
+      - A real run still fails if the resource does not exist.
     type: bool
     default: false
     version_added: 1.1.0
@@ -123,7 +124,7 @@ options:
     type: bool
     default: true
   wait_timeout:
-    description: Seconds to wait for that. When they run out, the task warns and still reports a change.
+    description: Seconds to wait for a read to show the change. After that, the task warns and still reports a change.
     type: int
     default: 120
 attributes:

@@ -10,8 +10,8 @@ version_added: 1.1.0
 author: sharedpolicy maintainers (!UNKNOWN)
 description:
   - Gives what the statement modules return as C(access), for any two policies. It sends no request.
-  - A request is denied, not mentioned or allowed, and every move between the three is reported.
-    So a lifted Deny is a gain, since another policy may grant.
+  - A policy denies a request, allows it, or does not mention it. Every change between those three is reported.
+    So removing a Deny is a gain, since another policy may allow the request.
 positional: after
 options:
   _input:
@@ -33,13 +33,13 @@ options:
   account:
     description:
       - The account that owns the resource. An Allow for this account only delegates to its IAM policies, so naming one
-        of its roles as well is a gain. Without it, every account is taken to be another than the owner's.
+        of its roles as well is a gain. Without this option, every account counts as an outside account.
     type: str
     version_added: 1.2.0
 """
 
 EXAMPLES = r"""
-- name: Check that a rewrite gives no one more
+- name: Check that a rewrite gives no one more access
   ansible.builtin.assert:
     that: not (access.gained or access.unknown)
   vars:

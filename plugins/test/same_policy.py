@@ -30,7 +30,7 @@ options:
     type: str
     default: aws
   service:
-    description: The service that holds the policy. With V(s3), the principals C("*") and C({AWS:"*"}) are the same.
+    description: The policy's service. With V(s3), the principals C("*") and C({AWS:"*"}) are the same.
     type: str
 """
 
@@ -65,7 +65,7 @@ def same_policy(value: object, other: object, partition: str = "aws", service: s
     except TaskError as error:
         raise AnsibleError(f"same_policy: {error}") from None
     if left and right and left_is_document != right_is_document:
-        raise AnsibleError("same_policy: one side is a document and the other is not. Compare its Statement.")
+        raise AnsibleError("same_policy: one side is a document and the other is not. Pass the document's Statement.")
     canon = Canon(partition, (service or "").lower())
     return canon.fingerprint(left) == canon.fingerprint(right)
 

@@ -240,7 +240,7 @@ def test_a_null_merge_and_an_unquoted_number_are_noticed(ansible, bucket):
         variables={"lists": None},
         fails=True,
     )
-    assert ("merge is null" in run.output, "sid is text" in run.output) == (True, True)
+    assert ("merge is null" in run.output, "sid should be text" in run.output) == (True, True)
     assert OTHER in str(bucket.policy())
 
 

@@ -154,10 +154,10 @@ def test_a_task_without_the_space_mends_the_stored_action():
     ("changes", "warning"),
     [
         ({"Action": "s3: *"}, "'s3: *' holds a space"),
-        ({"Condition": {"StringEquals": {"sts:ExternalId": 0}}}, "StringEquals.sts:ExternalId is text"),
+        ({"Condition": {"StringEquals": {"sts:ExternalId": 0}}}, "StringEquals.sts:ExternalId should be text"),
         ({"Condition": {"StringLike": {"k": ["a", 1.1]}}}, "quote the value"),
         ({"Condition": {"StringEquals": {"aws:PrincipalTag/country": False}}}, "quote the value"),
-        ({"Sid": 7}, "The Sid 7 is text"),
+        ({"Sid": 7}, "The Sid 7 should be text"),
         ({"Condition": {"NumericEquals": {"k": 1}, "Bool": {"b": True}, "StringEquals": {"a": 111122223333}}}, None),
     ],
 )

@@ -85,7 +85,7 @@ def test_a_real_edit_always_changes_it(statement):
 
 def test_a_repeated_sid_is_refused_when_present_and_removed_whole_when_absent():
     policy = document(grant("A"), grant("B"), grant("A", "444455556666"))
-    with pytest.raises(TaskError, match="stands 2 times"):
+    with pytest.raises(TaskError, match="appears 2 times"):
         plan(policy, statement=grant("A"))
     assert plan(policy, sid="A", state="absent").after == document(grant("B"))
 

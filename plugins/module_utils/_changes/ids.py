@@ -31,10 +31,11 @@ def attachment_id(account: str, entity: Entity, policy_arn: str, *, attaches: bo
 
 
 def edit_id(plan: Plan, edit: Edit, place: str, canon: Canon) -> str:
-    """Of a shared statement only the values that come and go count, whoever else is in it and whoever created it."""
+    """The id of one write. In a shared statement, other members' values do not count, nor does who creates it."""
     versions = [side.get("Version") for side in (plan.before, plan.after) if side]
+    version_changes = len(set(versions)) > 1
     forms = [json.dumps(list(_form(each, _shared_paths(each, edit), canon)), sort_keys=True) for each in plan.changes]
-    return change_id(place, sorted(forms), len(set(versions)) > 1)
+    return change_id(place, sorted(forms), version_changes)
 
 
 def _shared_paths(change: StatementChange, edit: Edit) -> list[Path]:
@@ -44,15 +45,21 @@ def _shared_paths(change: StatementChange, edit: Edit) -> list[Path]:
 
 
 def _form(change: StatementChange, paths: list[Path], canon: Canon) -> Iterator[object]:
-    def rest(statement: Statement) -> Statement:
+    """What the id covers: both sides without the shared lists, then the values that leave and join each list."""
+
+    def without_shared_lists(statement: Statement | None) -> Statement | None:
+        if statement is None:
+            return None
         for path in paths:
-            statement = with_values(statement, path, []) if members(statement, path, canon) else statement
+            if members(statement, path, canon):
+                statement = with_values(statement, path, [])
         return canon.statement(statement)
 
     before, after = change.before, change.after
     if paths:
+        # The first member to join and the last to leave get the same id as if others were there.
         before, after = before or after, after or before
-    yield [side and rest(side) for side in (before, after)]
+    yield [without_shared_lists(before), without_shared_lists(after)]
     for path in sorted(set(paths)):
         old, new = (members(side or {}, path, canon) for side in (change.before, change.after))
         if old != new:

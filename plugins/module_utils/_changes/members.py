@@ -19,7 +19,9 @@ def leaving(plan: Plan, resource_arn: str) -> frozenset[str]:
     """The accounts and principals that leave one statement, unless they join another in the same write."""
     left: set[str] = set()
     joined: set[str] = set()
-    for change in (each for each in plan.changes if not each.is_cleanup):
+    for change in plan.changes:
+        if change.is_cleanup:
+            continue
         before, after = (_members(side or {}, resource_arn) for side in (change.before, change.after))
         left |= before - after
         joined |= after - before
@@ -27,7 +29,7 @@ def leaving(plan: Plan, resource_arn: str) -> frozenset[str]:
 
 
 def _members(statement: Statement, resource_arn: str, *, with_exceptions: bool = True) -> set[str]:
-    """Accounts, organisations, roles, users and web identities. If it names none: its services, or anyone."""
+    """The accounts, organisations, roles, users and web identities that it names. If none, its services or `*`."""
     members: set[str] = set()
     others = {"*"} if statement.get("Principal") == "*" else set()
     for path in all_paths(statement):
@@ -49,7 +51,7 @@ def _members(statement: Statement, resource_arn: str, *, with_exceptions: bool =
 
 
 def joining_and_leaving(plan: Plan, resource_arn: str) -> tuple[list[str], list[str]]:
-    """Those whom some Allow of the policy names only afterwards, and only before."""
+    """Who joins, being named by an Allow only after the change, and who leaves, being named only before it."""
     changed = [side for each in plan.changes for side in (each.before, each.after) if side]
     candidates = _granted_to(changed, resource_arn)
     if not candidates:
@@ -59,7 +61,7 @@ def joining_and_leaving(plan: Plan, resource_arn: str) -> tuple[list[str], list[
 
 
 def _granted_to(statements: list[Statement], resource_arn: str) -> set[str]:
-    """Not those who are named as an exception."""
+    """Who the Allows name, other than as an exception."""
     allows = (each for each in statements if each.get("Effect") == "Allow")
     named = (_members(each, resource_arn, with_exceptions=False) for each in allows)
     return {member for members in named for member in members if not _is_service_or_anyone(member)}
@@ -70,5 +72,5 @@ def _is_service_or_anyone(member: str) -> bool:
 
 
 def _each_once(members: set[str]) -> list[str]:
-    """A role and the path with its account's id are one who comes or goes."""
+    """Drops an account's id if one of its roles is there too, so that a role and its folder count as one member."""
     return sorted(members - {account_of(each) for each in members})

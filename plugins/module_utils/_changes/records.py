@@ -23,7 +23,7 @@ class Change:
     # What messages call it.
     label: str
     review: Review
-    # Those of the task or item that asks for it.
+    # The guards of the task, or the item of a set, that asks for the change.
     guards: Guards
     warnings: list[str]
 
@@ -63,8 +63,10 @@ class PolicyEdit(Change):
 
     @cached_property
     def leaving(self) -> frozenset[str]:
-        own_count = self.plan.repeat.who_leaves(self.plan.before, self.plan.after)
-        return leaving(self.plan, self.reference.arn or "") if own_count is None else own_count
+        counted_by_the_edit = self.plan.repeat.who_leaves(self.plan.before, self.plan.after)
+        if counted_by_the_edit is not None:
+            return counted_by_the_edit
+        return leaving(self.plan, self.reference.arn or "")
 
 
 @frozen

@@ -27,7 +27,8 @@ def change_fields(change: Change) -> dict[str, Any]:
     if isinstance(change, PolicyEdit):
         kind, moved = "policy", sid_fields(change.plan)
     elif isinstance(change, Attachment):
-        kind, moved = "attachment", {**moved, "added" if change.attaches else "removed": [change.policy_arn]}
+        kind = "attachment"
+        moved["added" if change.attaches else "removed"] = [change.policy_arn]
     where = {"arn": change.reference.arn, "policy": change.reference.as_options()}
     return {"type": kind, **where, **moved, **review_fields(change.review)}
 
@@ -41,18 +42,19 @@ def sid_fields(plan: Plan) -> dict[str, list[str]]:
 
 
 def edit_diff(edit: PolicyEdit) -> Diff:
-    sides, header = describe(edit.plan, edit.canon), edit.label.removeprefix("the ")
+    sides = describe(edit.plan, edit.canon)
+    header = edit.label.removeprefix("the ")
     if len(edit.plan.sids) == 1:
-        # A small change in a long statement is shown without its Sid line.
+        # A small change in a long statement is shown without its_attachments Sid line.
         header += f", Sid {listing(edit.plan.sids)}"
     return shown_diff(header, sides.before, sides.after)
 
 
 def attachments_diff(attachments: Sequence[Attachment]) -> Diff:
     def side(*, attached: bool) -> Iterator[str]:
-        for entity, its in itertools.groupby(attachments, key=lambda each: each.entity):
+        for entity, its_attachments in itertools.groupby(attachments, key=lambda each: each.entity):
             yield f"{entity}:\n"
-            yield from (f"  {each.policy_arn}\n" for each in its if each.attaches == attached)
+            yield from (f"  {each.policy_arn}\n" for each in its_attachments if each.attaches == attached)
 
     return shown_diff("attached policies", "".join(side(attached=False)), "".join(side(attached=True)))
 

@@ -22,7 +22,7 @@ def is_account_key(condition_key: str) -> bool:
 
 def account_of_root(principal: str) -> str | None:
     found = re.fullmatch("arn:[^:]+:iam::([0-9]{12}):root", principal, re.IGNORECASE)
-    return found and found[1]
+    return found[1] if found else None
 
 
 def account_id(value: object, where: str) -> str:
@@ -50,7 +50,7 @@ def is_unquoted(value: object) -> bool:
 
 def quote_it(where: str) -> str:
     return (
-        f"{where} is text, but a number or boolean arrived. YAML reads 0000 as 0, 1.10 as 1.1 and no as false, "
+        f"{where} should be text, but a number or boolean arrived. YAML reads 0000 as 0, 1.10 as 1.1 and no as false, "
         "so quote the value where it is defined."
     )
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 
 from .._errors import listing
 from .._frozen import frozen
@@ -11,7 +11,8 @@ from .canonical import Canon
 from .document import Statement, sid_of
 from .owner import is_unowned
 
-EQUAL, COVERED = MODES = ("equal", "covered")
+COVERED = "covered"
+MODES = ("equal", COVERED)
 
 
 class Coverage(enum.Enum):
@@ -22,7 +23,7 @@ class Coverage(enum.Enum):
     ALL = enum.auto()
 
 
-# From a statement, and those that may cover it.
+# Takes a stored Allow and the task's Allows. It is passed in, because this package cannot import the access engine.
 CoverageTest = Callable[[Statement, list[Statement]], Coverage]
 
 
@@ -35,7 +36,7 @@ class Adoption:
 def adopt(
     others: Mapping[int, Statement], ours: Mapping[str, list[Statement]], canon: Canon, coverage: CoverageTest
 ) -> Adoption:
-    """`others` are those that no claim touches, by position. `ours` are the task's, by the way in which they adopt."""
+    """`others` are the stored statements that no claim touches, by position. `ours` are the task's, by mode."""
     forms = [_without_sid(each, canon) for statements in ours.values() for each in statements]
     allows = [each for each in ours.get(COVERED, []) if each.get("Effect") == "Allow"]
     positions, overlapping = [], []
@@ -50,15 +51,13 @@ def adopt(
                 positions.append(position)
             elif how_much is Coverage.PART:
                 overlapping.append(sid_of(statement) or f"number {position + 1}, which has no Sid")
-    return Adoption(positions, list(_about_overlaps(overlapping)))
-
-
-def _about_overlaps(sids: list[str]) -> Iterable[str]:
-    if sids:
-        yield (
-            f"These statements overlap the task's, but may give more, so they are not adopted: {listing(sids)}. "
-            "Cover the rest as well, or remove them by their Sid."
-        )
+    if not overlapping:
+        return Adoption(positions, [])
+    warning = (
+        f"These statements overlap the task's, but may give more, so they are not adopted: {listing(overlapping)}. "
+        "Cover the rest as well, or remove them by their Sid."
+    )
+    return Adoption(positions, [warning])
 
 
 def _without_sid(statement: Statement, canon: Canon) -> Statement:

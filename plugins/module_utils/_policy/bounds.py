@@ -31,7 +31,7 @@ def check_bounds(value: object, what: str, megabytes: int) -> None:
         item, depth = waiting.pop()
         size += len(item) + 3 if isinstance(item, str) else 2
         if size > megabytes * MEGABYTE:
-            raise TaskError(f"{what} is over {megabytes} MB, the most that it takes. Check what was passed.")
+            raise TaskError(f"{what} is over {megabytes} MB, which is the limit. Check what was passed.")
         if not isinstance(item, (Mapping, list, tuple)):
             continue
         if depth > DEEPEST_INPUT:

@@ -74,6 +74,7 @@ class Canon:
         for statement in statements_of(policy):
             form = json.dumps(self.statement(statement), sort_keys=True)
             groups.setdefault(name_of(statement), []).append(form)
+        # All but the statements, such as Version and Id.
         envelope = None if policy is None else {"Version": IMPLIED_VERSION, **policy, "Statement": None}
         whole = [json.dumps(envelope, sort_keys=True), *(form for forms in groups.values() for form in forms)]
         return Fingerprint(_digest(whole, 32), {sid: _digest(forms, 12) for sid, forms in groups.items()})
@@ -93,9 +94,9 @@ class Canon:
         form = {}
         for operator, tests in condition.items():
             # Two keys that differ only in case must both stay visible.
-            fold = len({key.lower() for key in tests}) == len(tests)
+            can_lower_keys = len({key.lower() for key in tests}) == len(tests)
             form[operator] = {
-                key.lower() if fold else key: self._values(("Condition", operator, key), values)
+                key.lower() if can_lower_keys else key: self._values(("Condition", operator, key), values)
                 for key, values in tests.items()
             }
         return form

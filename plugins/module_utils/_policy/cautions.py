@@ -9,22 +9,21 @@ from .canonical import Canon
 from .claims import AddValues, Edit, Remove, RemoveEquals
 from .document import Statement, name_of, principals, sid_of
 from .draft import Draft
-from .lists import member
 from .mergeable import Values
 from .owner import as_spelled_by, belongs_to, owned_sid, owner_of, without_owner
 from .shared import Shared
 
 
-def cautions(before: Statement | None, after: Statement | None) -> Iterator[str]:
-    statement = after or {}
-    if before and principals(statement, "CanonicalUser") and not principals(before, "CanonicalUser"):
-        stored = set(principals(before, "AWS")) - set(principals(statement, "AWS"))
-        if stored:
-            yield (
-                f"Statement {name_of(statement)!r} names a CanonicalUser, which AWS stores as an ARN that cannot be "
-                f"matched with it, so every run is a change. If {listing(stored)} is that user, write it under "
-                "Principal.AWS."
-            )
+def unmatchable_canonical_user(before: Statement | None, after: Statement | None) -> Iterator[str]:
+    """AWS stores a CanonicalUser as an ARN, so a task that names one never finds its statement unchanged."""
+    if not before or not after or principals(before, "CanonicalUser") or not principals(after, "CanonicalUser"):
+        return
+    if stored := set(principals(before, "AWS")) - set(principals(after, "AWS")):
+        yield (
+            f"Statement {name_of(after)!r} names a CanonicalUser, which AWS stores as an ARN that cannot be "
+            f"matched with it, so every run is a change. If {listing(stored)} is that user, write it under "
+            "Principal.AWS."
+        )
 
 
 def unlisted_members(draft: Draft) -> Iterator[str]:
@@ -44,16 +43,16 @@ def near_misses(edit: Edit, stored_keys: Collection[str], remaining: list[Statem
         sid = sid_of(claim.statement)
         is_missed = not claim.adds and edit.key(claim.statement) not in stored_keys
         if isinstance(claim, RemoveEquals) and not sid:
-            for twin in (each for each in others.values() if claim.content.matches(each, canon)):
-                yield (
-                    f"Statement {name_of(twin)!r} says the same as one to remove, but stays, since that has no Sid. "
-                    "To remove it too, give its Sid."
-                )
-        elif (
-            isinstance(claim, Remove) and (twin_key := as_spelled_by(owned_sid(sid, edit.owner), edit.owner)) in others
-        ):
+            for other in others.values():
+                if claim.content.matches(other, canon):
+                    yield (
+                        f"Statement {name_of(other)!r} says the same as one to remove, but stays, because the task "
+                        "gives no Sid. To remove it too, give its Sid."
+                    )
+        elif isinstance(claim, Remove) and _owned_key(sid, edit.owner) in others:
+            stored_sid = sid_of(others[_owned_key(sid, edit.owner)])
             yield (
-                f"replaces takes Sids as they are stored, so {sid!r} does not mean {sid_of(others[twin_key])!r}, which "
+                f"replaces takes Sids as they are stored, so {sid!r} does not mean {stored_sid!r}, which "
                 "stays. To remove that, write it in full."
             )
         elif is_missed and belongs_to(sid, edit.owner) and without_owner(sid) in others:
@@ -66,6 +65,10 @@ def near_misses(edit: Edit, stored_keys: Collection[str], remaining: list[Statem
                 f"No statement has the Sid {sid!r}, so nothing is removed for it. These have a similar Sid, and stay: "
                 f"{listing(similar[sid.lower()], most=5)}. If one is meant, give its Sid exactly, with its owner."
             )
+
+
+def _owned_key(sid: str, owner: str) -> str:
+    return as_spelled_by(owned_sid(sid, owner), owner)
 
 
 def _by_loose_spelling(sids: Collection[str], owner: str) -> dict[str, list[str]]:
@@ -87,10 +90,8 @@ def dropped_members(edit: Edit, gone: list[Statement], remaining: list[Statement
         for old in gone:
             if not Shared(new, lists, canon).has_rest_of({**old, "Sid": sid_of(new)}) or old.get("Principal") == "*":
                 continue
-            kept = {(path, member(path, value, canon)) for _list, path, value in Values(new, lists)}
-            held = Values(old, lists)
-            if lost := [str(value) for _list, path, value in held if (path, member(path, value, canon)) not in kept]:
+            if lost := Values(old, lists).missing_from([Values(new, lists)], canon):
                 yield (
-                    f"Statement {name_of(old)!r} goes, and {name_of(new)!r} does not take over all its values: "
-                    f"{listing(lost, most=5)}. To keep them, list them in the task."
+                    f"Statement {name_of(old)!r} is removed, and {name_of(new)!r} does not take over all its "
+                    f"values: {listing(lost, most=5)}. To keep them, list them in the task."
                 )

@@ -30,7 +30,7 @@ class Claim(Protocol):
         """What the task gave, or only the Sid."""
 
     def apply(self, draft: Draft) -> Claim | None:
-        """Returns another claim if that, and not this one, is safe to repeat afterwards."""
+        """Edits the draft. If this claim is not safe to apply a second time, returns a narrower one that is."""
 
 
 @frozen
@@ -52,11 +52,11 @@ class Edit:
 
     @property
     def owner(self) -> str:
-        """Empty unless there is exactly one."""
+        """The one owner, or "" if there are none or several."""
         return self.owners[0] if len(self.owners) == 1 else ""
 
     def key(self, statement: Statement) -> str:
-        """Claims and statements with the same key have to do with each other."""
+        """What matches a claim to stored statements: the Sid, with its owner in the task's letter case."""
         sid = sid_of(statement)
         for owner in self.owners:
             sid = as_spelled_by(sid, owner)
@@ -74,77 +74,86 @@ class Edit:
         return []
 
     def who_leaves(self, before: Policy, after: Policy) -> frozenset[str] | None:  # noqa: ARG002
-        """What `max_removals` counts, if that is not the usual."""
+        """For a subclass that counts removals for `max_removals` in its own way. None means the usual count."""
         return None
 
     def adopting_among(self, claims: list[Claim]) -> list[tuple[str, Claim]]:  # noqa: ARG002
-        """`claims` are those for one read."""
+        """The claims that adopt, each with its mode. `claims` is what `claims_on` returned."""
         return self.adopting
 
     def claims_on(self, stored: list[Statement]) -> list[Claim]:
-        """With those that follow from what is stored, which is why they are made anew for each read."""
+        """The claims for one read of the policy. `exclusive` adds a removal for each owned Sid that is not listed."""
         if not self.exclusive:
             return self.claims
         listed = {self.key(claim.statement) for claim in self.claims if claim.adds or isinstance(claim, RemoveValues)}
         owned = (self.key(each) for each in stored for owner in self.exclusive if belongs_to(sid_of(each), owner))
-        return [*self.claims, *(Remove({"Sid": sid}) for sid in dict.fromkeys(owned) if sid not in listed)]
+        removals = [Remove({"Sid": sid}) for sid in dict.fromkeys(owned) if sid not in listed]
+        return [*self.claims, *removals]
 
 
 @frozen
-class _Whole:
+class _WholeStatement:
+    """A claim on a whole statement, and not only on values in it."""
+
     statement: Statement
     fail_on_conflict: bool = False
     merge_is_null: bool = False
 
-    def _guard(self, draft: Draft) -> Statement:
-        """Our statement. Raises if the task asked that others' content be left alone."""
-        ours, standing = draft.spelled_as_stored(self.statement), draft.statements
-        for each in standing if self.merge_is_null else ():
-            _refuse_to_drop_values(each, ours, draft.canon)
-        if self.fail_on_conflict and "Effect" in ours and not all(draft.canon.same(each, ours) for each in standing):
+    def _checked_against(self, draft: Draft) -> Statement:
+        """Our statement, spelled as stored. Raises if on_conflict, or a null merge, protects what is there."""
+        ours, existing = draft.spelled_as_stored(self.statement), draft.statements
+        if self.merge_is_null:
+            for each in existing:
+                _refuse_to_drop_values(each, ours, draft.canon)
+        if self.fail_on_conflict and "Effect" in ours and not all(draft.canon.same(each, ours) for each in existing):
             raise TaskError(
                 f"The Sid {ours['Sid']!r} exists with other content, and on_conflict is fail. Use another Sid, or "
-                f"on_conflict: replace if it is yours.{both_versions(standing, [ours], draft.canon)}"
+                f"on_conflict: replace if it is yours.{both_versions(existing, [ours], draft.canon)}"
             )
         return ours
 
 
-class Put(_Whole):
+class Put(_WholeStatement):
     adds: ClassVar[bool] = True
 
     def apply(self, draft: Draft) -> None:
         draft.require_single()
-        draft.set_whole([self._guard(draft)])
+        draft.set_whole([self._checked_against(draft)])
 
 
 @frozen
-class Remove(_Whole):
-    """By Sid. Where the Sid does not single a statement out, `content` does."""
+class Remove(_WholeStatement):
+    """Removes by Sid. If the Sid is a duplicate, or one that AWS's console made up, `content` picks the statement."""
 
     adds: ClassVar[bool] = False
     content: Content | None = None
 
+    def _is_picked_by_sid(self, existing: list[Statement]) -> bool:
+        """With on_conflict: fail, a made-up Sid is safe too, because other content fails the task."""
+        return len(existing) < 2 and (self.fail_on_conflict or not _MADE_UP_SID.fullmatch(self.statement["Sid"]))
+
     def apply(self, draft: Draft) -> Claim | None:
-        sid, standing = self.statement["Sid"], draft.statements
-        if not self.content or (len(standing) < 2 and (self.fail_on_conflict or not _MADE_UP_SID.fullmatch(sid))):
-            self._guard(draft)
+        sid, existing = self.statement["Sid"], draft.statements
+        if not self.content or self._is_picked_by_sid(existing):
+            self._checked_against(draft)
             draft.set_whole([])
             return None
         narrowed = RemoveEquals(self.content)
         narrowed.apply(draft)
         left = draft.statements
-        if len(standing) == len(left) > 1:
+        none_matched = len(left) == len(existing)
+        if none_matched and len(left) > 1:
             raise TaskError(
-                f"The Sid {sid!r} stands {len(left)} times in the policy, and none of them is this task's statement. "
-                f"Give it as it is stored, or only the Sid to remove them all."
+                f"The Sid {sid!r} appears {len(left)} times in the policy, and none of them is this task's statement. "
+                "Give the statement as it is stored, or give only the Sid to remove them all."
                 f"{both_versions(left, [self.content.given], draft.canon)}"
             )
-        if left == standing != []:
+        if none_matched and left:
             draft.warnings.append(
-                f"The statement {sid!r} stays: it says something else than this task's, and AWS's console gives that "
+                f"The statement {sid!r} stays: it differs from this task's, and AWS's console gives that "
                 "Sid to anyone's statement. To remove it whatever it says, give only the Sid."
             )
-        elif len(left) > 1 or (left and (self.fail_on_conflict or not _MADE_UP_SID.fullmatch(sid))):
+        elif len(left) > 1 or (left and self._is_picked_by_sid(left)):
             outcome = "fail" if len(left) > 1 or self.fail_on_conflict else "remove the other statement as well"
             draft.warnings.append(
                 f"The Sid {sid!r} is still in use, so running this task again would {outcome}. "
@@ -155,7 +164,7 @@ class Remove(_Whole):
 
 @frozen
 class RemoveExpired(Remove):
-    """An Allow whose time has passed, by the task's account. The stored one can still be in force."""
+    """Removes an Allow whose `expires` has passed. The stored statement may have a later end, or none."""
 
     now: float = 0
 
@@ -172,9 +181,9 @@ class RemoveEquals:
         return self.content.given
 
     def apply(self, draft: Draft) -> None:
-        standing = draft.statements
-        others = [each for each in standing if not self.content.matches(each, draft.canon)]
-        if len(others) < len(standing):
+        existing = draft.statements
+        others = [each for each in existing if not self.content.matches(each, draft.canon)]
+        if len(others) < len(existing):
             draft.set_whole(others)
         elif self.content.problem:
             draft.warnings.append(f"A statement to remove matches none, and may be mistyped. {self.content.problem}")
@@ -193,7 +202,8 @@ class AddValues:
         if shared and self.update and not shared.has_rest_of(ours):
             draft.set_shared(shared.with_rest_of(ours))
             shared = draft.shared(self.lists)
-        draft.added.append(values := Values(ours, self.lists))
+        values = Values(ours, self.lists)
+        draft.added.append(values)
         if shared:
             shared.require_rest_of(ours)
             shared.add(values)
@@ -211,35 +221,38 @@ class RemoveValues:
     adds: ClassVar[bool] = False
     statement: Statement
     lists: list[MergedList]
-    # A member that leaves overlooks a difference in the rest, and does not change it for those who stay.
+    # on_conflict: update. A removal then ignores differences outside the merged lists, and leaves them as stored.
     update: bool = False
 
     def apply(self, draft: Draft) -> None:
         ours = draft.spelled_as_stored(self.statement)
-        draft.removed.append(values := Values(ours, self.lists))
-        if not (shared := draft.shared(self.lists)):
+        values = Values(ours, self.lists)
+        draft.removed.append(values)
+        shared = draft.shared(self.lists)
+        if not shared:
             return
         if self.update:
             shared.require_same_kind(ours)
         else:
             shared.require_rest_of(ours)
         touched = shared.remove(values)
-        if ours["Effect"] == "Deny" and touched and (missed := set(self.lists) - touched):
+        missed = set(self.lists) - touched
+        if ours["Effect"] == "Deny" and touched and missed:
             raise TaskError(
                 f"Statement {ours['Sid']!r} holds none of this task's values in "
                 f"{listing(each.name for each in missed)}, so its values in {listing(each.name for each in touched)} "
                 "are someone else's, and removing them would lift the Deny for every member. Check the values, or "
                 "merge only the lists to remove from."
             )
-        if shared.is_spent():
+        if shared.is_emptied():
             draft.set_shared(None)
 
 
 def _refuse_to_drop_values(stored: Statement, ours: Statement, canon: Canon) -> None:
     """For a `merge` that is null, which is more likely an unset variable than a wish to own the whole statement."""
-    theirs = {
-        value for path in all_paths(stored) for value in members(stored, path, canon) - members(ours, path, canon)
-    }
+    theirs: set[str] = set()
+    for path in all_paths(stored):
+        theirs |= members(stored, path, canon) - members(ours, path, canon)
     if theirs:
         raise TaskError(
             f"Statement {ours['Sid']!r}: merge is null, so this would drop values that the task does not name: "

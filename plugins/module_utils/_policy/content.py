@@ -31,7 +31,8 @@ class Content:
         return str(self._cleaned) if isinstance(self._cleaned, TaskError) else ""
 
     def matches(self, stored: Statement, canon: Canon) -> bool:
-        """Whatever its Sid."""
+        """Whether `stored` says the same as the statement, as given or as cleaned. Sids are not compared."""
         forms = [restore_null_operator(self.given)]
-        forms += [] if isinstance(self._cleaned, TaskError) else [as_stored(self._cleaned, stored)]
+        if not isinstance(self._cleaned, TaskError):
+            forms.append(as_stored(self._cleaned, stored))
         return any(canon.same({**form, "Sid": ""}, {**stored, "Sid": ""}) for form in forms)

@@ -10,17 +10,17 @@ from .plan import Plan
 
 
 def describe(plan: Plan, canon: Canon, *, all_shared: bool = False) -> Sides:
-    """`all_shared` shows every edited statement as one with `merge`."""
+    """A shared statement shows only the values that change. `all_shared` shows every edited statement in that way."""
     parts = []
     if plan.before and plan.after and plan.before.get("Version") != plan.after.get("Version"):
-        versions = (str(side.get("Version", IMPLIED_VERSION)) for side in (plan.before, plan.after))
-        parts.append(Sides(*(f"Version: {escaped(version)}\n" for version in versions)))
+        old, new = (escaped(str(side.get("Version", IMPLIED_VERSION))) for side in (plan.before, plan.after))
+        parts.append(Sides(f"Version: {old}\n", f"Version: {new}\n"))
     # Edited statements come first, or the line diff would pair them with ones that only come or go.
     for change in sorted(plan.changes, key=lambda change: None in (change.before, change.after)):
         if (change.lists or all_shared) and change.before and change.after:
             parts.append(render_changed_values(change.before, change.after, canon))
         else:
-            parts.append(
-                render([change.before] if change.before else [], [change.after] if change.after else [], canon)
-            )
+            before = [change.before] if change.before else []
+            after = [change.after] if change.after else []
+            parts.append(render(before, after, canon))
     return Sides("".join(part.before for part in parts), "".join(part.after for part in parts))

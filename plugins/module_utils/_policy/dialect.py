@@ -21,7 +21,7 @@ PLAIN_SIDS = SidRule("[A-Za-z0-9]*", "the letters A-Z, a-z and digits")
 class Grammar:
     """What AWS accepts."""
 
-    # Each kind has to say so. Deleting some policies opens their resource to everyone.
+    # It has no default, because deleting some kinds of policy opens their resource to everyone.
     can_be_empty: bool
     why_not_empty: str = ""
     has_principal: bool = True
@@ -30,7 +30,7 @@ class Grammar:
     stores_without_resource: bool = False
     stores_any_resource: bool = False
     sids: SidRule | None = None
-    # Where AWS refuses the service's other actions, and wildcards for them: the actions that it takes.
+    # If set, AWS takes only these actions, and refuses the service's others and wildcards for them.
     only_actions: tuple[str, ...] = ()
     # Raises TaskError for a statement that this kind refuses, beyond the above.
     check: Callable[[dict[str, Any]], None] = lambda _statement: None
@@ -43,11 +43,11 @@ class Limits:
     """How much a policy holds, and how AWS measures that."""
 
     size: int
-    # If not, the real limit may be higher, and only AWS can refuse a policy.
+    # False if the real limit may be higher than `size`. Then only AWS can refuse a policy.
     is_fixed: bool = True
     # Limits on counts, such as ("statements", 20).
     most: tuple[tuple[str, int], ...] = ()
-    # The text that goes to AWS for a policy's text.
+    # Turns a policy's JSON into the text that is sent to AWS.
     as_sent: Callable[[str], str] = str
     counts_spaces: bool = True
     # Whether AWS may respell it before it measures it.
@@ -64,7 +64,7 @@ class Meaning:
     governs: str | None = None
     # Whether each Resource is the resource that has the policy, or lies below it.
     is_about_its_resource: bool = True
-    # The start of other resources in the same account and region that it governs as well.
+    # Prefixes of other resources, in the same account and region, that it governs as well.
     also_about: tuple[str, ...] = ()
     # Whether it is a bucket's, where some actions apply to the resource and the others to the objects in it.
     holds_objects: bool = False

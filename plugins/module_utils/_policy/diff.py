@@ -13,6 +13,11 @@ from .grammar import ELEMENTS
 from .text import scalar_text
 
 _MOST_IN_A_LINE = 6
+# How many unchanged lines Ansible shows on each side of a change.
+_CONTEXT_LINES = 3
+
+# A statement's values as text, by their path, such as ("Principal", "AWS").
+_Lists = dict[tuple[str, ...], list[str]]
 
 
 @frozen
@@ -41,39 +46,53 @@ def render_changed_values(before: Statement, after: Statement, canon: Canon) -> 
     Ansible shows three lines on each side of a change, so all else has to fit on those.
     """
     spelling = _spellings([before, after])
-    old, new = (dict(_lists(canon.statement(each), (), spelling)) for each in (before, after))
+    old = dict(_lists(canon.statement(before), (), spelling))
+    new = dict(_lists(canon.statement(after), (), spelling))
     changed = sorted((path for path in {**old, **new} if old.get(path) != new.get(path)), key=_in_order)
-    rest: dict[str, list[str]] = {}
-    for path in sorted((path for path in new if path not in changed and path != ("Sid",)), key=_in_order):
-        rest.setdefault(path[0], []).append(" ".join([*map(_shown, path[1:]), _folded(path, new[path])]))
-    context = [f"{_shown(element)}: {'; '.join(parts)}" for element, parts in rest.items()]
-    split = max(1, len(context) - 3)
+    unchanged = _in_brief({path: values for path, values in new.items() if path not in changed and path != ("Sid",)})
+    # One line goes above the change, with all that the lines below it have no room for.
+    split = max(1, len(unchanged) - _CONTEXT_LINES)
+    above, below = unchanged[:split], unchanged[split:]
 
-    def side(ours: dict[tuple[str, ...], list[str]], theirs: dict[tuple[str, ...], list[str]]) -> Iterator[str]:
-        yield f"Sid: {_shown(sid_of(after))}"
-        yield from [f"  {', '.join(context[:split])}"] if context else []
+    def side(ours: _Lists, theirs: _Lists) -> str:
+        lines = [f"Sid: {_shown(sid_of(after))}"]
+        if above:
+            lines.append(f"  {', '.join(above)}")
         for path in changed:
             if not ours.get(path):
                 continue
-            kept = set(ours.get(path, [])) & set(theirs.get(path, []))
-            yield f"  {'.'.join(map(_shown, path))}:" + (f" ({len(kept)} more, unchanged)" if kept else "")
-            yield from (f"    {_shown(value)}" for value in ours.get(path, []) if value not in kept)
-        yield from (f"  {line}" for line in context[split:])
+            kept = set(ours[path]) & set(theirs.get(path, []))
+            note = f" ({len(kept)} more, unchanged)" if kept else ""
+            lines.append(f"  {'.'.join(map(_shown, path))}:{note}")
+            lines += [f"    {_shown(value)}" for value in ours[path] if value not in kept]
+        lines += [f"  {line}" for line in below]
+        return "".join(line + "\n" for line in lines)
 
-    return Sides(*("".join(line + "\n" for line in lines) for lines in (side(old, new), side(new, old))))
+    return Sides(side(old, new), side(new, old))
+
+
+def _in_brief(lists: _Lists) -> list[str]:
+    """One line for each element, as in "Condition: Bool aws:SecureTransport true"."""
+    by_element: dict[str, list[str]] = {}
+    for path in sorted(lists, key=_in_order):
+        words = [*map(_shown, path[1:]), _folded(path, lists[path])]
+        by_element.setdefault(path[0], []).append(" ".join(words))
+    return [f"{_shown(element)}: {'; '.join(parts)}" for element, parts in by_element.items()]
 
 
 def _lists(node: Any, path: tuple[str, ...], spelling: dict[str, str]) -> Iterator[tuple[tuple[str, ...], list[str]]]:
     if isinstance(node, dict):
+        are_condition_keys = len(path) == 2
         for key, inner in node.items():
-            yield from _lists(inner, (*path, spelling.get(key) or key if len(path) == 2 else key), spelling)
+            name = (spelling.get(key) or key) if are_condition_keys else key
+            yield from _lists(inner, (*path, name), spelling)
     else:
         values = map(scalar_text, as_list(node))
         yield path, [spelling.get(each, each) if path[0].endswith("Action") else each for each in values]
 
 
 def _folded(path: tuple[str, ...], values: list[str]) -> str:
-    """Wildcards come first, as they say most. Any one action can be the one that matters, so all are shown."""
+    """Values on one line, wildcards first. A long list is cut short, unless it holds actions: any one can matter."""
     most = None if path[0].endswith("Action") else _MOST_IN_A_LINE
     shown = sorted(values, key=lambda value: not value.endswith("*"))[:most]
     more = f" and {len(values) - len(shown)} more" if len(values) > len(shown) else ""
@@ -90,8 +109,10 @@ def _spellings(statements: list[Statement]) -> dict[str, str]:
     for statement in statements:
         names += as_list(statement.get("Action", [])) + as_list(statement.get("NotAction", []))
         condition = statement.get("Condition")
-        for tests in condition.values() if isinstance(condition, dict) else ():
-            names += list(tests) if isinstance(tests, dict) else []
+        if isinstance(condition, dict):
+            for tests in condition.values():
+                if isinstance(tests, dict):
+                    names.extend(tests)
     return {scalar_text(name).lower(): scalar_text(name) for name in names}
 
 
@@ -100,10 +121,11 @@ def _text(forms: list[Statement], spelling: dict[str, str]) -> str:
 
 
 def _lines(node: dict[str, Any], path: tuple[str, ...], spelling: dict[str, str]) -> Iterator[str]:
+    are_condition_keys = len(path) == 2
     for key in sorted(node, key=lambda name: _in_order((name,))):
         value = node[key]
-        indent = "" if (path, key) == ((), "Sid") else "  " * (len(path) + 1)
-        label = indent + _shown(spelling.get(key, key) if len(path) == 2 else key)
+        indent = "" if key == "Sid" and not path else "  " * (len(path) + 1)
+        label = indent + _shown(spelling.get(key, key) if are_condition_keys else key)
         if isinstance(value, dict):
             yield f"{label}:"
             yield from _lines(value, (*path, key), spelling)

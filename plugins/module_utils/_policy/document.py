@@ -31,7 +31,7 @@ def parse_stored(text: str, where: str) -> Document:
     except TaskError as error:
         raise TaskError(f"Cannot read {where} without losing part of it. {error}") from None
     if not isinstance(document, dict) or not all(isinstance(each, dict) for each in statements_of(document)):
-        raise TaskError(f"What AWS returned for {where} is not a policy document. Repair it in AWS first.")
+        raise TaskError(f"What AWS returned for {where} is not a policy document. Fix it in AWS first.")
     return document
 
 

@@ -29,18 +29,20 @@ _ITEM_KEYS = ("sid", "statement", "state", "merge", "on_conflict", "expires")
 
 
 @frozen
-class _Manner:
-    """How a task, or one item of its `edits`, wants its statements treated."""
+class _Options:
+    """The options of a task, or of one item of its `edits`, that decide which claim a statement becomes."""
 
     dialect: Dialect
     owner: str
     state: str
     on_conflict: str
     merge: Sequence[str] | None
+    # The playbook set merge to null, which usually means a variable with no value.
     merge_is_null: bool
     expiry: Expiry | None
-    # By which `expires` is judged.
+    # The time that `expires` is compared with.
     now: float
+    # A task and its items all add to this one list.
     warnings: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -49,7 +51,8 @@ class _Manner:
             raise TaskError("merge is empty. Name the shared lists, or leave merge out to own the whole statement.")
 
     def claim(self, given: Statement, where: str = "The statement") -> Claim:
-        present, has_body = self.state == "present", len(given) > 1
+        present = self.state == "present"
+        has_body = len(given) > 1  # It always has the key Sid.
         if not given["Sid"]:
             if present or self.merge or not has_body:
                 check_names(given, ELEMENTS, "a statement element")
@@ -68,29 +71,34 @@ class _Manner:
                 )
             ours = self._checked(given)
             lists = merged_lists(ours, self.merge)
-            return (AddValues if present else RemoveValues)(ours, lists, self.on_conflict == "update")
+            update = self.on_conflict == "update"
+            return AddValues(ours, lists, update) if present else RemoveValues(ours, lists, update)
         if self.on_conflict == "update":
             raise TaskError(
-                f"Statement {given['Sid']!r}: on_conflict: update keeps the members of the lists that merge names, "
-                "and it names none. Add merge, or use on_conflict: replace to own the whole statement."
+                f"Statement {given['Sid']!r}: on_conflict: update needs merge, to know which lists keep their "
+                "members. Add merge, or use on_conflict: replace to own the whole statement."
             )
         fail = self.on_conflict == "fail"
         if present:
             return Put(self._checked(given), fail, self.merge_is_null)
+        # The body is validated only if it will be compared. A statement to remove need not be valid.
         ours = self._checked(given) if has_body and (fail or self.merge_is_null) else {"Sid": given["Sid"]}
         return Remove(ours, fail, self.merge_is_null, Content(given, self.dialect) if has_body else None)
 
     def _with_expiry(self, given: Statement, expiry: Expiry) -> Claim:
-        sid, for_good = given["Sid"], replace(self, expiry=None)
+        sid = given["Sid"]
+        without_expiry = replace(self, expiry=None)
         if self.state == "absent":
-            return for_good.claim(given if self.merge or given.get("Effect") != "Allow" else expiry.added_to(given))
+            # To match the stored statement, ours needs the same end, if it could have been written with one.
+            can_expire = not self.merge and given.get("Effect") == "Allow"
+            return without_expiry.claim(expiry.added_to(given) if can_expire else given)
         if self.merge:
             raise TaskError(
                 f"Statement {sid!r}: expires cannot be combined with merge, as the values of a shared statement have "
                 "no time of their own. Give this grant a statement of its own."
             )
         expiry.check(checked(given, self.dialect))
-        claim = for_good.claim(expiry.added_to(given))
+        claim = without_expiry.claim(expiry.added_to(given))
         if not expiry.has_passed:
             return claim
         self.warnings.append(
@@ -132,22 +140,19 @@ def parse_edit(
     now: float = 0,
 ) -> Edit:
     """`nulls` names the options that the playbook set to null, which usually means a variable with no value."""
-    for name in ("owner", "exclusive", "edits", "replaces", "expires", *(["statements"] if exclusive else [])):
-        if name in nulls:
-            none = "" if name in ("owner", "exclusive", "expires") else f" For none, write {name}: []."
-            raise TaskError(f"{name} is null. Check the variable that it comes from, or leave {name} out.{none}")
+    _refuse_nulls(nulls, exclusive=exclusive)
     if statements is not None and (sid or statement is not None or edits is not None):
         raise TaskError("statements cannot be combined with sid, statement or edits. Give each statement its own Sid.")
     owner = "" if owner is None else checked_owner(owner)
     expiry = None if expires is None else parse_expiry(expires, now)
-    manner = _Manner(dialect, owner, state, on_conflict, merge, "merge" in nulls, expiry, now)
-    if exclusive and not manner.owner:
-        raise TaskError("exclusive removes the other statements of one owner, so it needs that, as in owner: MyTeam.")
+    options = _Options(dialect, owner, state, on_conflict, merge, "merge" in nulls, expiry, now)
+    if exclusive and not options.owner:
+        raise TaskError("exclusive needs owner, to know whose statements to remove. Add it, as in owner: MyTeam.")
 
     if edits is not None:
-        claims = list(_edits(edits, manner, sid, statement, exclusive=exclusive))
+        claims = list(_claims_of_edits(edits, options, sid, statement, exclusive=exclusive))
     elif statements is not None:
-        claims = _statements(statements, manner, may_be_empty=exclusive)
+        claims = _claims_of_statements(statements, options, may_be_empty=exclusive)
     elif exclusive:
         raise TaskError(
             "exclusive needs all of the owner's statements in one task, or the items of a loop would remove each "
@@ -155,46 +160,68 @@ def parse_edit(
         )
     elif statement is None and state == "present":
         raise TaskError("state: present needs statement, statements or edits.")
+    elif replaces is not None and not sid and statement is None:
+        claims = []  # The task only removes what replaces names.
     else:
-        only_replaces = replaces is not None and not sid and statement is None
-        claims = [] if only_replaces else [manner.claim(one_statement(statement, sid))]
-        if (sid is not None or "sid" in nulls) and any(isinstance(claim, RemoveEquals) for claim in claims):
+        claims = [options.claim(one_statement(statement, sid))]
+        if (sid is not None or "sid" in nulls) and isinstance(claims[0], RemoveEquals):
             raise TaskError("sid is empty. Check its variable. To remove a statement that has no Sid, leave sid out.")
     if exclusive and state == "absent" and claims:
         raise TaskError(
             "exclusive with state: absent would also remove the owner's statements that are not listed. To remove "
             "them all, write statements: []. To remove only these, leave exclusive out."
         )
+    # Not isinstance: an expired statement is a Remove too, and has its own warning.
     if exclusive and claims and all(type(claim) in (Remove, RemoveEquals) for claim in claims):
-        manner.warnings.append(f"edits keeps no statement, so exclusive removes all that {manner.owner} owns.")
-    replaced = [] if replaces is None else list(_replaces(replaces, manner, claims))
+        options.warnings.append(f"edits keeps no statement, so exclusive removes all that {options.owner} owns.")
+    replaced = [] if replaces is None else list(_claims_of_replaces(replaces, options, claims))
     owners = (owner,) if owner else ()
     adopting = [(adopt, claim) for claim in claims if isinstance(claim, (Put, AddValues))] if adopt else []
-    return Edit([*replaced, *claims], manner.warnings, owners, owners if exclusive else (), list(adopting))
+    return Edit(
+        [*replaced, *claims],
+        options.warnings,
+        owners=owners,
+        exclusive=owners if exclusive else (),
+        adopting=list(adopting),
+    )
 
 
-def _statements(value: object, manner: _Manner, *, may_be_empty: bool) -> list[Claim]:
-    given = several_statements(value, "statements", bare_sids=manner.state == "absent")
+def _refuse_nulls(nulls: Collection[str], *, exclusive: bool) -> None:
+    """For the options where taking null as "not given" could remove or widen access."""
+    names = ["owner", "exclusive", "edits", "replaces", "expires"]
+    if exclusive:
+        names.append("statements")
+    for name in names:
+        if name in nulls:
+            hint = f" For none, write {name}: []." if name in ("edits", "replaces", "statements") else ""
+            raise TaskError(f"{name} is null. Check the variable that it comes from, or leave {name} out.{hint}")
+
+
+def _claims_of_statements(value: object, options: _Options, *, may_be_empty: bool) -> list[Claim]:
+    given = several_statements(value, "statements", bare_sids=options.state == "absent")
     if not given and not may_be_empty:
         raise TaskError(
             "statements is an empty list. Give at least one statement, or skip the task with when. "
             "To remove all that an owner has, add owner and exclusive: true."
         )
-    sids = Counter(as_spelled_by(owned_sid(each["Sid"], manner.owner), manner.owner) for each in given.values())
+    sids = Counter(as_spelled_by(owned_sid(each["Sid"], options.owner), options.owner) for each in given.values())
     if repeated := [sid for sid, count in sids.items() if sid and count > 1]:
         raise TaskError(
             f"statements has the Sid {listing(repeated)} more than once. Give each statement its own, or use edits."
         )
-    return [manner.claim(each, where) for where, each in given.items()]
+    return [options.claim(each, where) for where, each in given.items()]
 
 
-def _edits(value: object, task: _Manner, sid: str | None, statement: object, *, exclusive: bool) -> Iterator[Claim]:
-    for number, item in enumerate(as_list(parse_input(value, "edits") if isinstance(value, str) else value), 1):
+def _claims_of_edits(
+    value: object, task: _Options, sid: str | None, statement: object, *, exclusive: bool
+) -> Iterator[Claim]:
+    items = as_list(parse_input(value, "edits") if isinstance(value, str) else value)
+    for number, item in enumerate(items, 1):
         where = f"Item {number} of edits"
         item = mapping(parse_input(item, where) if isinstance(item, str) else item, where, "sid, statement")
         try:
             if not is_undo_item(item):
-                yield _edit(item, task, sid, statement)
+                yield _claim_of_item(item, task, sid, statement)
             elif exclusive:
                 raise TaskError(
                     "It is part of an undo, which does not list all that the owner has. Leave exclusive out."
@@ -205,52 +232,70 @@ def _edits(value: object, task: _Manner, sid: str | None, statement: object, *, 
             raise TaskError(f"{where}: {error}") from None
 
 
-def _edit(item: dict[str, Any], task: _Manner, sid: str | None, statement: object) -> Claim:
-    if misplaced := [key for key in item if key in ELEMENTS[1:]]:
+def _claim_of_item(item: dict[str, Any], task: _Options, sid: str | None, statement: object) -> Claim:
+    if misplaced := [key for key in item if key in ELEMENTS and key != "Sid"]:
         raise TaskError(f"{misplaced[0]!r} is part of a statement. Put it under the item's key statement.")
     check_names(item, _ITEM_KEYS, "a key of an edit")
     if null := [key for key in item if key != "merge" and item[key] in (None, "")]:
         raise TaskError(f"{null[0]} has no value. Check the variable that it comes from, or leave {null[0]} out.")
-    choices = {}
-    for key, known in (("state", STATES), ("on_conflict", ON_CONFLICT)):
-        choices[key] = scalar_text(item.get(key, getattr(task, key))).strip()
-        check_names({choices[key]: None}, known, f"a value of {key}")
-    manner = replace(task, state=choices["state"], on_conflict=choices["on_conflict"])
-    if (merge := item.get("merge", task.merge)) is False:
-        manner = replace(manner, merge=None, merge_is_null=False)
-    elif merge is None:
-        manner = replace(manner, merge_is_null=not task.merge and ("merge" in item or task.merge_is_null))
-    else:
-        manner = replace(manner, merge=[scalar_text(name) for name in _listed(merge)])
-    if "expires" in item:
-        manner = replace(manner, expiry=parse_expiry(item["expires"], task.now))
+    options = _options_of_item(item, task)
     if isinstance(item.get("sid"), (list, dict)):
         raise TaskError("sid takes one Sid. Give each an item of its own.")
-    if manner.state == "present" and item.get("statement", statement) is None:
+    statement = item.get("statement", statement)
+    if options.state == "present" and statement is None:
         raise TaskError("state: present needs statement.")
-    given = one_statement(item.get("statement", statement), item.get("sid"))
-    return manner.claim(given if given["Sid"] or not sid else {**given, "Sid": sid.strip()})
+    given = one_statement(statement, item.get("sid"))
+    if sid and not given["Sid"]:
+        given = {**given, "Sid": sid.strip()}
+    return options.claim(given)
 
 
-def _replaces(value: object, manner: _Manner, claims: list[Claim]) -> Iterator[Claim]:
+def _options_of_item(item: dict[str, Any], task: _Options) -> _Options:
+    """The task's options, with those that the item overrides."""
+    options = replace(
+        task,
+        state=_choice(item, "state", STATES, default=task.state),
+        on_conflict=_choice(item, "on_conflict", ON_CONFLICT, default=task.on_conflict),
+    )
+    merge = item.get("merge", task.merge)
+    if merge is False:
+        options = replace(options, merge=None, merge_is_null=False)
+    elif merge is None:
+        # An item's null leaves the task's merge in force, if it has one.
+        options = replace(options, merge_is_null=not task.merge and ("merge" in item or task.merge_is_null))
+    else:
+        options = replace(options, merge=[scalar_text(name) for name in _listed(merge)])
+    if "expires" in item:
+        options = replace(options, expiry=parse_expiry(item["expires"], task.now))
+    return options
+
+
+def _choice(item: dict[str, Any], key: str, choices: tuple[str, ...], *, default: str) -> str:
+    value = scalar_text(item.get(key, default)).strip()
+    check_names({value: None}, choices, f"a value of {key}")
+    return value
+
+
+def _claims_of_replaces(value: object, options: _Options, claims: list[Claim]) -> Iterator[Claim]:
     is_json = isinstance(value, str) and value.lstrip().startswith(("{", "["))
     shared = {sid_of(claim.statement) for claim in claims if isinstance(claim, (AddValues, RemoveValues))}
-    shared = {as_spelled_by(sid, manner.owner) for sid in shared}
+    shared = {as_spelled_by(sid, options.owner) for sid in shared}
     given = several_statements(
         value if is_json or isinstance(value, dict) else _listed(value), "replaces", bare_sids=True
     )
     for where, each in given.items():
         if len(each) > 1:
-            yield RemoveEquals(manner.content(each, where))
+            yield RemoveEquals(options.content(each, where))
         elif each["Sid"] in ("", NO_SID):
             raise TaskError(f"{where} names no Sid. Give one, or the whole statement if it has none.")
-        elif as_spelled_by(each["Sid"], manner.owner) in shared:
+        elif as_spelled_by(each["Sid"], options.owner) in shared:
             raise TaskError(
                 f"{where} is {each['Sid']!r}, which the task also merges into, so each run would drop the other "
                 "members. Take it out of replaces. To change the statement and keep them, use on_conflict: update."
             )
         else:
-            manner.warnings.extend([quote_it(where)] if isinstance(each["Sid"], NumericSid) else [])
+            if isinstance(each["Sid"], NumericSid):
+                options.warnings.append(quote_it(where))
             yield Remove(each)
 
 

@@ -21,7 +21,7 @@ class Expiry:
     has_passed: bool
 
     def check(self, statement: Statement) -> None:
-        """For a statement that is valid, and is to be written."""
+        """Raises if the statement cannot be given an end. It must have passed `validate.checked`."""
         if statement["Effect"] != "Allow":
             raise TaskError(
                 f"Statement {statement['Sid']!r} is a Deny, and expires is only for an Allow: a Deny that ran out "
@@ -50,7 +50,7 @@ def parse_expiry(value: object, now: float) -> Expiry:
 
 
 def has_ended(statement: Statement, now: float) -> bool:
-    """Whether its own condition says so."""
+    """Whether the statement's own condition on aws:CurrentTime has run out."""
     try:
         ends = [moment_in(scalar_text(each)) for each in values_at(statement, ("Condition", "DateLessThan", _KEY))]
     except (ValueError, OverflowError):

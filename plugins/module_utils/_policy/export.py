@@ -19,11 +19,11 @@ _LONGEST_SID = 36
 def exported(statements: list[Statement], canon: Canon) -> list[Statement]:
     """Each gets a Sid that every kind of policy takes, and that no other statement has, with or without an owner."""
     unowned = [each for each in statements if is_unowned(sid_of(each))]
-    uses = Counter(_plain(sid_of(each)).lower() for each in unowned)
+    uses = Counter(_as_sid(sid_of(each)).lower() for each in unowned)
     taken = {without_owner(sid).lower() for sid in map(sid_of, statements) if owner_of(sid)}
     result = []
     for statement in unowned:
-        sid = _plain(sid_of(statement))
+        sid = _as_sid(sid_of(statement))
         if not sid or uses[sid.lower()] > 1 or sid.lower() in taken:
             # From its content, so that it does not change as other statements are adopted.
             sid = (sid or _from_action(statement)) + _digest(statement, canon)
@@ -36,7 +36,7 @@ def exported(statements: list[Statement], canon: Canon) -> list[Statement]:
     return list(exact_data(result))
 
 
-def _plain(text: str) -> str:
+def _as_sid(text: str) -> str:
     words = re.findall("[A-Za-z0-9]+", text)
     joined = text if words == [text] else "".join(word[0].upper() + word[1:] for word in words)
     return re.sub("(?i)OwnedBy", "Of", joined)[:_LONGEST_SID]
@@ -45,7 +45,7 @@ def _plain(text: str) -> str:
 def _from_action(statement: Statement) -> str:
     actions = sorted(map(scalar_text, as_list(statement.get("Action", []))))
     name = actions[0].partition(":")[2] if actions else ""
-    return _plain(f"{scalar_text(statement.get('Effect', ''))} {name}")
+    return _as_sid(f"{scalar_text(statement.get('Effect', ''))} {name}")
 
 
 def _digest(statement: Statement, canon: Canon) -> str:

@@ -18,7 +18,7 @@ class NumericSid(str):
 
 
 def one_statement(value: object, sid: object) -> Statement:
-    """Without a value, only the Sid. The Sid is "" if there is none."""
+    """The options `statement` and `sid` as one statement. It always has the key Sid, which can be empty."""
     found = [{}] if value is None else _statements_in(value, "statement")
     if len(found) != 1:
         raise TaskError(f"statement holds {len(found)} statements. Pass several as statements.")
@@ -30,7 +30,7 @@ def one_statement(value: object, sid: object) -> Statement:
 
 
 def several_statements(value: object, what: str, *, bare_sids: bool) -> dict[str, Statement]:
-    """By how messages name their place."""
+    """The statements, each under its name in messages, as in "Item 2 of statements". `bare_sids` allows plain Sids."""
     found = {}
     for number, item in enumerate(_statements_in(value, what), 1):
         where = f"Item {number} of {what}"
@@ -74,7 +74,7 @@ def _loaded(value: object, what: str) -> Any:
 
 
 def _statements_in(value: object, what: str) -> list[Any]:
-    """Those of a whole document, a list, or a single statement."""
+    """The statements of a whole document, a list, or a single statement."""
     data = _loaded(value, what)
     if isinstance(data, dict) and any(key.lower() in ("statement", "statements", "version") for key in data):
         check_names(data, ("Version", "Id", "Statement"), "an element of a policy document")

@@ -21,9 +21,13 @@ _ACCOUNT = re.compile(r"(?<![0-9])[0-9]{12}(?![0-9])")
 
 def still_covered(remaining: Statement, removed: list[Values], canon: Canon) -> Iterator[str]:
     """Removed values that a wider one in the same list still matches."""
-    left = functools.cache(lambda path: _WiderValues(path, members(remaining, path, canon)))
+
+    @functools.cache
+    def values_left(path: Path) -> _WiderValues:
+        return _WiderValues(path, members(remaining, path, canon))
+
     for each, path, value in itertools.chain.from_iterable(removed):
-        if covering := left(path).covering(member(path, value, canon)):
+        if covering := values_left(path).covering(member(path, value, canon)):
             yield (
                 f"Statement {remaining['Sid']!r} still covers {value} through {listing(covering)} in {each.name}. "
                 "Narrow or remove that too, if the access should end."
@@ -31,9 +35,16 @@ def still_covered(remaining: Statement, removed: list[Values], canon: Canon) -> 
 
 
 def unpaired(remaining: Statement, removed: list[Values], canon: Canon) -> Iterator[str]:
-    """Lists do not say which values came in together. Only values that name each other are known to be a pair."""
+    """With several merged lists, another member may have needed a value that was removed.
+
+    Lists do not record which values were added together. Two values count as partners only if they name the same
+    account, or one contains the other.
+    """
     lists = removed[-1].lists
-    if alone := _alone(remaining, lists, canon).union(*(_alone(each.statement, each.lists, canon) for each in removed)):
+    alone = _values_without_partner(remaining, lists, canon)
+    for values in removed:
+        alone |= _values_without_partner(values.statement, values.lists, canon)
+    if alone:
         yield (
             f"Statement {remaining['Sid']!r} merges {listing(each.name for each in lists)}, and values that remain "
             f"may depend on one that was removed. These have no partner: {listing(alone, most=5)}. "
@@ -41,20 +52,27 @@ def unpaired(remaining: Statement, removed: list[Values], canon: Canon) -> Itera
         )
 
 
-def _alone(statement: Statement, lists: list[MergedList], canon: Canon) -> set[str]:
-    held = [{value for path in each.paths(statement) for value in members(statement, path, canon)} for each in lists]
-    return {value for one in held for other in held if one is not other for value in _without_partner(one, other)}
+def _values_without_partner(statement: Statement, lists: list[MergedList], canon: Canon) -> set[str]:
+    values_by_list = []
+    for each in lists:
+        values_by_list.append({value for path in each.paths(statement) for value in members(statement, path, canon)})
+    alone: set[str] = set()
+    for one, other in itertools.permutations(values_by_list, 2):
+        alone.update(_without_partner(one, other))
+    return alone
 
 
 def unmatched_principals(remaining: Statement, removed: list[Values]) -> Iterator[str]:
     """Principals that `absent` may have missed, because AWS stores them under another name."""
     paths = {path for _list, path, _value in itertools.chain.from_iterable(removed) if path[0] in PRINCIPAL_ELEMENTS}
+    if not paths:
+        return
     for element in sorted(path[0] for path in paths if path[1] == "CanonicalUser"):
         yield (
             f"Statement {remaining['Sid']!r} may still name that CanonicalUser, which AWS stores as an ARN. "
             f"Look for it under {element}.AWS, and remove it there."
         )
-    for deleted in deleted_principals({"Statement": remaining}).values() if paths else ():
+    for deleted in deleted_principals({"Statement": remaining}).values():
         yield (
             f"Statement {remaining['Sid']!r} still names {listing(deleted)}, a deleted role or user, which "
             "blocks writes to the policy. If it is this task's, remove it by that id."
@@ -66,6 +84,7 @@ class _WiderValues:
 
     def __init__(self, path: Path, values: set[str]) -> None:
         self._path, self._values = path, values
+        # Patterns, by the text before their first wildcard.
         self._patterns: dict[str, list[str]] = {}
         if not operator_of(path) or re.search("Like|Arn", operator_of(path)):
             for value in values:
@@ -81,8 +100,14 @@ class _WiderValues:
             return [root] if root in self._values else []
         if operator_of(self._path).endswith("IpAddress"):
             return [network for network in _networks_around(value) if network in self._values]
-        near = (each for end in range(len(value) + 1) for each in self._patterns.get(value[:end], ()))
-        return [each for each in near if fnmatchcase(value, re.sub(r"\$\{[^}]*\}", "*", each).replace("[", "[[]"))]
+        prefixes = (value[:end] for end in range(len(value) + 1))
+        candidates = (pattern for prefix in prefixes for pattern in self._patterns.get(prefix, ()))
+        return [pattern for pattern in candidates if fnmatchcase(value, _as_glob(pattern))]
+
+
+def _as_glob(pattern: str) -> str:
+    """A policy variable could be anything, and to IAM a bracket is an ordinary character."""
+    return re.sub(r"\$\{[^}]*\}", "*", pattern).replace("[", "[[]")
 
 
 def _networks_around(value: str) -> list[str]:

@@ -19,7 +19,8 @@ def all_paths(statement: Statement) -> Iterator[Path]:
     for element, value in statement.items():
         if element == "Condition" and isinstance(value, dict):
             for operator, tests in value.items():
-                yield from ((element, operator, key) for key in (tests if isinstance(tests, dict) else ()))
+                if isinstance(tests, dict):
+                    yield from ((element, operator, key) for key in tests)
         elif element in PRINCIPAL_ELEMENTS and isinstance(value, dict):
             yield from ((element, kind) for kind in value)
         elif element.endswith(("Action", "Resource")):
@@ -43,12 +44,12 @@ def with_values(node: dict[str, Any], path: Path, value: Any) -> dict[str, Any]:
 
 
 def operator_of(path: Path) -> str:
-    """Without its qualifiers, or "" outside a condition."""
+    """The path's condition operator without its qualifiers, or "" outside a condition."""
     return base_operator(path[1]) if path[0] == "Condition" else ""
 
 
 def member(path: Path, value: object, canon: Canon) -> str:
-    """Equal for values that the list's operator takes as equal, which is more than AWS respells."""
+    """The value as a key for comparing. It goes beyond `Canon.value`: under a Numeric operator, 1.0 equals 1."""
     text, operator = canon.value(path, value), operator_of(path)
     with suppress(ValueError, ArithmeticError):
         if operator.endswith("IpAddress"):

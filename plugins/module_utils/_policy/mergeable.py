@@ -1,4 +1,4 @@
-"""Which lists `merge` may name: those in which a value is one member, whatever the others are."""
+"""Which lists `merge` may name: those in which adding or removing a value affects only that value's access."""
 
 from __future__ import annotations
 
@@ -16,9 +16,9 @@ from .lists import Path, member, operator_of, values_at
 
 _MERGEABLE = ("Principal", "Action", "Resource", "NotPrincipal", "NotAction", "NotResource")
 _CALLER_KEY = re.compile(r"aws:(Principal|userid|username)|kms:CallerAccount", re.IGNORECASE)
-_NO_MEMBERS = re.compile("Bool|LessThan|GreaterThan")
-# Pairs with nothing in common but their form. A pattern that matches both names no one.
-_STRANGERS = (
+_OPERATOR_WITHOUT_MEMBERS = re.compile("Bool|LessThan|GreaterThan")
+# Pairs with nothing in common but their form. A pattern that matches both of a pair is taken to match everyone.
+_UNRELATED_PAIRS = (
     ("arn:aws:iam::135791357913:role/q", "arn:aws:iam::864208642086:user/Z7"),
     ("135791357913", "864208642086"),
     ("o-a1c3e5g7i9", "o-z8x6v4t2r0"),
@@ -52,6 +52,11 @@ class Values:
         for each in self.lists:
             for path in each.paths(self.statement):
                 yield from ((each, path, value) for value in values_at(self.statement, path))
+
+    def missing_from(self, others: list[Values], canon: Canon) -> set[str]:
+        """The values that none of `others` has in the same list, as text."""
+        theirs = {(path, member(path, value, canon)) for other in others for _list, path, value in other}
+        return {str(value) for _list, path, value in self if (path, member(path, value, canon)) not in theirs}
 
 
 def merged_lists(statement: Statement, names: Sequence[str]) -> list[MergedList]:
@@ -105,7 +110,8 @@ def _matches_everything(path: Path, value: object, dialect: Dialect, canon: Cano
     # In a policy that governs one service, that service's actions are all there are.
     if path[0] == "NotAction" and dialect.action_service:
         text = text.removeprefix(f"{dialect.action_service}:")
-    if any(all(fnmatchcase(sample, text.replace("[", "[[]")) for sample in pair) for pair in _STRANGERS):
+    pattern = text.replace("[", "[[]")  # To IAM, a bracket is an ordinary character.
+    if any(fnmatchcase(one, pattern) and fnmatchcase(other, pattern) for one, other in _UNRELATED_PAIRS):
         return True
     return "*" in text and bool(re.fullmatch(r"(arn:([^:]*:){0,2})?[*?:/]+", text))
 
@@ -122,7 +128,7 @@ def _locate(statement: Statement, name: str) -> MergedList:
             f"It has {listing(names)}."
         )
     if len(found) > 1:
-        raise TaskError(f"{name} stands under two operators, so merge cannot tell which list is meant. {_OWN_SID}")
+        raise TaskError(f"{name} appears under two operators, so merge cannot tell which list is meant. {_OWN_SID}")
 
     path = found[0]
     operator = path[1] if path[0] == "Condition" else ""
@@ -135,12 +141,12 @@ def _locate(statement: Statement, name: str) -> MergedList:
     if not negated and (operator.endswith(("IfExists", "Null")) or operator.startswith("ForAllValues:")):
         raise TaskError(
             f"{label} cannot be merged: it also matches requests that carry none of its values. "
-            f"Use a plain operator such as StringEquals. Or: {_OWN_SID}"
+            "Use a plain operator such as StringEquals, or a statement with its own Sid, without merge."
         )
-    if _NO_MEMBERS.search(operator_of(path)):
+    if _OPERATOR_WITHOUT_MEMBERS.search(operator_of(path)):
         raise TaskError(
             f"{label} cannot be merged: it is not a list of members, and a second value would loosen it for "
-            f"everyone. Leave it out of merge. Or: {_OWN_SID}"
+            "everyone. Leave it out of merge, or use a statement with its own Sid, without merge."
         )
     return MergedList(path[-1], path, is_allow_list=negated)
 

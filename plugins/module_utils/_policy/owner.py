@@ -30,7 +30,7 @@ def checked_owner(given: str) -> str:
 
 
 def owner_of(sid: str) -> str:
-    """Or "" if it has none."""
+    """The owner that the Sid ends in, or "" if it has none."""
     _name, mark, owner = sid.rpartition(_MARK)
     return owner if mark and _NAME.fullmatch(owner) else ""
 
@@ -55,9 +55,11 @@ def belongs_to(sid: str, owner: str) -> bool:
 
 def owned_sid(sid: str, owner: str) -> str:
     """The Sid that this owner means by `sid`."""
-    return sid if not (owner and sid) or belongs_to(sid, owner) else sid + _MARK + owner
+    if not owner or not sid or belongs_to(sid, owner):
+        return sid
+    return sid + _MARK + owner
 
 
 def as_spelled_by(sid: str, owner: str) -> str:
-    """Equal for Sids that differ only in the letter case of this owner."""
+    """If the Sid belongs to this owner, the Sid with the owner in this letter case. Otherwise the Sid as it is."""
     return sid[: -len(owner)] + owner if belongs_to(sid, owner) else sid

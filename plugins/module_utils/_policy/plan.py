@@ -11,7 +11,7 @@ from .._errors import TaskError, listing
 from .._frozen import frozen
 from .adoption import Adoption, Coverage, CoverageTest, adopt
 from .canonical import Canon
-from .cautions import cautions, dropped_members, near_misses, unlisted_members
+from .cautions import dropped_members, near_misses, unlisted_members, unmatchable_canonical_user
 from .claims import AddValues, Claim, Edit, RemoveEquals, RemoveExpired
 from .dialect import Dialect
 from .document import CURRENT_VERSION, Policy, Statement, name_of, sid_of, statements_of
@@ -46,9 +46,9 @@ class Plan:
     after: Policy
     changes: list[StatementChange]
     warnings: list[str]
-    # What to plan from once this plan may have been written. It selects nothing that this plan did not.
+    # The edit for a retry, once this plan may have been written. It cannot remove a statement that this plan kept.
     repeat: Edit
-    # From the read that it was planned from.
+    # What the read of `before` told about the resource.
     facts: ResourceFacts = NO_FACTS
 
     @property
@@ -72,39 +72,40 @@ def make_plan(
     for claim in all_claims:
         claims.setdefault(edit.key(claim.statement), []).append(claim)
 
-    changes, warnings = [], list(edit.warnings)
+    changes: list[StatementChange] = []
+    warnings = list(edit.warnings)
+    # By the id of a claim that is not safe to repeat, the narrower claim that is.
     narrowed: dict[int, Claim] = {}
     for key, its_claims in claims.items():
-        draft = _fold([stored[position] for position in positions.get(key, [])], its_claims, canon, narrowed)
-        its_changes = list(_changes(draft, positions.get(key, [])))
+        its_positions = positions.get(key, [])
+        draft = _fold([stored[position] for position in its_positions], its_claims, canon, narrowed)
+        its_changes = list(_changes(draft, its_positions))
         if its_changes and len(its_claims) > 1:
             _require_repeatable(draft, [narrowed.get(id(claim), claim) for claim in its_claims])
         if any(claim.adds for claim in its_claims):
-            warnings += [warning for change in its_changes for warning in cautions(change.before, change.after)]
-        warnings += [*draft.warnings, *draft.warnings_about_values(dialect, changed=bool(its_changes))]
-        warnings += unlisted_members(draft) if edit.exclusive else ()
-        for now in (claim.now for claim in its_claims if isinstance(claim, RemoveExpired)):
-            its_changes = [
-                replace(change, is_cleanup=change.after is None and has_ended(change.before or {}, now))
-                for change in its_changes
-            ]
+            for change in its_changes:
+                warnings += unmatchable_canonical_user(change.before, change.after)
+        warnings += draft.warnings
+        warnings += draft.warnings_about_values(dialect, changed=bool(its_changes))
+        if edit.exclusive:
+            warnings += unlisted_members(draft)
+        for claim in its_claims:
+            if isinstance(claim, RemoveExpired):
+                its_changes = [_marked_if_expired(change, claim.now) for change in its_changes]
         changes += its_changes
     if adopting := edit.adopting_among(all_claims):
         adoption = _adoption(stored, changes, replace(edit, claims=all_claims, adopting=adopting), canon, coverage)
         changes += [StatementChange(each, stored[each], None, is_cleanup=True) for each in adoption.positions]
         warnings += adoption.warnings
     statements = _apply(stored, changes)
-    raised = set()
+    needing_version: set[str] = set()
     if policy and policy.get("Version") != CURRENT_VERSION:
-        spelled = {edit.key(each): sid_of(each) for each in statements}
-        adding = [(key, claim.statement) for key in claims for claim in claims[key] if claim.adds]
-        given = [{**statement, "Sid": spelled.get(key)} for key, statement in adding]
-        raised = needing_current_version(statements, given)
-        # Its text stays, but not its meaning.
-        inert = raised - {change.sid for change in changes}
-        changes += [
-            StatementChange(position, each, each) for position, each in enumerate(stored) if sid_of(each) in inert
-        ]
+        needing_version = needing_current_version(statements, _added_statements(claims, statements, edit))
+        # Raising the Version turns ${...} into a variable, which changes a statement even if its text stays.
+        same_text = needing_version - {change.sid for change in changes}
+        for position, statement in enumerate(stored):
+            if sid_of(statement) in same_text:
+                changes.append(StatementChange(position, statement, statement))
 
     gone = [change.before for change in changes if change.before and not change.after]
     warnings += dropped_members(edit, gone, statements, canon)
@@ -118,32 +119,49 @@ def make_plan(
             f"{dialect.noun} to be empty.{dialect.grammar.why_not_empty} Add another statement first."
         )
     document = {**(policy or {"Version": CURRENT_VERSION}), "Statement": statements}
-    if raised:
+    if needing_version:
         document["Version"] = CURRENT_VERSION
     return Plan(policy, document if statements else None, changes, warnings, repeat)
+
+
+def _marked_if_expired(change: StatementChange, now: float) -> StatementChange:
+    return replace(change, is_cleanup=change.after is None and has_ended(change.before or {}, now))
+
+
+def _added_statements(claims: dict[str, list[Claim]], result: list[Statement], edit: Edit) -> list[Statement]:
+    """The statements of the claims that add, each under the Sid that it has in `result`."""
+    sids = {edit.key(each): sid_of(each) for each in result}
+    added = []
+    for key, its_claims in claims.items():
+        added += [{**claim.statement, "Sid": sids.get(key)} for claim in its_claims if claim.adds]
+    return added
 
 
 def _adoption(
     stored: list[Statement], changes: list[StatementChange], edit: Edit, canon: Canon, coverage: CoverageTest
 ) -> Adoption:
     """Our statements count as the claims leave them, since a later claim can take back what an earlier one gave."""
-    kept = {edit.key(claim.statement) for claim in edit.claims if not isinstance(claim, RemoveEquals)}
+    claimed = {edit.key(claim.statement) for claim in edit.claims if not isinstance(claim, RemoveEquals)}
     changed = {change.position for change in changes}
-    others = {
-        n: each for n, each in enumerate(stored) if n not in changed and not (sid_of(each) and edit.key(each) in kept)
-    }
+    others = {}
+    for position, statement in enumerate(stored):
+        is_claimed = sid_of(statement) and edit.key(statement) in claimed
+        if position not in changed and not is_claimed:
+            others[position] = statement
     result = {edit.key(each): each for each in _apply(stored, changes)}
-    only_added_to = kept - {edit.key(claim.statement) for claim in edit.claims if not isinstance(claim, AddValues)}
+    only_added_to = claimed - {edit.key(claim.statement) for claim in edit.claims if not isinstance(claim, AddValues)}
     ours: dict[str, list[Statement]] = {}
     for mode, claim in edit.adopting:
         key = edit.key(claim.statement)
         if key in result:
-            # Of a shared statement, the task's own values are what it can answer for.
+            # In a shared statement only the task's own values adopt, since others can take theirs away.
             ours.setdefault(mode, []).append(claim.statement if key in only_added_to else result[key])
     return adopt(others, ours, canon, coverage)
 
 
 def _fold(stored: list[Statement], claims: list[Claim], canon: Canon, narrowed: dict[int, Claim]) -> Draft:
+    """Applies the claims for one Sid in order, and adds the narrower claims that they return to `narrowed`."""
+
     def applied_to(start: list[Statement]) -> Draft:
         draft = Draft(start, canon)
         for claim in claims:
@@ -154,7 +172,8 @@ def _fold(stored: list[Statement], claims: list[Claim], canon: Canon, narrowed: 
     try:
         return applied_to(stored)
     except TaskError:
-        # On a repeat, an early claim can conflict with what a later one has made.
+        # On a second run, an early claim can conflict with what a later one made on the first. That is no error
+        # if the claims, applied to nothing, give exactly what is stored.
         with suppress(TaskError):
             made = applied_to([]).statements if len(claims) > 1 else []
             if len(made) == len(stored) == 1 and canon.same({**made[0], "Sid": sid_of(stored[0])}, stored[0]):
@@ -178,16 +197,16 @@ def _require_repeatable(draft: Draft, claims: list[Claim]) -> None:
 def _changes(draft: Draft, positions: list[int]) -> Iterator[StatementChange]:
     """A statement that ends as it began is no change, and keeps its place and its spelling."""
     new = list(draft.statements)
-    old = []
+    old: dict[int, Statement] = {}
     for position, before in zip(positions, draft.stored):
         match = next((number for number, each in enumerate(new) if draft.canon.same(each, before)), None)
         if match is None:
-            old.append((position, before))
+            old[position] = before
         else:
             del new[match]
-    for held, after in itertools.zip_longest(old, new):
-        place, was = held or (None, None)
-        yield StatementChange(place, was, after, draft.merged_lists)
+    # What is left on both sides pairs up as edits. The rest are removals or additions.
+    for position, after in itertools.zip_longest(old, new):
+        yield StatementChange(position, old.get(position), after, draft.merged_lists)
 
 
 def _apply(stored: list[Statement], changes: list[StatementChange]) -> list[Statement]:

@@ -13,7 +13,10 @@ from .mergeable import MergedList, Values, names_everyone
 
 
 class Shared:
-    """A statement opened at its merged lists, so that each of many edits costs only its own values."""
+    """A statement with its merged lists indexed, so that each of many edits costs only its own values.
+
+    Its "rest" is everything outside those lists, which all members have in common.
+    """
 
     def __init__(self, stored: Statement, lists: list[MergedList], canon: Canon) -> None:
         self._name = f"Statement {name_of(stored)!r}"
@@ -25,11 +28,12 @@ class Shared:
                 )
         self.lists = lists
         self._canon = canon
-        self._frame = stored
+        self._stored = stored
         self._rest = _without_merged(stored, lists)
         self._rest_form = canon.statement(self._rest)
         # For each list, its values by what the operator takes as equal.
         self._members: dict[Path, dict[str, list[Any]]] = {}
+        # A set that keeps its order.
         self._changed: dict[Path, None] = {}
         for path in (path for each in lists for path in each.paths(stored)):
             self._members[path] = {}
@@ -37,7 +41,7 @@ class Shared:
                 self._members[path].setdefault(member(path, value, canon), []).append(value)
 
     def statement(self) -> Statement:
-        statement = self._frame
+        statement = self._stored
         for path in self._changed:
             statement = with_values(statement, path, [value for each in self._members[path].values() for value in each])
         return statement
@@ -54,9 +58,9 @@ class Shared:
             )
 
     def require_same_kind(self, ours: Statement) -> None:
-        """For a removal that overlooks the rest. From a Deny it widens what from an Allow it narrows."""
+        """A removal may ignore the rest, but not the Effect: it narrows an Allow's access and widens a Deny's."""
         self._require_lists()
-        if self._frame.get("Effect") != ours["Effect"]:
+        if self._stored.get("Effect") != ours["Effect"]:
             self.require_rest_of(ours)
 
     def with_rest_of(self, ours: Statement) -> Statement:
@@ -84,8 +88,11 @@ class Shared:
                 touched.add(each)
         return touched
 
-    def is_spent(self) -> bool:
-        """Whether its last value has gone, and so it has to go. Dropping only the element would widen access."""
+    def is_emptied(self) -> bool:
+        """Whether the merged lists are empty, so that the statement has to go. Raises if it cannot go safely.
+
+        Dropping only the empty element would widen access.
+        """
         filled = [path for path, held in self._members.items() if held]
         emptied = [each for each in self.lists if not any(path[: len(each.path)] == each.path for path in filled)]
         if emptied and emptied[0].is_allow_list:
@@ -103,7 +110,7 @@ class Shared:
         return bool(emptied)
 
     def _require_lists(self) -> None:
-        if missing := [".".join(each.path) for each in self.lists if not values_at(self._frame, each.path)]:
+        if missing := [".".join(each.path) for each in self.lists if not values_at(self._stored, each.path)]:
             raise TaskError(
                 f"{self._name} is stored without {listing(missing)}, so it has no members there to keep. "
                 "Merge only lists that it has, or replace it in a task without merge that names every member."

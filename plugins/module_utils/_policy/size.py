@@ -67,8 +67,9 @@ def too_large(opening: str, policy: Policy, usage: Usage, dialect: Dialect, ways
     others = usage.size - size_of(policy, dialect)
     together = f" ({others} of them in other inline policies, which share the limit)" if others else ""
     quota = "AWS offers no higher quota for it." if dialect.limits.is_fixed else "Or ask AWS for a higher quota."
-    count = f"It would be {usage.size} characters{together}, and the limit is {usage.limit}."
-    if usage.size <= usage.limit:
+    if usage.size > usage.limit:
+        count = f"It would be {usage.size} characters{together}, and the limit is {usage.limit}."
+    else:
         count = f"AWS counts more than the {usage.size} of {usage.limit} characters that this task can see."
     return TaskError(
         f"{opening} {count} The largest statements are {largest}. {ways_to_fit} {quota}",

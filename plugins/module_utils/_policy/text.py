@@ -106,7 +106,7 @@ def plain_data(data: object) -> Any:
 
 
 def exact_data(data: object) -> Any:
-    """The same for what has to come back as it was: decimals become text, or 1.10 would return as 1.1."""
+    """Like `plain_data`, for data that a later task takes back. Decimals become text, or 1.10 would return as 1.1."""
     return json.loads(minify(data), parse_float=str)
 
 

@@ -26,18 +26,26 @@ _MASKS = ("********", "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER")
 
 
 def undo_items(plan: Plan, canon: Canon) -> list[dict[str, Any]]:
-    """One for each Sid, or each content that has no Sid: what stood there before, and what the plan put instead."""
+    """One item for each changed Sid: what was there before, and what the plan puts instead.
+
+    Statements that have no Sid get an item for each content.
+    """
     before, after = by_sid(plan.before), by_sid(plan.after)
     items: dict[tuple[str, str], dict[str, Any]] = {}
     for change in plan.changes:
-        for statement in (each for each in (change.before, change.after) if each is not None):
-            sid = sid_of(statement)
-            content = "" if sid else _form(statement, canon)
-            old, new = (
-                [each for each in side.get(sid, []) if sid or _form(each, canon) == content] for side in (before, after)
-            )
-            merge = {"merge": [each.name for each in change.lists]} if change.lists else {}
-            items[sid, content] = {"sid": sid, "restore": old, "instead_of": new, **merge}
+        for statement in (change.before, change.after):
+            if statement is None:
+                continue
+            sid, content = sid_of(statement), ""
+            old, new = before.get(sid, []), after.get(sid, [])
+            if not sid:
+                content = _form(statement, canon)
+                old = [each for each in old if _form(each, canon) == content]
+                new = [each for each in new if _form(each, canon) == content]
+            item = {"sid": sid, "restore": old, "instead_of": new}
+            if change.lists:
+                item["merge"] = [each.name for each in change.lists]
+            items[sid, content] = item
     return list(exact_data(list(items.values())))
 
 
@@ -55,15 +63,16 @@ def undo_claim(item: dict[str, Any]) -> Claim:
         raise TaskError("It is not an item of a task's undo. Pass that result on as it is.")
     if any(mask in minify(old + new) for mask in _MASKS):
         raise TaskError("Ansible has masked a secret in it, so it cannot be restored. Write the statement in a task.")
-    if names and old + new and max(len(old), len(new)) == 1:
-        return _RestoreValues(
-            {"Sid": sid}, next(iter(old), None), next(iter(new), None), merged_lists((new + old)[0], names)
-        )
+    if names and max(len(old), len(new)) == 1:
+        lists = merged_lists(new[0] if new else old[0], names)
+        return _RestoreValues({"Sid": sid}, old[0] if old else None, new[0] if new else None, lists)
     return _Restore({"Sid": sid}, old, new)
 
 
 @frozen
 class _Restore:
+    """Puts the `old` statements back in place of the `new` ones, unless someone has changed those since."""
+
     adds: ClassVar[bool] = True
     statement: Statement
     old: list[Statement]
@@ -72,16 +81,20 @@ class _Restore:
     def apply(self, draft: Draft) -> None:
         sid, canon = self.statement["Sid"], draft.canon
         old, new = (Counter(_form(each, canon) for each in side) for side in (self.old, self.new))
-        ours = [each for each in draft.statements if sid_of(each) == sid and (sid or _form(each, canon) in old + new)]
-        standing = Counter(_form(each, canon) for each in ours)
-        if standing == new:
+        ours = [each for each in draft.statements if sid_of(each) == sid]
+        if not sid:
+            ours = [each for each in ours if _form(each, canon) in old + new]
+        current = Counter(_form(each, canon) for each in ours)
+        if current == new:
             draft.set_whole([*(each for each in draft.statements if each not in ours), *self.old])
-        elif standing != old:
+        elif current != old:
             raise _changed_since(self.statement, self.new, ours, canon)
 
 
 @frozen
 class _RestoreValues:
+    """Undoes a merge: puts back the values that it removed and removes those that it added. Later members stay."""
+
     adds: ClassVar[bool] = True
     statement: Statement
     old: Statement | None
@@ -94,7 +107,8 @@ class _RestoreValues:
         known = [each for each in (old, new) if each]
         shared = draft.shared(self.lists)
         draft.added.append(returning)
-        draft.removed += [leaving] if any(leaving) else []
+        if any(leaving):
+            draft.removed.append(leaving)
         if not shared:
             if not new:
                 draft.set_shared(old)
@@ -114,17 +128,21 @@ class _RestoreValues:
                 raise _changed_since(self.statement, [new], draft.statements, canon)
         shared.add(returning)
         shared.remove(leaving)
-        if shared.is_spent():
+        if shared.is_emptied():
             draft.set_shared(None)
         elif old and has_known_rest and not shared.has_rest_of(old):
             draft.set_shared(shared.with_rest_of(old))
 
     def _only_in(self, one: Statement | None, other: Statement | None, canon: Canon) -> Values:
-        statement = one or self.statement
-        for path in [path for each in self.lists for path in each.paths(one)] if one else ():
-            theirs = members(other or {}, path, canon)
-            own = [value for value in values_at(statement, path) if member(path, value, canon) not in theirs]
-            statement = with_values(statement, path, own)
+        """The merged values that `one` has and `other` lacks."""
+        if not one:
+            return Values(self.statement, self.lists)
+        statement = one
+        for each in self.lists:
+            for path in each.paths(one):
+                theirs = members(other or {}, path, canon)
+                own = [value for value in values_at(statement, path) if member(path, value, canon) not in theirs]
+                statement = with_values(statement, path, own)
         return Values(statement, self.lists)
 
 
@@ -144,6 +162,7 @@ def _is_statement(item: object, sid: str) -> bool:
     if not isinstance(item, dict) or sid_of(item) != sid or "Effect" not in item:
         return False
     condition = item.get("Condition", {})
-    mappings = [condition, *(condition.values() if isinstance(condition, dict) else ())]
-    mappings += [item[name] for name in PRINCIPAL_ELEMENTS if item.get(name, "*") != "*"]
-    return all(isinstance(each, dict) for each in mappings)
+    if not isinstance(condition, dict):
+        return False
+    principals = [item[name] for name in PRINCIPAL_ELEMENTS if item.get(name, "*") != "*"]
+    return all(isinstance(each, dict) for each in (*condition.values(), *principals))

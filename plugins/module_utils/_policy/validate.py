@@ -21,7 +21,7 @@ _SEVERAL_IDS_OR_ADDRESSES = re.compile(r"[0-9a-f.:/]{7,}([\s,;]+[0-9a-f.:/]{7,})
 
 
 class Trimmed(str):
-    """A value without the white space round it. A policy that holds it as it was typed already says the same."""
+    """A value with the white space round it removed. It remembers how it was typed, in case a policy holds that."""
 
     typed: str
 
@@ -59,12 +59,13 @@ def checked(statement: Statement, dialect: Dialect) -> Statement:
 
 
 def doubts(statement: Statement, dialect: Dialect) -> Iterator[str]:
-    """What is sent as it is, although it may not do what was meant. `statement` has been checked."""
+    """Warnings about parts of a checked statement that are sent as they are, but may not do what was meant."""
     resources = as_list(statement.get("Resource", statement.get("NotResource", [])))
     if dialect.grammar.has_resource and not resources:
         yield "It has no Resource, so it may grant nothing. Add one."
-    for resource in (each for each in resources if not _is_resource(each)):
-        yield f"The Resource {resource!r} is not an ARN, so it may grant nothing. Give the ARN."
+    for resource in resources:
+        if not _is_resource(resource):
+            yield f"The Resource {resource!r} is not an ARN, so it may grant nothing. Give the ARN."
     for action in as_list(statement.get("Action", statement.get("NotAction"))):
         if " " in action:
             yield f"The action {action!r} holds a space, so it may match nothing. Remove the space."
@@ -131,11 +132,11 @@ def _element(element: str, value: Any, dialect: Dialect) -> Any:
     if element == "Condition":
         return _condition(value)
     if element.endswith("Action"):
-        return _each(value, element, _action)
-    return _each(value, element, _any_resource if dialect.grammar.stores_any_resource else _resource)
+        return _cleaned_values(value, element, _action)
+    return _cleaned_values(value, element, _any_resource if dialect.grammar.stores_any_resource else _resource)
 
 
-def _each(values: Any, where: str, clean: Callable[[Any, str], Any]) -> Any:
+def _cleaned_values(values: Any, where: str, clean: Callable[[Any, str], Any]) -> Any:
     if values == []:
         raise TaskError(f"{where} is an empty list. Give at least one value, or skip the task with when.")
     for value in as_list(values):
@@ -144,12 +145,12 @@ def _each(values: Any, where: str, clean: Callable[[Any, str], Any]) -> Any:
         if isinstance(value, (list, dict)):
             raise TaskError(f"{where} takes a value or a flat list of values, not {minify(value)}.")
         if _SEVERAL_ARNS.match(scalar_text(value)):
-            raise _several(where, value)
+            raise _several_in_one(where, value)
     cleaned = [_trimmed(clean(value, where), value) for value in as_list(values)]
     return cleaned if isinstance(values, list) else cleaned[0]
 
 
-def _several(where: str, value: str) -> TaskError:
+def _several_in_one(where: str, value: str) -> TaskError:
     return TaskError(f"{where} holds several values in one text, {value!r}. Use a list, with one value to an item.")
 
 
@@ -173,7 +174,7 @@ def _any_resource(value: Any, where: str) -> str:
     if not resource:
         raise TaskError(f"{where} holds an empty value. Check the variable that it comes from.")
     if "\n" in resource:
-        raise _several(where, resource)
+        raise _several_in_one(where, resource)
     check_embedded(resource, where)
     return resource
 
@@ -189,7 +190,7 @@ def _principal(element: str, principal: Any) -> Any:
         raise TaskError(f'{element} must be "*" or a mapping, such as {{AWS: "111122223333"}}.')
     check_names(principal, PRINCIPAL_TYPES, "a type of principal")
     return {
-        kind: _each(values, f"{element}.{kind}", _aws_principal if kind == "AWS" else _named_principal)
+        kind: _cleaned_values(values, f"{element}.{kind}", _aws_principal if kind == "AWS" else _named_principal)
         for kind, values in principal.items()
     }
 
@@ -199,12 +200,12 @@ def _aws_principal(value: Any, where: str) -> str:
 
 
 def _account(value: Any, where: str) -> str:
-    return account_id_or_other(_one_of_its_kind(value, where), where)
+    return account_id_or_other(_single_id_or_address(value, where), where)
 
 
-def _one_of_its_kind(value: Any, where: str) -> Any:
+def _single_id_or_address(value: Any, where: str) -> Any:
     if _SEVERAL_IDS_OR_ADDRESSES.fullmatch(scalar_text(value).strip()):
-        raise _several(where, value)
+        raise _several_in_one(where, value)
     return value
 
 
@@ -213,7 +214,7 @@ def _named_principal(value: Any, where: str) -> str:
     if not name:
         raise TaskError(f"{where} holds an empty value. Check the variable that it comes from.")
     if "\n" in name:
-        raise _several(where, name)
+        raise _several_in_one(where, name)
     check_embedded(name, where)
     return name
 
@@ -230,7 +231,8 @@ def _condition(condition: Any) -> dict[str, Any]:
         if len({key.lower() for key in tests}) < len(tests):
             raise TaskError(f"Condition.{operator} has one key twice, in different letter case. Keep one.")
         cleaned[operator] = {
-            key: _each(values, f"Condition.{operator}.{key}", _cleaner(operator, key)) for key, values in tests.items()
+            key: _cleaned_values(values, f"Condition.{operator}.{key}", _cleaner(operator, key))
+            for key, values in tests.items()
         }
     return cleaned
 
@@ -238,7 +240,7 @@ def _condition(condition: Any) -> dict[str, Any]:
 def _cleaner(operator: str, key: str) -> Callable[[Any, str], Any]:
     if is_account_key(key) and not operator.endswith("Null"):
         return _account
-    return _one_of_its_kind if "IpAddress" in operator else _condition_value
+    return _single_id_or_address if "IpAddress" in operator else _condition_value
 
 
 def _condition_value(value: Any, where: str) -> Any:

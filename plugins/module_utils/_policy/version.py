@@ -10,10 +10,15 @@ from .document import CURRENT_VERSION, Statement, sid_of
 
 
 def needing_current_version(statements: list[Statement], given: list[Statement]) -> set[str]:
-    """The Sids under which `statements` hold a variable that the task has `given`."""
+    """The Sids of the `statements` that hold a policy variable from the task's own, which are `given`.
+
+    Raises if another statement has ${...} too, because raising the Version would change its meaning.
+    """
     ours = {(sid_of(each), variable) for each in given for variable in _variables(each)}
+    if not ours:
+        return set()
     needing, others = set(), set()
-    for statement in statements if ours else ():
+    for statement in statements:
         sid = sid_of(statement)
         for variable in _variables(statement):
             if (sid, variable) in ours:

@@ -41,7 +41,7 @@ def unwrapped(value: object, what: str) -> Any:
     if key is None:
         return data
     inner = data[key]
-    if _plain(key) in _KEYS_OF_A_LIST and isinstance(inner, list):
+    if _normalised(key) in _KEYS_OF_A_LIST and isinstance(inner, list):
         if len(inner) != 1:
             raise TaskError(f"{what} lists {len(inner)} items under {key}. Pass the one whose policy is meant.")
         inner = inner[0]
@@ -53,7 +53,7 @@ def unwrapped(value: object, what: str) -> Any:
 def _key_to_the_policy(data: Mapping[Any, Any], what: str) -> str | None:
     if any(str(key).lower() in _KEYS_IN_A_POLICY for key in data):
         return None
-    keys = [str(key) for key in data if _plain(key) in _KEYS_OF_A_POLICY | _KEYS_OF_A_LIST]
+    keys = [str(key) for key in data if _normalised(key) in _KEYS_OF_A_POLICY | _KEYS_OF_A_LIST]
     if len(keys) > 1:
         raise TaskError(f"{what} could hold a policy under any of {listing(keys)}. Pass only the one that is meant.")
     if not keys:
@@ -63,5 +63,5 @@ def _key_to_the_policy(data: Mapping[Any, Any], what: str) -> str | None:
     return original if original in data else keys[0]
 
 
-def _plain(key: object) -> str:
+def _normalised(key: object) -> str:
     return str(key).lower().replace("_", "")

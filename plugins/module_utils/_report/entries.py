@@ -34,7 +34,7 @@ class Entry:
     updated: list[str]
     removed: list[str]
     access: Access
-    # Each also says whether it is `accepted`.
+    # The fields of each finding, and `accepted`, which says whether the playbook accepts it.
     findings: list[dict[str, Any]]
     change_id: str
     label: str
@@ -44,9 +44,9 @@ class Entry:
     size_limit: int | None = None
     joining: list[str] = field(default_factory=list)
     leaving: list[str] = field(default_factory=list)
-    # Sentences on the edited statements whose rows move only in part.
+    # What was taken out of and put into each edited statement whose access changes only in part.
     rewrites: list[str] = field(default_factory=list)
-    # By account, where they are known.
+    # Account names by id, where they are known.
     names: dict[str, str] = field(default_factory=dict)
     done: bool = False
     # The options that stop it, as in "refuse: public".
@@ -59,7 +59,10 @@ class Entry:
 
     @property
     def can_be_approved(self) -> bool:
-        """Not if a guard stops it. The plan says that it will not be made, and the guard could be gone by then."""
+        """False if a guard other than `approved` stops it.
+
+        The plan tells the approver that such a change will not be made, so removing the guard must not let it through.
+        """
         return set(self.refused_by) <= {"approved"}
 
     def as_data(self) -> dict[str, Any]:
@@ -75,21 +78,30 @@ def entry_of(change: Change) -> Entry:
     entry = Entry(**fields, label=change.label, caveat=change.review.caveat, about=IDENTITY)
     if not isinstance(change, PolicyEdit):
         return entry
-    for secret in _secrets_in(change) if entry.findings else ():
-        for finding in entry.findings:
-            finding["message"] = finding["message"].replace(repr(secret), HIDDEN)
+    if entry.findings:
+        for secret in _secrets_in(change):
+            for finding in entry.findings:
+                finding["message"] = finding["message"].replace(repr(secret), HIDDEN)
     joining, leaving = joining_and_leaving(change.plan, entry.arn or "")
     rows = [row for its_rows in entry.access.values() for row in its_rows]
     # A name can come or go while access stays: accounts make way for their organisation, or a pattern is narrowed.
-    whole = [row for row in rows if not is_cut_by_its_own_statement(row)]
-    joining = [each for each in joining if each != entry.account] if any(map(is_gain, rows)) else []
-    leaving = [each for each in leaving if each != entry.account] if not all(map(is_gain, whole)) else []
-    entry = replace(entry, joining=joining, leaving=leaving, rewrites=list(rewrites(change, rows)))
-    about = PRINCIPALS if change.dialect.grammar.has_principal else IDENTITY
-    if change.dialect.meaning.is_ceiling:
-        about = CEILING
-    usage = change.usage
-    return replace(entry, about=about, size=usage.size, size_limit=usage.limit)
+    has_gain = any(map(is_gain, rows))
+    has_whole_loss = any(not is_gain(row) and not is_cut_by_its_own_statement(row) for row in rows)
+    return replace(
+        entry,
+        about=_about(change),
+        size=change.usage.size,
+        size_limit=change.usage.limit,
+        joining=[each for each in joining if each != entry.account] if has_gain else [],
+        leaving=[each for each in leaving if each != entry.account] if has_whole_loss else [],
+        rewrites=list(rewrites(change, rows)),
+    )
+
+
+def _about(edit: PolicyEdit) -> str:
+    if edit.dialect.meaning.is_ceiling:
+        return CEILING
+    return PRINCIPALS if edit.dialect.grammar.has_principal else IDENTITY
 
 
 def for_the_plan(entries: Sequence[Entry]) -> dict[str, Any]:
@@ -98,7 +110,10 @@ def for_the_plan(entries: Sequence[Entry]) -> dict[str, Any]:
 
 
 def masked(entry: Entry, mask: Callable[[Any], Any]) -> Entry:
-    """Only what quotes a policy. An external id can be an account's id, and the approver has to see that account."""
+    """Masks only the fields that quote a policy.
+
+    An external id can be the same as an account's id, and the approver has to see which account is changed.
+    """
 
     def masked_fields(data: dict[str, Any], names: Sequence[str]) -> dict[str, Any]:
         return {name: mask(value) if name in names else value for name, value in data.items()}
@@ -120,14 +135,20 @@ def with_names(entry: Entry, names: Mapping[str, str]) -> Entry:
 
 def _without_secrets(row: Row) -> Row:
     """A plan is posted where more people read it than may read the policy."""
-    condition = {
-        operator: {key: [HIDDEN if is_secret(key, each) else each for each in values] for key, values in tests.items()}
-        for operator, tests in row["condition"].items()
-    }
-    return {**{name: value for name, value in row.items() if name != "example"}, "condition": condition}
+    condition: dict[str, dict[str, list[str]]] = {}
+    for operator, tests in row["condition"].items():
+        condition[operator] = {}
+        for key, values in tests.items():
+            condition[operator][key] = [HIDDEN if is_secret(key, each) else each for each in values]
+    without_example = {name: value for name, value in row.items() if name != "example"}
+    return {**without_example, "condition": condition}
 
 
 def _secrets_in(edit: PolicyEdit) -> set[str]:
     statements = [side for each in edit.plan.changes for side in (each.before, each.after) if side]
-    tests = ((path[-1], values_at(each, path)) for each in statements for path in all_paths(each))
-    return {text for key, values in tests for text in map(scalar_text, values) if is_secret(key, text)}
+    secrets: set[str] = set()
+    for statement in statements:
+        for path in all_paths(statement):
+            texts = map(scalar_text, values_at(statement, path))
+            secrets.update(text for text in texts if is_secret(path[-1], text))
+    return secrets

@@ -9,7 +9,7 @@ from .._errors import escaped
 from .entries import Entry
 from .outline import NOT_CONSIDERED, outline
 
-# A word that Markdown has no use for, with the punctuation of a sentence round it.
+# A word in which nothing means anything to Markdown, with the punctuation of a sentence round it.
 _PLAIN_WORD = re.compile(r"""[("']*([A-Za-z0-9]+([-',][A-Za-z0-9]+)*%?|[0-9]+:[0-9]+)[)"'.,:;?]*""")
 _PUNCTUATION = re.compile(r"(\(?)(.+?)(\)?[.,:;]?)")
 # These end a code span or start HTML, so they are shown as Python would escape them.
@@ -18,12 +18,15 @@ _UNSAFE = {ord(each): f"\\x{ord(each):02x}" for each in "`<>"}
 
 def as_text(entries: Sequence[Entry]) -> str:
     """What follows the diff under `--diff`."""
+    has_titles = len(entries) > 1
+    indent = "  " if has_titles else ""
     lines = []
     for section in outline(entries):
-        lines += [f"{section.title}:"] if len(entries) > 1 else []
-        indent = "  " if len(entries) > 1 else ""
+        if has_titles:
+            lines.append(f"{section.title}:")
         for item in section.items:
-            lines += [f"{indent}{item.lead} {item.text}", *(f"{indent}  {each}" for each in item.details)]
+            lines.append(f"{indent}{item.lead} {item.text}")
+            lines += [f"{indent}  {each}" for each in item.details]
     return "".join(f"{escaped(line)}\n" for line in (*lines, NOT_CONSIDERED))
 
 
@@ -48,13 +51,12 @@ def _title(entries: Sequence[Entry], hidden: int) -> str:
         return "Access policies: no changes"
     findings = {(each["code"], each["message"]) for entry in entries for each in entry.findings}
     done = sum(each.done for each in entries)
-    counts = [_counted(len(entries) + hidden, "change"), _counted(len(findings), "finding")]
+    changes_text, findings_text = _counted(len(entries) + hidden, "change"), _counted(len(findings), "finding")
     if hidden:
-        counts[0] += f" ({hidden} not shown)"
-        counts[1] += " in those that are shown"
-    if done:
-        counts.append(f"{done} already made")
-    return f"Access policies: {', '.join(counts)}"
+        changes_text += f" ({hidden} not shown)"
+        findings_text += " in those that are shown"
+    done_text = f", {done} already made" if done else ""
+    return f"Access policies: {changes_text}, {findings_text}{done_text}"
 
 
 def _counted(number: int, noun: str) -> str:

@@ -10,8 +10,8 @@ from .._access.rows import verdict
 from .._access.wording import in_a_sentence, quoted_if_unclear
 from .._errors import escaped
 from .._frozen import frozen
+from .accounts import AccountWording
 from .entries import CEILING, Entry
-from .people import People
 from .sentences import sentences
 
 # Longer lists of accounts go to the end, where they push nothing else out of sight.
@@ -34,13 +34,20 @@ class Section:
     items: list[Item]
 
 
+@frozen
+class _Finding:
+    code: str
+    message: str
+    is_accepted: bool
+
+
 def outline(entries: Sequence[Entry]) -> list[Section]:
-    people = People(entries)
-    moves, long_lists = _who_joins_and_leaves(people)
+    wording = AccountWording(entries)
+    moves, long_lists = _who_joins_and_leaves(wording)
     sections = [
-        Section("Findings", _findings(entries, people)),
+        Section("Findings", _findings(entries, wording)),
         Section("Who joins and leaves", moves),
-        Section("Policies", [_policy(group, people) for group in _equal_changes(entries, people)]),
+        Section("Policies", [_policy(group, wording) for group in _equal_changes(entries, wording)]),
         Section("All who join and leave", long_lists),
     ]
     return [each for each in sections if each.items]
@@ -50,49 +57,50 @@ def access_lines(entries: Sequence[Entry]) -> list[str]:
     """What equal changes do to access, for a reader who sees nothing else of the report."""
     entry = entries[0]
     details = [f"{each['code'].upper()}: {each['message']}" for each in entry.findings]
-    details += _details_of_all(entries, People(entries, lists_who_moves=False))
+    details += _details_of_all(entries, AccountWording(entries, lists_who_moves=False))
     return [_verdict(entry), *(f"  {escaped(each)}" for each in details)]
 
 
 def equal_changes(entries: Sequence[Entry]) -> list[list[Entry]]:
-    return _equal_changes(entries, People(entries))
+    return _equal_changes(entries, AccountWording(entries))
 
 
 def where(entries: Sequence[Entry]) -> str:
-    return _where(entries, People(entries, lists_who_moves=False))
+    return _where(entries, AccountWording(entries, lists_who_moves=False))
 
 
-def _findings(entries: Sequence[Entry], people: People) -> list[Item]:
-    found: dict[tuple[bool, str, str], list[Entry]] = {}
+def _findings(entries: Sequence[Entry], wording: AccountWording) -> list[Item]:
+    found: dict[_Finding, list[Entry]] = {}
     for entry in entries:
         for each in entry.findings:
-            found.setdefault((each["accepted"], each["code"], each["message"]), []).append(entry)
+            found.setdefault(_Finding(each["code"], each["message"], each["accepted"]), []).append(entry)
     items = []
-    for (is_accepted, code, message), its_entries in sorted(found.items(), key=lambda each: each[0][0]):
-        place = f" This is in {_where(its_entries, people)}." if len(entries) > 1 else ""
-        accepted = " (the playbook accepts it)" if is_accepted else ""
-        items.append(Item(f"{code.upper()}{accepted}:", f"{message}{place}"))
+    # Those that the playbook accepts come last.
+    for finding in sorted(found, key=lambda each: each.is_accepted):
+        place = f" This is in {_where(found[finding], wording)}." if len(entries) > 1 else ""
+        accepted = " (the playbook accepts it)" if finding.is_accepted else ""
+        items.append(Item(f"{finding.code.upper()}{accepted}:", f"{finding.message}{place}"))
     return items
 
 
-def _who_joins_and_leaves(people: People) -> tuple[list[Item], list[Item]]:
+def _who_joins_and_leaves(wording: AccountWording) -> tuple[list[Item], list[Item]]:
     at_the_top, at_the_end = [], []
-    for lead, members in ((_JOINING, people.joining), (_LEAVING, people.leaving)):
+    for lead, members in ((_JOINING, wording.joining), (_LEAVING, wording.leaving)):
         accounts = [each for each in members if each.isdigit()]
-        shown = people.members(members)
+        shown = wording.members(members)
         if len(accounts) > _MOST_AT_THE_TOP:
-            at_the_end.append(Item(lead, f"{people.members(accounts)[0]}."))
-            shown = people.members([each for each in members if not each.isdigit()])
+            at_the_end.append(Item(lead, f"{wording.members(accounts)[0]}."))
+            shown = wording.members([each for each in members if not each.isdigit()])
             shown.append(f"{len(accounts)} accounts, which are listed at the end")
         if shown:
             at_the_top.append(Item(lead, f"{'; '.join(shown)}."))
     return at_the_top, at_the_end
 
 
-def _equal_changes(entries: Sequence[Entry], people: People) -> list[list[Entry]]:
+def _equal_changes(entries: Sequence[Entry], wording: AccountWording) -> list[list[Entry]]:
     """Changes are equal if they read the same, or do so once each one's own ARN and account are taken out."""
     texts = {
-        id(each): "\n".join([_verdict(each), _statements(each), _state(each), *_details(each, people)])
+        id(each): "\n".join([_verdict(each), _statements(each), _stopped_by(each), *_details(each, wording)])
         for each in entries
     }
     same = _grouped(entries, lambda each: texts[id(each)])
@@ -111,42 +119,46 @@ def _grouped(entries: Sequence[Entry], key: Callable[[Entry], str]) -> list[list
 
 
 def _in_general(text: str, entry: Entry) -> str:
+    """The text with placeholders for the entry's own ARN and account."""
     if entry.arn:
         text = re.sub(rf"{re.escape(entry.arn)}(?![\w-]|\.\w)", "ITS-ARN", text)
     return text.replace(entry.account, "ITS-ACCOUNT") if entry.account else text
 
 
-def _policy(group: list[Entry], people: People) -> Item:
-    entry, place, details = group[0], _where(group, people), _details_of_all(group, people)
+def _policy(group: list[Entry], wording: AccountWording) -> Item:
+    entry = group[0]
+    place = _where(group, wording)
+    details = _details_of_all(group, wording)
     lead = f"{place[:1].upper()}{place[1:]}:"
     change_id = f"Change id: {entry.change_id}" if len(group) == 1 else ""
     if entry.type == "attachment":
         # One line says it all.
-        return Item(lead, " ".join(filter(None, [_state(entry), *details, change_id])))
-    facts = [_state(entry), _verdict(entry), _statements(entry), _fullness(group), change_id]
+        return Item(lead, " ".join(filter(None, [_stopped_by(entry), *details, change_id])))
+    facts = [_stopped_by(entry), _verdict(entry), _statements(entry), _fullness(group), change_id]
     return Item(lead, " ".join(filter(None, facts)), details)
 
 
-def _details_of_all(equal: Sequence[Entry], people: People) -> list[str]:
-    details = _details(equal[0], people)
-    if details == _details(equal[-1], people):
+def _details_of_all(equal: Sequence[Entry], wording: AccountWording) -> list[str]:
+    details = _details(equal[0], wording)
+    if details == _details(equal[-1], wording):
         return details
     return [_in_general(each, equal[0]) for each in details]
 
 
-def _where(entries: Sequence[Entry], people: People) -> str:
+def _where(entries: Sequence[Entry], wording: AccountWording) -> str:
     """Policies that are called the same but for their account are named once."""
     accounts_by_label: dict[str, list[str]] = {}
     for entry in entries:
         label = re.sub(rf" (in|of) (account )?{re.escape(entry.account)}$", "", entry.label)
         accounts = accounts_by_label.setdefault(label, [])
-        if entry.account and entry.account not in (*accounts, *re.findall("[0-9]{12}", label)):
+        is_in_the_label = entry.account in re.findall("[0-9]{12}", label)
+        if entry.account and entry.account not in accounts and not is_in_the_label:
             accounts.append(entry.account)
-    places = [f"{label} in {people.accounts(ids)}" if ids else label for label, ids in accounts_by_label.items()]
+    places = [f"{label} in {wording.accounts(ids)}" if ids else label for label, ids in accounts_by_label.items()]
     return in_a_sentence(places)
 
 
-def _state(entry: Entry) -> str:
+def _stopped_by(entry: Entry) -> str:
     return f"STOPPED by {in_a_sentence(entry.refused_by)}." if entry.refused_by else ""
 
 
@@ -171,11 +183,11 @@ def _fullness(group: list[Entry]) -> str:
     return f"The {'policy' if len(group) == 1 else 'fullest policy'} will be at {share} of its size limit."
 
 
-def _details(entry: Entry, people: People) -> list[str]:
+def _details(entry: Entry, wording: AccountWording) -> list[str]:
     caveat = [entry.caveat] if entry.caveat else []
     if entry.type == "attachment":
         verb, policies = ("Attaches", entry.added) if entry.added else ("Detaches", entry.removed)
         return [f"{verb} the managed policy {policies[0]}, whose access is not listed here.", *caveat]
     if entry.type == "provisioning":
         return caveat
-    return [*caveat, *entry.rewrites, *sentences(entry, people)]
+    return [*caveat, *entry.rewrites, *sentences(entry, wording)]

@@ -14,21 +14,22 @@ from .._policy.text import scalar_text
 
 
 def is_cut_by_its_own_statement(row: Row) -> bool:
-    """As when a pattern is narrowed: the old one is the row, and the new one keeps a part of it."""
+    """Whether the statement's other version limits the row, as when s3:* becomes s3:Get* and only part is lost."""
     return any(limit["sid"] in row["sids"] for limit in row["limited_by"])
 
 
 def rewrites(edit: PolicyEdit, rows: list[Row]) -> Iterator[str]:
     sids = {sid for row in rows if is_cut_by_its_own_statement(row) for sid in row["sids"]}
     for change in edit.plan.changes:
-        if change.sid in sids and change.before and change.after:
-            was, is_now = (
-                _only_in(change.before, change.after, edit.canon),
-                _only_in(change.after, change.before, edit.canon),
-            )
-            parts = [f"{lead} {text}" for lead, text in (("Taken out:", was), ("Put in:", is_now)) if text]
-            if parts:
-                yield f"Statement {quoted_if_unclear(change.sid)} is edited. {'. '.join(parts)}."
+        if change.sid not in sids or not change.before or not change.after:
+            continue
+        parts = []
+        if taken_out := _only_in(change.before, change.after, edit.canon):
+            parts.append(f"Taken out: {taken_out}.")
+        if put_in := _only_in(change.after, change.before, edit.canon):
+            parts.append(f"Put in: {put_in}.")
+        if parts:
+            yield f"Statement {quoted_if_unclear(change.sid)} is edited. {' '.join(parts)}"
 
 
 def _only_in(statement: Statement, other: Statement, canon: Canon) -> str:

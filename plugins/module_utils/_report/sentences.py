@@ -8,24 +8,23 @@ from .._access.missing_keys import NOT_SENT_BY_A_SERVICE
 from .._access.rows import Row, is_gain
 from .._access.tls import tls_that_is_lacking
 from .._access.wording import actions_in_words, condition_in_words, in_a_sentence, quoted_if_unclear
+from .._frozen import frozen
+from .accounts import AccountWording
 from .entries import CEILING, IDENTITY, Entry
-from .people import People
 from .rewrites import is_cut_by_its_own_statement
 
-# An operator, a key and its values.
-_Test = tuple[str, str, list[str]]
-# By what the policy said of the requests before, and says afterwards.
+# A label and a sentence, by what the policy said of the requests before and says afterwards.
 _MOVES = {
-    ("none", "allow"): ("Gain", "{who} can now {deed}"),
-    ("deny", "allow"): ("Gain", "a Deny is lifted, so {who} can now {deed}"),
-    ("deny", "none"): ("Gain", "this policy no longer forbids {who} to {deed} (that still takes an Allow)"),
-    ("allow", "none"): ("Loss", "{who} can no longer {deed}"),
-    ("allow", "deny"): ("Loss", "because of a Deny, {who} can no longer {deed}"),
-    ("none", "deny"): ("Deny", "this policy now forbids {who} to {deed}"),
+    ("none", "allow"): ("Gain", "{who} can now {what}"),
+    ("deny", "allow"): ("Gain", "a Deny is lifted, so {who} can now {what}"),
+    ("deny", "none"): ("Gain", "this policy no longer forbids {who} to {what} (that still takes an Allow)"),
+    ("allow", "none"): ("Loss", "{who} can no longer {what}"),
+    ("allow", "deny"): ("Loss", "because of a Deny, {who} can no longer {what}"),
+    ("none", "deny"): ("Deny", "this policy now forbids {who} to {what}"),
 }
 _MOVES_OF_A_CEILING = {
-    ("none", "allow"): ("Gain", "other policies can now let {who} {deed}"),
-    ("deny", "allow"): ("Gain", "a Deny is lifted, so other policies can now let {who} {deed}"),
+    ("none", "allow"): ("Gain", "other policies can now let {who} {what}"),
+    ("deny", "allow"): ("Gain", "a Deny is lifted, so other policies can now let {who} {what}"),
 }
 # By whether the row is a gain, and the effect of the statement that limits it.
 _LIMITS = {
@@ -44,11 +43,22 @@ _CALLERS = {
 }
 
 
-def sentences(entry: Entry, people: People) -> list[str]:
+@frozen
+class _Test:
+    """One key of a condition."""
+
+    operator: str
+    key: str
+    values: list[str]
+
+
+def sentences(entry: Entry, wording: AccountWording) -> list[str]:
     """Gains come first, and among them the widest."""
-    rows = [(row, kind == "unknown") for kind, its_rows in entry.access.items() for row in its_rows]
-    rows.sort(key=lambda each: _weight(each[0]), reverse=True)
-    return list(dict.fromkeys(_sentence(row, entry, people, is_unknown=is_unknown) for row, is_unknown in rows))
+    weighted = []
+    for kind, rows in entry.access.items():
+        weighted += [(_weight(row), _sentence(row, entry, wording, is_unknown=kind == "unknown")) for row in rows]
+    weighted.sort(key=lambda pair: pair[0], reverse=True)
+    return list(dict.fromkeys(sentence for _, sentence in weighted))
 
 
 def _weight(row: Row) -> tuple[bool, ...]:
@@ -56,19 +66,25 @@ def _weight(row: Row) -> tuple[bool, ...]:
     return is_gain(row), "allow" in (row["before"], row["after"]), "*" in row["principals"], has_wildcard
 
 
-def _sentence(row: Row, entry: Entry, people: People, *, is_unknown: bool) -> str:
+def _sentence(row: Row, entry: Entry, wording: AccountWording, *, is_unknown: bool) -> str:
     tests = list(_tests(row))
-    lacking = next(filter(None, (tls_that_is_lacking(*test) for test in tests)), None)
-    if lacking and row["after"] == "deny":
-        reach = f"This covers {_who(row, entry, people, tests)} who would {_deed(row, entry, people)}."
-        return f"Deny: requests without {lacking} are now denied, and those with it are not affected. {reach}"
+    caller_test = _test_of_the_caller(tests) if "*" in row["principals"] and entry.about != IDENTITY else None
+    who, what = _who(row, entry, wording, caller_test), _what(row, entry, wording)
+    if row["after"] == "deny":
+        for test in tests:
+            if lacking := tls_that_is_lacking(test.operator, test.key, test.values):
+                reach = f"This covers {who} who would {what}."
+                return f"Deny: requests without {lacking} are now denied, and those with it are not affected. {reach}"
     move = (row["before"], row["after"])
-    label, pattern = _MOVES_OF_A_CEILING.get(move, _MOVES[move]) if entry.about == CEILING else _MOVES[move]
-    who = _who(row, entry, people, tests)
-    text = pattern.format(who=who, deed=_deed(row, entry, people))
+    label, pattern = _MOVES[move]
+    if entry.about == CEILING and move in _MOVES_OF_A_CEILING:
+        label, pattern = _MOVES_OF_A_CEILING[move]
+    text = pattern.format(who=who, what=what)
+    # `who` has already put the caller's test into words.
+    tests = [test for test in tests if test is not caller_test]
     # What a request has to have comes before what it must not have, and the condition of a Deny before its reach.
-    tests.sort(key=lambda test: "Not" in test[0])
-    condition = " and ".join(condition_in_words(*test, people.values) for test in tests)
+    tests.sort(key=lambda test: "Not" in test.operator)
+    condition = " and ".join(condition_in_words(test.operator, test.key, test.values, wording.values) for test in tests)
     if condition:
         text = f"{text}, if {condition}" if "allow" in move else f"if {condition}, {text}"
     if is_cut_by_its_own_statement(row):
@@ -79,50 +95,51 @@ def _sentence(row: Row, entry: Entry, people: People, *, is_unknown: bool) -> st
 
 
 def _tests(row: Row) -> Iterator[_Test]:
-    """Without those that every request of a service passes, as they would read like a way out."""
+    """The row's tests, except those that a service's requests always pass: they would read like a real limit."""
     is_for_services = all(each.endswith((".amazonaws.com", ".amazonaws.com.cn")) for each in row["principals"])
     for operator, keys in row["condition"].items():
         passes_if_missing = ("Not" in operator or operator.endswith("IfExists")) and "ForAnyValue" not in operator
         for key, values in keys.items():
             if not (is_for_services and passes_if_missing and NOT_SENT_BY_A_SERVICE.match(key.lower())):
-                yield operator, key, values
+                yield _Test(operator, key, values)
 
 
-def _who(row: Row, entry: Entry, people: People, tests: list[_Test]) -> str:
-    """It takes the test that it uses out of `tests`."""
+def _who(row: Row, entry: Entry, wording: AccountWording, caller_test: _Test | None) -> str:
     if "*" not in row["principals"]:
-        who = people.principals(row["principals"])
+        who = wording.principals(row["principals"])
     elif entry.about == IDENTITY:
         who = "whoever has this policy"
-    elif test := _test_of_the_caller(tests):
-        tests.remove(test)
-        who = _CALLERS[test[1].lower()].format(people.values(list(map(quoted_if_unclear, test[2])), "and"))
+    elif caller_test:
+        callers = wording.values(list(map(quoted_if_unclear, caller_test.values)), "and")
+        who = _CALLERS[caller_test.key.lower()].format(callers)
     else:
         who = "callers under this policy" if entry.about == CEILING else "anyone"
-    return f"{who} but {people.principals(row['not_principals'])}" if row.get("not_principals") else who
+    return f"{who} but {wording.principals(row['not_principals'])}" if row.get("not_principals") else who
 
 
 def _test_of_the_caller(tests: list[_Test]) -> _Test | None:
-    """The narrowest. One that also passes for a missing key says nothing of who the caller is."""
+    """The narrowest test that says who the caller is. A negated one does not, nor one that a missing key passes."""
     for key in _CALLERS:
         for test in tests:
-            is_strict = not any(word in test[0] for word in ("Not", "IfExists", "ForAllValues", "Null"))
-            if test[1].lower() == key and is_strict and not any(each == "*" or "${" in each for each in test[2]):
+            if test.key.lower() != key:
+                continue
+            is_strict = not any(word in test.operator for word in ("Not", "IfExists", "ForAllValues", "Null"))
+            if is_strict and not any(each == "*" or "${" in each for each in test.values):
                 return test
     return None
 
 
-def _deed(row: Row, entry: Entry, people: People) -> str:
-    deed = actions_in_words(row["actions"])
+def _what(row: Row, entry: Entry, wording: AccountWording) -> str:
+    what = actions_in_words(row["actions"])
     if row.get("not_actions"):
-        deed += f" but {in_a_sentence(list(map(quoted_if_unclear, row['not_actions'])))}"
+        what += f" but {in_a_sentence(list(map(quoted_if_unclear, row['not_actions'])))}"
     if "*" not in row["resources"]:
-        deed += f" on {people.values(list(map(quoted_if_unclear, row['resources'])), 'and')}"
+        what += f" on {wording.values(list(map(quoted_if_unclear, row['resources'])), 'and')}"
     elif entry.about == IDENTITY or row.get("not_resources"):
-        deed += " on any resource"
+        what += " on any resource"
     if row.get("not_resources"):
-        deed += f" but {in_a_sentence(list(map(quoted_if_unclear, row['not_resources'])))}"
-    return deed
+        what += f" but {in_a_sentence(list(map(quoted_if_unclear, row['not_resources'])))}"
+    return what
 
 
 def _limits(row: Row) -> str:
