@@ -280,7 +280,7 @@ def test_wider_refuses_any_gain_and_any_that_may_be_one(aws, run, bucket):
     ("options", "phrase"),
     [
         ({"refuse": ["lock-outs"]}, "Did you mean 'lockout'?"),
-        ({"refuse": True}, "no code or rule"),
+        ({"refuse": True}, "not a finding's code or rule"),
         ({"refuse": None}, "refuse is null"),
         ({"approved": None}, "approved is null"),
         ({"approved": "yes"}, "starts with chg-"),

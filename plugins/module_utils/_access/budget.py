@@ -15,6 +15,7 @@ class Budget:
     def __init__(self, steps: int = _FOR_ALL) -> None:
         self._left = steps
         self._low = steps // 3
+        # The current question has to stop when only this many are left.
         self._floor = 0
 
     @property

@@ -18,6 +18,8 @@ OPAQUE = "Opaque"
 # In one dimension: nothing, a text, or the several texts of a key that has several.
 Value = Union[str, tuple[str, ...], None]
 
+# arn:partition:service:region:account
+_FIELDS_BEFORE_THE_RESOURCE = 5
 _PLAIN_TOKEN = re.compile("[*?:]")
 _TOKEN = re.compile(f"{variables.REFERENCE.pattern}|[*?:]")
 _WITH_WILDCARDS = (ACTION, RESOURCE, "StringLike", "ArnLike", "ArnEquals")
@@ -110,14 +112,19 @@ class Clause:
 
     @property
     def asks_for_one_of_its_values(self) -> bool:
-        """Of a key with one value that is present."""
+        """Whether a key that is present, with one value, passes only by matching one of `values`."""
         return not self.negated and self.operator != "Null"
+
+    @property
+    def needs_its_key(self) -> bool:
+        """Whether it asks for one of its values, and fails for a request that lacks the key."""
+        return self.asks_for_one_of_its_values and not self.if_exists and self.qualifier != "ForAllValues"
 
     def with_values(self, values: list[str], **changes: Any) -> Clause:
         return replace(self, values=tuple(values), **changes)
 
     def implies(self, other: Clause) -> bool:
-        """As far as their text shows."""
+        """Whether `other` holds wherever this does, as far as their text shows."""
         if self.kind != other.kind:
             return False
         if self.operator == OPAQUE:
@@ -140,7 +147,7 @@ class Clause:
         return all(any(variables.lies_under(each, wider) for wider in other.variable_values) for each in rest)
 
     def excludes(self, other: Clause, budget: Budget) -> bool:
-        """As far as the beginnings of their values show."""
+        """Whether no request can pass both, as far as the beginnings of their values show."""
         comparable = self._is_plain_element and other._is_plain_element and self.name == other.name
         return comparable and self.patterns.start_apart(other.patterns, budget)
 
@@ -175,6 +182,7 @@ class Clause:
         return self.patterns.match(text, budget)
 
     def pattern_of(self, value: str) -> str:
+        """One of its values, with the wildcards of `patterns` in place of its own and of its variables."""
         if self.operator == PRINCIPAL:
             return value if self.exactly else principals.pattern_of(value)
         if "*" not in value and "?" not in value and "$" not in value:
@@ -187,16 +195,16 @@ class Clause:
             nonlocal colons, has_fields
             token = found[0]
             if token in variables.ESCAPES:
-                return token[2]
-            if len(token) > 1:
-                # Its value may hold colons, so there is no telling in which field the rest is.
+                return variables.ESCAPES[token]
+            if token.startswith("${"):
+                # A variable's value may hold colons, so there is no telling in which field the rest is.
                 has_fields = False
                 return variables.pattern_for(token)
             if token == ":":
                 colons += 1
             if token == ":" or not has_wildcards:
                 return token
-            in_field = has_fields and colons < 5
+            in_field = has_fields and colons < _FIELDS_BEFORE_THE_RESOURCE
             if token == "?":
                 return FIELD_ONE if in_field else ONE
             return FIELD_ANY if in_field and found.end() < len(found.string) else ANY
@@ -237,7 +245,7 @@ class Rule:
 
     @cached_property
     def principal_names(self) -> tuple[str, ...]:
-        """Those under its Principal. None for a NotPrincipal."""
+        """Those under its Principal. Empty for a NotPrincipal."""
         named = (each for each in self.clauses if each.operator == PRINCIPAL and not each.negated)
         return tuple(name for each in named for name in each.values)
 

@@ -79,6 +79,7 @@ def only_in(ours: list[Rule], theirs: list[Rule]) -> Iterator[Rule]:
 
 
 def _shape(rule: Rule) -> tuple[object, ...]:
+    """Two rules with the same shape differ only in their values."""
     return rule.sid, len(rule.clauses), frozenset(each.kind for each in rule.clauses)
 
 
@@ -86,9 +87,8 @@ def _cut(rule: Rule, other: Rule) -> list[Rule]:
     """An edited statement matches anew only through a value that it has gained, or an exception that it has lost."""
     counterparts = {each.kind: each for each in other.clauses}
     wider = [each for each in rule.clauses if not each.implies(counterparts[each.kind])]
-    if len(counterparts) < len(other.clauses) or any(
-        each.qualifier or each.operator in (OPAQUE, "Null") for each in wider
-    ):
+    has_two_of_a_kind = len(counterparts) < len(other.clauses)
+    if has_two_of_a_kind or any(each.qualifier or each.operator in (OPAQUE, "Null") for each in wider):
         return [rule]
     parts = []
     for clause in wider:

@@ -14,6 +14,7 @@ from .budget import Budget
 # Unicode keeps these for a program's own use. The FIELD ones stop at a colon.
 ANY, ONE, FIELD_ANY, FIELD_ONE, DIGIT = WILDCARDS = "\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4"
 WILDCARD = re.compile(f"[{WILDCARDS}]")
+_SEVERAL_STARS = re.compile(f"[{ANY}{FIELD_ANY}]{{2,}}")
 # Sorted nodes, as sets would take too much memory.
 _State = tuple[int, ...]
 # The state from which every text matches.
@@ -82,7 +83,7 @@ class _Trie:
         self._steps: dict[tuple[_State, str], _State] = {}
         for pattern in patterns:
             node = 0
-            for token in re.sub(f"[{ANY}{FIELD_ANY}]{{2,}}", lambda run: ANY if ANY in run[0] else FIELD_ANY, pattern):
+            for token in _SEVERAL_STARS.sub(_widest_star, pattern):
                 if token not in self._edges[node]:
                     self._edges[node][token] = len(self._edges)
                     if token in (ANY, FIELD_ANY):
@@ -122,17 +123,23 @@ class _Trie:
         return tuple(sorted(set(nodes))) if self._open_ends.isdisjoint(nodes) else _ALL
 
 
+def _widest_star(stars: re.Match[str]) -> str:
+    return ANY if ANY in stars[0] else FIELD_ANY
+
+
 def witnesses(required: Sequence[Patterns], others: Sequence[Patterns], budget: Budget) -> Iterator[str]:
     """Of the texts that match all of `required`, a shortest one for each combination of `others` that any matches."""
     sets = [*required, *others]
     tries = [each.trie for each in sets]
     mixes_case = len({each.fold for each in sets}) > 1
+    every_required = tuple(range(len(required)))
+    # Breadth first. With each text go the tries that could still match it, each as its number and its state.
     start = tuple(enumerate(trie.start for trie in tries))
     queue, seen, found = deque([(start, "")]), {start}, set()
     while queue:
         states, text = queue.popleft()
         accepted = tuple(number for number, state in states if tries[number].accepts(state))
-        if accepted[: len(required)] == tuple(range(len(required))) and accepted not in found:
+        if accepted[: len(required)] == every_required and accepted not in found:
             found.add(accepted)
             yield text
         named = set().union(*(tries[number].letters(state) for number, state in states))
@@ -157,6 +164,7 @@ def _alphabet(named: set[str], mixes_case: bool) -> list[str]:
     letters = {each for each in named if each not in WILDCARDS} | {":"}
     if mixes_case:
         letters |= {other for each in letters if len(other := each.swapcase()) == 1}
+    # Any character will do that no pattern names. The range is a long run of unusual ones.
     spare = (each for each in itertools.chain("xyz", map(chr, range(0x4E00, 0xFDD0))) if each not in letters)
     digits = [each for each in "9876543210" if each not in letters] if DIGIT in named else []
     return [next(spare), *digits[:1], *sorted(letters)]

@@ -86,7 +86,10 @@ def is_temporary(name: str) -> bool:
 def role_of_session(name: str) -> str | None:
     """The role's ARN without its path, which a session's ARN does not tell. None for any other name."""
     found = _SESSION.match(name)
-    return found and f"arn:{found[1]}:iam::{found[2]}:role/{found[3]}"
+    if not found:
+        return None
+    partition, account, role = found.groups()
+    return f"arn:{partition}:iam::{account}:role/{role}"
 
 
 def without_path(arn: str) -> str:
@@ -185,7 +188,8 @@ def lasting_callers(partitions: Iterable[str]) -> tuple[Patterns, list[Patterns]
     """Every caller but named sessions and federated users, and the same by kind."""
     names = ("root", f"role/{ONE}{ANY}", f"user/{ONE}{ANY}")
     arns = [f"arn:{partition}:iam::{DIGIT * 12}:{name}" for partition in sorted(partitions) for name in names]
-    kinds = [arns, [ANONYMOUS], *([kind + ONE + ANY] for kind in _TYPES)]
+    kinds = [arns, [ANONYMOUS]]
+    kinds += [[prefix + ONE + ANY] for prefix in _TYPES]
     return Patterns(each for kind in kinds for each in kind), [Patterns(kind) for kind in kinds]
 
 

@@ -44,8 +44,12 @@ class Sides:
         for clause in (each for rule in allows for each in rule.clauses if each.operator == PRINCIPAL):
             anyone = anyone or clause.negated or "*" in clause.values
             for name in clause.values:
-                if account := principals.account_of(name):
-                    (whole if principals.is_root(name) else directly).add(account)
+                if not (account := principals.account_of(name)):
+                    continue
+                if principals.is_root(name):
+                    whole.add(account)
+                else:
+                    directly.add(account)
         return whole if anyone else whole & directly
 
 

@@ -24,6 +24,7 @@ _FIELDS = {PRINCIPAL: "principals", ACTION: "actions", RESOURCE: "resources"}
 _FEW_VALUES = 20
 _MOST_ROWS_FOR_A_DENY = 8
 _MOST_LIMITS = 3
+_MOST_CONDITIONS_TO_GROUP_BY = 10
 _SOME_STATEMENT = {"sid": None, "effect": None}
 _STEPS_FOR_WORDING = 60_000
 
@@ -66,25 +67,27 @@ def _rows(sides: Sides, hints: Hints) -> Access:
     spellings = {name: key for rule in (*old, *new) for name, key in rule.variable_keys.items()}
     spellings.update({each.name: each.key for rule in (*old, *new) for each in rule.conditions})
     access, for_wording = no_change(), Budget(_STEPS_FOR_WORDING)
-    for kind, low, high in (("gained", old, new), ("lost", new, old)):
+    for direction, low, high in (("gained", old, new), ("lost", new, old)):
         budget = Budget()
-        overridden: dict[tuple[Rule, bool], list[Row]] = {}
+        # A Deny gives rows for each Allow that it overrides. They are kept by the Deny and the list that they go in.
+        rows_of_denies: dict[tuple[Rule, str], list[Row]] = {}
         for move in upward(low, high, hints, budget):
-            states = (move.low, move.high) if kind == "gained" else (move.high, move.low)
-            for clauses, example in _found(move, budget):
-                row = {**_described(clauses), "sids": [each.sid for each in move.rules]}
-                row.update(zip(("before", "after"), states))
+            before, after = (move.low, move.high) if direction == "gained" else (move.high, move.low)
+            for clauses, example in _what_moves(move, budget):
+                row = _described(clauses)
+                row.update(sids=[each.sid for each in move.rules], before=before, after=after)
                 row.update(_limits(Rule(tuple(clauses)), move, Search([], hints, for_wording)))
                 if example:
                     example = example if budget.is_low else move.plausible(example)
                     row["example"] = _shown_request(example, spellings, sides.reading.own_accounts)
-                rows = overridden.setdefault((move.part, not example), []) if move.allow else None
-                (access[kind if example else "unknown"] if rows is None else rows).append(row)
-        for (part, is_unknown), rows in overridden.items():
-            rows = _grouped(rows)
-            access["unknown" if is_unknown else kind] += (
-                rows if len(rows) <= _MOST_ROWS_FOR_A_DENY else [_all_in_one(rows, part)]
-            )
+                kind = direction if example else "unknown"
+                if move.allow:
+                    rows_of_denies.setdefault((move.part, kind), []).append(row)
+                else:
+                    access[kind].append(row)
+        for (deny, kind), rows in rows_of_denies.items():
+            grouped = _grouped(rows)
+            access[kind] += grouped if len(grouped) <= _MOST_ROWS_FOR_A_DENY else [_all_in_one(grouped, deny)]
     return {kind: _grouped(rows) for kind, rows in access.items()}
 
 
@@ -98,12 +101,17 @@ def _limits(row: Rule, move: Move, anything: Search) -> Row:
         if not answer.possible:
             continue
         is_partial = True
-        tests = ((operator_of(each), each.key, each.values) for each in obstacle.conditions)
-        if obstacle.effect == "Allow" or not any(tls_that_is_lacking(*test) for test in tests):
+        if not _demands_tls(obstacle):
             limited_by.append({"sid": obstacle.sid if answer.example else None, "effect": obstacle.effect})
         if len(limited_by) == _MOST_LIMITS:
             break
     return {"partly": is_partial, "limited_by": _union([limited_by])}
+
+
+def _demands_tls(rule: Rule) -> bool:
+    if rule.effect == "Allow":
+        return False
+    return any(tls_that_is_lacking(operator_of(each), each.key, each.values) for each in rule.conditions)
 
 
 def _shown_request(request: Request, spellings: dict[str, str], own_accounts: frozenset[str]) -> dict[str, Any]:
@@ -129,7 +137,7 @@ def _shown_request(request: Request, spellings: dict[str, str], own_accounts: fr
     return shown
 
 
-def _found(move: Move, budget: Budget) -> Iterator[tuple[list[Clause], Request | None]]:
+def _what_moves(move: Move, budget: Budget) -> Iterator[tuple[list[Clause], Request | None]]:
     """The clauses for what is sure to move, with an example, and for what may."""
     answer = move.find()
     if not answer.possible:
@@ -137,34 +145,43 @@ def _found(move: Move, budget: Budget) -> Iterator[tuple[list[Clause], Request |
     if move.allow:
         yield _overlap(move.part, move.allow, budget), answer.example
         return
-    part = move.part
-    lists = {
-        clause: {value: _with_only(move, clause, value, budget) or answer for value in clause.values}
-        for clause in part.clauses
-        if clause.asks_for_one_of_its_values
-        and clause.operator != OPAQUE
-        and not (clause.qualifier or clause.if_exists)
-        if len(clause.values) > 1 and (part.cut in (None, clause) or len(clause.values) <= _FEW_VALUES)
-    }
-    possible = {clause: [value for value, each in found.items() if each.possible] for clause, found in lists.items()}
-    undecided = {
-        clause: [value for value in values if not lists[clause][value].example] for clause, values in possible.items()
-    }
-    undecided = {clause: values for clause, values in undecided.items() if values}
-    sure = {clause: [value for value in values if lists[clause][value].example] for clause, values in possible.items()}
+    # A statement's lists may hold values that do not move, so each value is tried alone.
+    possible: dict[Clause, list[str]] = {}
+    sure: dict[Clause, list[str]] = {}
+    undecided: dict[Clause, list[str]] = {}
+    for clause in move.part.clauses:
+        if not _is_worth_trying_by_value(clause, move.part):
+            continue
+        answers = {value: _with_only(move, clause, value, budget) or answer for value in clause.values}
+        possible[clause] = [value for value in answers if answers[value].possible]
+        sure[clause] = [value for value in possible[clause] if answers[value].example]
+        if in_doubt := [value for value in possible[clause] if not answers[value].example]:
+            undecided[clause] = in_doubt
 
     def clauses_with(values: dict[Clause, list[str]]) -> list[Clause]:
-        return [each.with_values(values[each]) if each in values else each for each in part.clauses]
+        return [each.with_values(values[each]) if each in values else each for each in move.part.clauses]
 
     if not all(possible.values()):
         return
-    if answer.example and not all(sure.values()):
+    if not answer.example:
+        yield clauses_with(possible), None
+    elif not all(sure.values()):
+        # Something moves, but there is no telling through which value.
         yield clauses_with(possible), answer.example
-        return
-    if answer.example:
+    else:
         yield clauses_with(sure), answer.example
-    if undecided or not answer.example:
-        yield clauses_with({**possible, **(undecided if answer.example and len(undecided) == 1 else {})}), None
+        if len(undecided) == 1:
+            yield clauses_with({**possible, **undecided}), None
+        elif undecided:
+            # A value in doubt can pair with a sure one from another list, so no list can be cut.
+            yield clauses_with(possible), None
+
+
+def _is_worth_trying_by_value(clause: Clause, part: Rule) -> bool:
+    if not clause.asks_for_one_of_its_values or clause.operator == OPAQUE or clause.qualifier or clause.if_exists:
+        return False
+    is_changed = part.cut is None or part.cut is clause
+    return len(clause.values) > 1 and (is_changed or len(clause.values) <= _FEW_VALUES)
 
 
 def _with_only(move: Move, clause: Clause, value: str, budget: Budget) -> Answer | None:
@@ -225,17 +242,16 @@ def operator_of(clause: Clause) -> str:
 
 def _grouped(rows: list[Row]) -> list[Row]:
     """Rows that differ in only one list become one."""
-    tests = {(operator, key) for row in rows for operator, keys in row["condition"].items() for key in keys}
-    lists: list[tuple[str, ...]] = [(field,) for field in _FIELDS.values()]
-    lists += [("condition", *test) for test in sorted(tests) if "Not" not in test[0] and ":" not in test[0]][:10]
-    for path in lists if len(rows) > 1 else ():
+    if len(rows) < 2:
+        return rows
+    for path in _paths_of_lists(rows):
         groups: dict[str, list[Row]] = {}
         for row in rows:
-            rest = {**_with(row, path, None), "sids": None, "example": None, "limited_by": None}
+            rest = {**_replaced_at(row, path, None), "sids": None, "example": None, "limited_by": None}
             groups.setdefault(json.dumps(rest, sort_keys=True), []).append(row)
         rows = [
             {
-                **_with(group[0], path, _union(_at(row, path) for row in group)),
+                **_replaced_at(group[0], path, _union(_list_at(row, path) for row in group)),
                 "sids": _union(row["sids"] for row in group),
                 "limited_by": _union(row["limited_by"] for row in group),
             }
@@ -244,23 +260,34 @@ def _grouped(rows: list[Row]) -> list[Row]:
     return rows
 
 
+def _paths_of_lists(rows: list[Row]) -> list[tuple[str, ...]]:
+    """Where rows have lists that can be joined. Those of negated tests and of tests on sets cannot."""
+    tests = {(operator, key) for row in rows for operator, keys in row["condition"].items() for key in keys}
+    conditions = [
+        ("condition", operator, key) for operator, key in sorted(tests) if "Not" not in operator and ":" not in operator
+    ]
+    elements = [(field,) for field in _FIELDS.values()]
+    return [*elements, *conditions[:_MOST_CONDITIONS_TO_GROUP_BY]]
+
+
 def _all_in_one(rows: list[Row], deny: Rule) -> Row:
     lists = {field: _union(row[field] for row in rows) for field in (*_FIELDS.values(), "sids")}
     first = {field: value for field, value in rows[0].items() if not field.startswith("not_")}
     return {**first, **_described(list(deny.clauses)), **lists, "partly": True, "limited_by": [_SOME_STATEMENT]}
 
 
-def _at(row: Row, path: tuple[str, ...]) -> Any:
-    return _at(row.get(path[0], {}), path[1:]) if len(path) > 1 else row.get(path[0], [])
+def _list_at(row: Row, path: tuple[str, ...]) -> Any:
+    return _list_at(row.get(path[0], {}), path[1:]) if len(path) > 1 else row.get(path[0], [])
 
 
-def _with(row: Row, path: tuple[str, ...], value: object) -> Row:
+def _replaced_at(row: Row, path: tuple[str, ...], value: object) -> Row:
     if path[0] not in row:
         return row
-    return {**row, path[0]: _with(row[path[0]], path[1:], value) if len(path) > 1 else value}
+    return {**row, path[0]: _replaced_at(row[path[0]], path[1:], value) if len(path) > 1 else value}
 
 
 def _union(lists: Iterable[list[Any]]) -> list[Any]:
+    """In order, and without duplicates. Values are compared as text, since some are dicts."""
     return list({str(value): value for each in lists for value in each}.values())
 
 

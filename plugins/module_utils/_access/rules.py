@@ -55,8 +55,8 @@ class Reading:
         clauses = []
         for element, value in statement.items():
             if element == "Condition" and _is_condition(value):
-                tests = ((operator, key, each) for operator, keys in value.items() for key, each in keys.items())
-                clauses += [_condition(*test, substitutes) for test in tests]
+                for operator, tests in value.items():
+                    clauses += [_condition(operator, key, values, substitutes) for key, values in tests.items()]
             elif element.removeprefix("Not") in ELEMENTS:
                 clauses.append(self._element(element, value, substitutes))
             elif element == "Condition" or element not in KNOWN_ELEMENTS:
@@ -98,7 +98,8 @@ class Reading:
             yield rule.replacing(clause, clause.with_values(delegating), iam_allows)
 
     def _principals(self, element: Any) -> Iterator[str]:
-        for kind, names in (element if isinstance(element, dict) else {"AWS": element}).items():
+        by_kind = element if isinstance(element, dict) else {"AWS": element}
+        for kind, names in by_kind.items():
             yield from (principals.principal_text(kind, name, self.partition) for name in _texts(names))
 
 
@@ -135,6 +136,7 @@ def _has_variable(texts: tuple[str, ...]) -> bool:
 
 
 def _is_unreadable(texts: tuple[str, ...]) -> bool:
+    """Whether they hold one of the characters that `patterns` keeps for its wildcards."""
     return bool(WILDCARD.search("".join(texts)))
 
 

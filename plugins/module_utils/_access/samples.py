@@ -120,16 +120,19 @@ def _principals_like(key: str, value: str, pattern: str, partition: str) -> Iter
 
 
 def _filled(pattern: str) -> str:
+    """A text that matches, and that looks real where a wildcard is a whole field of an ARN."""
+
     def fill(wildcard: re.Match[str]) -> str:
-        field = pattern.count(":", 0, wildcard.start()) if pattern.startswith("arn:") else len(_ARN_FIELDS)
         if wildcard[0] in (ONE, FIELD_ONE):
             return "x"
         if wildcard[0] == DIGIT:
             return "9"
-        is_whole_field = (
-            field < len(_ARN_FIELDS) and pattern[wildcard.start() - 1 : wildcard.end() + 1] == f":{wildcard[0]}:"
-        )
-        return _ARN_FIELDS[field] if is_whole_field else "example"
+        start, end = wildcard.span()
+        field = pattern.count(":", 0, start)
+        is_whole_field = pattern[:start].endswith(":") and pattern[end:].startswith(":")
+        if pattern.startswith("arn:") and is_whole_field and field < len(_ARN_FIELDS):
+            return _ARN_FIELDS[field]
+        return "example"
 
     return WILDCARD.sub(fill, pattern)
 
@@ -137,7 +140,7 @@ def _filled(pattern: str) -> str:
 def every_class(
     dimension: str, wanted: Sequence[Clause], others: Sequence[Clause], hints: Hints, budget: Budget
 ) -> Iterator[Value]:
-    """Among those that can satisfy `wanted`. Raises Spent after the last one if there may be more."""
+    """One value from each class that can satisfy `wanted`. Raises Spent after the last one if there may be more."""
     clauses = [each for each in (*wanted, *others) if each.operator != "Null"]
     if dimension not in ELEMENTS:
         yield None
@@ -175,7 +178,8 @@ def _every_text(dimension: str, asking: list[Clause], clauses: list[Clause], bud
     elif not is_action and not any(each.patterns.globs or each.patterns.fold for each in clauses):
         literals = dict.fromkeys(itertools.chain.from_iterable(each.patterns.literals for each in clauses))
         yield from literals
-        yield next(text for number in itertools.count() if (text := f"example{number}") not in literals)
+        made_up = (f"example{number}" for number in itertools.count())
+        yield next(text for text in made_up if text not in literals)
     else:
         rest = [each.patterns for each in clauses if each not in asking]
         yield from witnesses([*(each.patterns for each in asking), _any_value_in(dimension)], rest, budget)
@@ -192,14 +196,18 @@ def _every_principal(asking: list[Clause], clauses: list[Clause], partition: str
     required = [each for each in asking if each.operator == PRINCIPAL]
     values = [value for each in clauses for value in each.values]
     budget.spend(len(values))
-    names = list(dict.fromkeys(n for each in clauses if each.operator == PRINCIPAL for n in each.patterns.literals))
+    elements = [each for each in clauses if each.operator == PRINCIPAL]
+    names = list(dict.fromkeys(name for each in elements for name in each.patterns.literals))
     tests_of_the_arn = [each.patterns for each in clauses if each.name == principals.ARN]
     yield from _named_sessions(names, tests_of_the_arn, budget)
     yield from _made_by_named_users(names, tests_of_the_arn, budget)
     if without_accounts := [each for each in required if not each.patterns.globs]:
         yield from (name for name in without_accounts[0].values if not principals.role_of_session(name))
         return
-    partitions = {partition, *(found[1] for each in values if (found := re.match("arn:(aws[a-z-]*):", each)))}
+    partitions = {partition}
+    for value in values:
+        if found := re.match("arn:(aws[a-z-]*):", value):
+            partitions.add(found[1])
     anyone, kinds = principals.lasting_callers(partitions)
     others = [each for each in clauses if each not in required]
     # A name that has no usual shape, such as a federated user's, counts too.
@@ -248,7 +256,10 @@ def _as_federated_users(clause: Clause) -> Patterns:
 
 
 def _unions(texts: list[str], clauses: list[Clause], budget: Budget) -> Iterator[Value]:
-    """One more value can only satisfy a clause that needs any, or break one that needs all."""
+    """For a key with several values: one set of these texts for each way in which the clauses can come out.
+
+    One more value can only satisfy a clause that needs any, or break one that needs all.
+    """
     singles: dict[int, str] = {}
     for text in texts:
         # One bit for each clause that this text decides by itself.

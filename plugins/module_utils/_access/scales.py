@@ -34,16 +34,21 @@ def parsed(scale: str, text: str) -> Any:
         if scale == "IpAddress":
             return ipaddress.ip_network(text, strict=False)
         if scale == "Date" and (found := _DATE.fullmatch(text)):
-            year, month, day, hour, minute, second = (int(each or 0) for each in found.groups()[:6])
-            moment = datetime.datetime(year, month, day or 1, hour, minute, second)
-            zone = (found[8] or "Z").replace(":", "").replace("Z", "+0000")
-            offset = int(zone[1:3]) * 3600 + int(zone[3:]) * 60
-            if zone.startswith("-"):
-                offset = -offset
-            return int((moment - _EPOCH).total_seconds()) - offset + Fraction(found[7] or 0)
+            return _seconds_since_1970(found)
         return Fraction(text) if re.fullmatch(r"[+-]?[0-9]{1,40}(\.[0-9]{1,41})?", text) else None
     except ValueError:
         return None
+
+
+def _seconds_since_1970(date: re.Match[str]) -> Fraction:
+    *whole_numbers, fraction, zone = date.groups()
+    year, month, day, hour, minute, second = (int(each or 0) for each in whole_numbers)
+    moment = datetime.datetime(year, month, day or 1, hour, minute, second)
+    zone = (zone or "Z").replace(":", "").replace("Z", "+0000")
+    offset = int(zone[1:3]) * 3600 + int(zone[3:]) * 60
+    if zone.startswith("-"):
+        offset = -offset
+    return int((moment - _EPOCH).total_seconds()) - offset + Fraction(fraction or 0)
 
 
 def compares(name: str, text: str, bounds: Sequence[Any]) -> bool:
@@ -71,6 +76,11 @@ def points(scale: str, bounds: Sequence[Any]) -> Iterator[str]:
         if scale == "Date" and point.denominator == 1 and 0 <= point < 2**37:
             yield f"{(_EPOCH + datetime.timedelta(seconds=int(point))).isoformat()}Z"
         else:
-            whole, rest = divmod(abs(point) * 10**41, 10**41)
-            sign = "-" if point < 0 else ""
-            yield f"{sign}{whole}.{int(rest):041}".rstrip("0").rstrip(".")
+            yield _as_decimal(point)
+
+
+def _as_decimal(number: Fraction) -> str:
+    """With up to 41 decimal places, as `parsed` reads them. A float would lose most of them."""
+    whole, rest = divmod(abs(number) * 10**41, 10**41)
+    sign = "-" if number < 0 else ""
+    return f"{sign}{whole}.{int(rest):041}".rstrip("0").rstrip(".")

@@ -66,18 +66,18 @@ class Search:
             self._budget.next_question()
             return self._answer(wanted, _Attempt())
         except Spent:
-            return Answer(True)
+            return Answer(possible=True)
 
     def _answer(self, wanted: Sequence[Rule], attempt: _Attempt) -> Answer:
         clauses = [clause for rule in wanted for clause in rule.clauses]
         if self._contradict_each_other(clauses):
-            return Answer(False)
+            return Answer(possible=False)
         implied = self._implied_by(clauses)
         if any(implied.issuperset(rule.clauses) for rule in self._avoided):
-            return Answer(False)
+            return Answer(possible=False)
         if self._is_certain and all(rule.is_certain for rule in wanted):
             example = self._worst_case_solver.solve(list(wanted))
-            return Answer(example is not None, example)
+            return Answer(possible=example is not None, example=example)
 
         lists = {name: every_value(name, clauses) for name in self._keys_to_bind(wanted)}
         for name, values in lists.items():
@@ -86,15 +86,15 @@ class Search:
                 binding = Binding(name, values[0])
                 return self._answer_given(binding, [*wanted, *binding.rules_on_the_caller()], attempt)
         if example := self._in_the_worst_case(wanted):
-            return Answer(True, example)
+            return Answer(possible=True, example=example)
         near_miss = self._best_case_solver(implied).solve([rule.widest for rule in wanted])
         if near_miss is None:
-            return Answer(False)
+            return Answer(possible=False)
         for name, values in lists.items():
             if values is not None:
                 return self._case_by_case(name, values, wanted, attempt, can_prove=True)
         if not lists:
-            return Answer(True)
+            return Answer(possible=True)
         name = next(iter(lists))
         guessed = likely_values(name, clauses, self._avoided_clauses, near_miss, self._hints)
         return self._case_by_case(name, guessed, wanted, attempt, can_prove=False)
@@ -114,11 +114,11 @@ class Search:
         return {other for ours, other in pairs if ours.implies(other)}
 
     def _in_the_worst_case(self, wanted: Sequence[Rule]) -> Request | None:
-        narrowest = [narrowest for rule in wanted if (narrowest := rule.narrowest)]
+        narrowest = [rule.narrowest for rule in wanted if rule.narrowest]
         if len(narrowest) < len(wanted):
             return None
         request = self._worst_case_solver.solve(narrowest)
-        return request and as_real_request(request, self._variable_keys(wanted))
+        return as_real_request(request, self._variable_keys(wanted)) if request else None
 
     def _case_by_case(
         self, name: str, values: Iterable[str | None], wanted: Sequence[Rule], attempt: _Attempt, *, can_prove: bool
@@ -135,7 +135,7 @@ class Search:
                 attempt.failed_guesses += 1
                 if attempt.failed_guesses >= _MOST_FAILED_GUESSES:
                     break
-        return Answer(not can_prove)
+        return Answer(possible=not can_prove)
 
     def _answer_given(self, binding: Binding, wanted: Sequence[Rule], attempt: _Attempt) -> Answer:
         """`wanted` has to hold the key to the binding's value."""
@@ -147,7 +147,7 @@ class Search:
         if all(rule.is_certain for rule in bound):
             request = self._worst_case_solver.guess(bound)
             if request and (example := as_real_request(request, self._avoided_keys)):
-                return Answer(True, example)
+                return Answer(possible=True, example=example)
         if binding not in self._bound_searches:
             self._bound_searches[binding] = Search(binding.applied_to(self._avoided), self._hints, self._budget)
         return self._bound_searches[binding]._answer(bound, attempt)

@@ -75,6 +75,7 @@ class Solver:
         return None
 
     def _rules_that_test(self, dimension: str) -> int:
+        """As a mask. The set drops a rule's repeated bit, so the sum is a bitwise or."""
         return sum({bit for bit, _clause in self._clauses.get(dimension, [])})
 
     def _options(self, dimension: str, wanted: tuple[Clause, ...], *, exact: bool) -> _Options:

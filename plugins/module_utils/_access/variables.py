@@ -14,8 +14,8 @@ from . import principals
 from .keys import has_one_value
 from .patterns import ANY, DIGIT
 
-ESCAPES = ("${*}", "${?}", "${$}")
-_AS_ESCAPES = str.maketrans({each[2]: each for each in ESCAPES})
+ESCAPES = {"${*}": "*", "${?}": "?", "${$}": "$"}
+_AS_ESCAPES = str.maketrans({character: escape for escape, character in ESCAPES.items()})
 # A variable or an escape. Only a default can hold a brace or a dollar sign.
 REFERENCE = re.compile(r"\$\{[^}$']*'[^']*' *\}|\$\{[^}$]*\$?\}")
 _VARIABLE = re.compile(r"\$\{([\w./-]+:[^,'}$]*[^,'}$ ])(?: *, *'([^']*)' *)?\}")

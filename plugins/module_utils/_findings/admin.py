@@ -65,8 +65,9 @@ _MOST_NAMED = 6
 
 
 def admin(case: Case) -> Iterator[Finding]:
-    """An SCP, an RCP or an endpoint's policy grants nothing."""
-    for sides in () if case.dialect.meaning.is_ceiling else case.readings:
+    if case.dialect.meaning.is_ceiling:
+        return  # An SCP, an RCP or an endpoint's policy grants nothing.
+    for sides in case.readings:
         steps = budget()
         candidates = _Candidates(case, sides)
         if not any(candidates.within(allow) for allow in with_effect(sides.new, "Allow")):
@@ -113,15 +114,21 @@ class _Candidates:
         if case.arn and case.dialect.grammar.has_principal and case.dialect.meaning.is_about_its_resource:
             return [Clause(RESOURCE, RESOURCE, (case.arn,))]
         if action in _ON_ANYONE:
-            named = allow.element(RESOURCE)
-            accounts = {principals.account_of(each) or "" for each in named.values} if named else set()
-            accounts = {principals.STRANGER, *filter(str.isdigit, accounts)}
-            anyone = (f"arn:{case.partition}:iam::{each}:{_ON_ANYONE[action]}/~anyone" for each in sorted(accounts))
-            # A variable, as in user/${aws:username}, stands for the caller's own name.
-            is_own = bool(named and not named.negated and len(named.variable_values) == len(named.values))
-            return [Clause(RESOURCE, RESOURCE, () if is_own else tuple(anyone))]
+            return [_on_anyone(_ON_ANYONE[action], allow, case.partition)]
         of_the_service = Clause(RESOURCE, RESOURCE, (f"arn:{case.partition}:{service}:*",))
         return [of_the_service, *buckets.never_on_an_object(action, case.partition)]
+
+
+def _on_anyone(role_or_user: str, allow: Rule, partition: str) -> Clause:
+    """A role or user whose name only a wildcard matches, in a stranger's account or one that the statement names."""
+    named = allow.element(RESOURCE)
+    if named and not named.negated and len(named.variable_values) == len(named.values):
+        # A variable, as in user/${aws:username}, stands for the caller's own name. So there is no such resource.
+        return Clause(RESOURCE, RESOURCE, ())
+    accounts = {principals.account_of(each) or "" for each in named.values} if named else set()
+    accounts = {principals.STRANGER, *filter(str.isdigit, accounts)}
+    arns = (f"arn:{partition}:iam::{each}:{role_or_user}/~anyone" for each in sorted(accounts))
+    return Clause(RESOURCE, RESOURCE, tuple(arns))
 
 
 def _finding(case: Case, candidates: _Candidates, move: Move) -> Finding | None:

@@ -43,7 +43,9 @@ _ORGANIZATION_PATH = re.compile("o-[a-z0-9]+/")
 
 
 def any_source(case: Case) -> Iterator[Finding]:
-    for sides in () if case.dialect.meaning.is_ceiling else case.readings:
+    if case.dialect.meaning.is_ceiling:
+        return
+    for sides in case.readings:
         if not any(map(_services_in, with_effect(sides.new, "Allow"))):
             continue
         for exposure in exposures(case, sides, functools.partial(_tied_or_harmless, case, sides), by_conditions=True):
@@ -66,8 +68,10 @@ def _tied_or_harmless(case: Case, sides: Sides, allow: Rule, related: list[Rule]
     if not _has_tested_a_source(sides, allow) and case.dialect.action_service != _TIES_EVERY_SERVICE:
         tied = _TIED_TO_A_SOURCE.get(case.dialect.action_service, "").split()
         services = [each for each in services if _without_region(each) in tied]
-        known += [_CLOUDTRAIL_READS_A_KEY] if case.dialect.service == "kms" else []
-        known += [_EVENTBRIDGE_LOGS] if case.dialect.service == "logs" else []
+        if case.dialect.service == "kms":
+            known.append(_CLOUDTRAIL_READS_A_KEY)
+        elif case.dialect.service == "logs":
+            known.append(_EVENTBRIDGE_LOGS)
     if not services:
         return [_EVERY_REQUEST]
     known.append(Rule((Clause(PRINCIPAL, PRINCIPAL, tuple(services), negated=True),)))

@@ -25,15 +25,13 @@ def keys_that_are_never_sent(rule: Rule) -> Iterator[str]:
     names = rule.principal_names
     if rule.effect != "Allow" or not names or "*" in names:
         return
-    for clause in (each for each in rule.conditions if _needs_its_key(each)):
-        if clause.name in _KEYS_OF_ACCOUNTS and all(name.startswith("Service:") for name in names):
+    only_services = all(name.startswith("Service:") for name in names)
+    only_providers = all(name.startswith("Federated:") for name in names)
+    for clause in (each for each in rule.conditions if each.needs_its_key):
+        if clause.name in _KEYS_OF_ACCOUNTS and only_services:
             yield f"A service's requests never carry your {clause.key}. Test aws:SourceAccount or aws:SourceOrgID."
-        elif clause.name in (*_KEYS_OF_ACCOUNTS, "sts:externalid") and all(n.startswith("Federated:") for n in names):
+        elif clause.name in (*_KEYS_OF_ACCOUNTS, "sts:externalid") and only_providers:
             yield f"A federated sign-in never carries {clause.key}. Test a claim of the provider, such as its sub."
-
-
-def _needs_its_key(clause: Clause) -> bool:
-    return clause.asks_for_one_of_its_values and not clause.if_exists and clause.qualifier != "ForAllValues"
 
 
 def _claims(rule: Rule, clause: Clause) -> Iterator[str]:
@@ -59,7 +57,9 @@ def wrong_way_to_assume(rule: Rule, steps: Budget) -> Iterator[str]:
         allowed = [each for each in _WAYS_TO_ASSUME if actions and actions.holds(each, steps)]
     except Spent:
         return
-    for name in rule.principal_names if allowed else ():
+    if not allowed:
+        return
+    for name in rule.principal_names:
         if issuers.issuer_of(name):
             needed = _WITH_TOKEN
         elif name.startswith("Federated:"):

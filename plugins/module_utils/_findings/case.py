@@ -36,7 +36,7 @@ class Case:
     # Asked only by a check that needs them, since that can take a request. None if they cannot be told.
     caller: Callable[[], str | None]
     owner: Callable[[], str | None]
-    caller_id: Callable[[], str] = str
+    caller_id: Callable[[], str] = lambda: ""
     # For a caller that is a session: its role's ARN, with the path.
     caller_role: Callable[[], str | None] = lambda: None
     # Whether an Allow for any account admits only its root user, as on a gateway endpoint.
@@ -67,7 +67,7 @@ class Case:
 
     @cached_property
     def readings(self) -> list[Sides]:
-        """A change passes a guard only if it does however AWS reads it."""
+        """Each way in which AWS may read the change. To pass a guard, it has to pass in all of them."""
         return every_reading(self.sides, self.plan.before, self.plan.after)
 
 

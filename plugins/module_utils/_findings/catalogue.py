@@ -69,8 +69,8 @@ def resource_forms(service: str) -> list[str]:
 @functools.cache
 def keys_of_action(action: str) -> frozenset[str]:
     details = _DATA.actions.get_action_details(*action.split(":"))
-    holders = (details, *details["resourceTypes"], *resource_types(action))
-    return frozenset(key_stem(key) for each in holders for key in each.get("conditionKeys", ()))
+    entries = (details, *details["resourceTypes"], *resource_types(action))
+    return frozenset(key_stem(key) for each in entries for key in each.get("conditionKeys", ()))
 
 
 @functools.cache

@@ -29,11 +29,11 @@ _SOURCE = "aws:sourceaccount"
 
 @frozen
 class _Part:
-    """Of a grant."""
+    """A part of a grant that is of no use unless some of its requests get through."""
 
     principal: str
     actions: list[str]
-    # For which a service acts. Empty for any.
+    # The account for which a service acts. Empty for any.
     account: str
     requests: Rule
 
@@ -45,15 +45,15 @@ def breaks_grant(case: Case) -> Iterator[Finding]:
         if not new_denies:
             continue
         steps = _budget(sides)
-        before, after = _past(denied_before, case, steps), _past(denies, case, steps)
+        before, after = _not_denied_by(denied_before, case, steps), _not_denied_by(denies, case, steps)
         earlier_allows = with_effect(sides.old, "Allow")
-        # By the Sid of the Deny.
-        broken: dict[str, list[str]] = {}
+        losses_by_deny: dict[str, list[str]] = {}
         for allow in with_effect(sides.new, "Allow"):
             versions = [each for each in earlier_allows if each.sid == allow.sid or each.signature == allow.signature]
-            # By the Sid of the Deny.
-            lost: dict[str, list[_Part]] = {}
-            for part in _vital_parts(case, sides, allow, new_denies) if versions else ():
+            if not versions:
+                continue
+            parts_by_deny: dict[str, list[_Part]] = {}
+            for part in _vital_parts(case, sides, allow, new_denies):
                 answer = after.find(allow, part.requests)
                 if answer.example or not any(before.find(each, part.requests).possible for each in versions):
                     continue
@@ -62,10 +62,10 @@ def breaks_grant(case: Case) -> Iterator[Finding]:
                     message = f"Statement {sids[0]!r} may deny all that {allow.sid!r} grants. That cannot be decided."
                     yield Finding("breaks_grant", UNDECIDED, sids[0], message)
                 elif sids:
-                    lost.setdefault(sids[0], []).append(part)
-            for sid, parts in lost.items():
-                broken.setdefault(sid, []).append(_loss_in_words(case, parts, allow.sid))
-        for sid, losses in broken.items():
+                    parts_by_deny.setdefault(sids[0], []).append(part)
+            for sid, parts in parts_by_deny.items():
+                losses_by_deny.setdefault(sid, []).append(_loss_in_words(case, parts, allow.sid))
+        for sid, losses in losses_by_deny.items():
             message = f"Because of the Deny {sid!r}, {'; '.join(losses)}. {_ADVICE}"
             yield Finding("breaks_grant", "breaks_grant", sid, message)
 
@@ -77,15 +77,17 @@ def useless_allows(case: Case) -> Iterator[Finding]:
     if not denies and not now.clauses:
         return
     steps = _budget(sides)
-    anything, past_the_denies = _past([], case, steps), _past(denies, case, steps)
+    anything, past_the_denies = _not_denied_by([], case, steps), _not_denied_by(denies, case, steps)
     for allow in only_in(with_effect(sides.new, "Allow"), with_effect(sides.old, "Allow")):
         if now.clauses and not anything.find(allow, now).possible:
             if anything.find(allow).possible:
                 message = f"Statement {allow.sid!r} has expired, so it allows nothing. Check its date."
                 yield Finding("mistake", "expired", allow.sid, message)
             continue
+        if not denies:
+            continue
         losers, sids = [], []
-        for name, requests in _by_principal(case, sides, allow) if denies else ():
+        for name, requests in _by_principal(case, sides, allow):
             if not past_the_denies.find(allow, requests).possible and anything.find(allow, requests).possible:
                 losers.append(name)
                 sids += _stopping(case, denies, allow, requests, steps)
@@ -98,8 +100,7 @@ def useless_allows(case: Case) -> Iterator[Finding]:
             yield Finding("mistake", "always_denied", allow.sid, message)
 
 
-def _past(denies: list[Rule], case: Case, steps: Budget) -> Search:
-    """For requests that these do not stop."""
+def _not_denied_by(denies: list[Rule], case: Case, steps: Budget) -> Search:
     return Search([*denies, *impossible_requests(case)], case.hints, steps)
 
 
@@ -138,10 +139,10 @@ def _by_principal(case: Case, sides: Sides, allow: Rule) -> Iterator[tuple[str, 
 
 
 def _stopping(case: Case, denies: list[Rule], allow: Rule, requests: Rule, steps: Budget) -> list[str]:
-    """The Sids of those that are enough alone, or else of all that have a part in it."""
-    anything = _past([], case, steps)
+    """The Sids of the Denies that each stop all these requests, or else of those that stop some."""
+    anything = _not_denied_by([], case, steps)
     involved = [each for each in denies if anything.find(allow, requests, each).possible]
-    enough = [each for each in involved if not _past([each], case, steps).find(allow, requests).possible]
+    enough = [each for each in involved if not _not_denied_by([each], case, steps).find(allow, requests).possible]
     return [each.sid for each in enough or involved]
 
 

@@ -40,18 +40,23 @@ class Exposure:
         return f"{self.example[ACTION]} on {self.example[RESOURCE]}" if self.example else ""
 
 
+def _nothing_presumed(_allow: Rule, _replaced: list[Rule]) -> list[Rule]:
+    return []
+
+
 def exposures(
     case: Case,
     sides: Sides,
     known: Known,
-    presumed: Known = lambda _allow, _replaced: [],
+    presumed: Known = _nothing_presumed,
     *,
     by_conditions: bool = False,
 ) -> Iterator[Exposure]:
-    """Only statements that can match the same request as an Allow have a say about it.
+    """The Allows that newly let through a request that is neither `known` nor `presumed` to be harmless.
 
-    They can add to what is `known`. What is `presumed` depends only on the Allow and on what the change removes for it.
-    `by_conditions` says that only the conditions of other statements add to it, so those with none need no look.
+    `known` is given an Allow, and the statements that can match the same request. With `by_conditions` it reads only
+    their conditions, so unchanged statements that have none are skipped. `presumed` is given the Allow, and the
+    statements that the change removes for it.
     """
     steps = budget()
     anything = Search([], case.hints, steps)
@@ -87,6 +92,9 @@ def tests_on_values(rules: list[Rule]) -> list[Clause]:
 
 
 def asking_for(clause: Clause, values: list[str]) -> Clause:
-    """With the statement's own operator, so that the search sees at once that one covers the other."""
+    """A test that the clause's key has one of these values.
+
+    It keeps the clause's operator, so that the search sees at once that one covers the other.
+    """
     qualifier = "ForAnyValue" if clause.qualifier else ""
     return clause.with_values(values, negated=False, if_exists=False, qualifier=qualifier)

@@ -65,24 +65,28 @@ class Guards:
         return bool(self.refuse) or self.approved is not None
 
     def accepts(self, code: str, rule: str) -> bool:
-        """A task's accept lifts a play's refuse, unless that is the more exact."""
-        return rule in self.accept or (code in self.accept and rule not in self.refuse - {code})
+        """`accept` wins over `refuse`, unless it names only the code and `refuse` names the rule."""
+        is_refused_by_rule = rule != code and rule in self.refuse
+        return rule in self.accept or (code in self.accept and not is_refused_by_rule)
 
     def refuses(self, code: str, rule: str) -> bool:
-        # It could be any of the code's rules.
-        names = {code, rule, *(RULES.get(code, ()) if rule == UNDECIDED else ())}
+        names = {code, rule}
+        if rule == UNDECIDED:
+            # It could be any of the code's rules.
+            names.update(RULES.get(code, ()))
         if code in _CODES_SINCE_1_2:
             # A playbook with `refuse: undecided` is older than these codes, and has to keep working.
             names.discard(UNDECIDED)
-        if code == "lockout":
+        if code == "lockout" and "possible_lockout" not in self.accept:
             # Whoever refuses a possible lock-out does not want a certain one.
-            names |= {"possible_lockout"} - self.accept
+            names.add("possible_lockout")
         return not self.refuse.isdisjoint(names) and not self.accepts(code, rule)
 
 
 def parse_guards(options: Mapping[str, Any], nulls: Collection[str]) -> Guards:
-    for name in (each for each in OPTIONS if each in nulls):
-        raise TaskError(f"{name} is null. Check the variable that it comes from, or leave {name} out.")
+    for name in OPTIONS:
+        if name in nulls:
+            raise TaskError(f"{name} is null. Check the variable that it comes from, or leave {name} out.")
     refuse, accept = (_codes_and_rules(name, options[name]) for name in ("refuse", "accept"))
     trusted = None if options["trusted"] is None else frozenset(map(_trusted, _words(options["trusted"])))
     approved = None if options["approved"] is None else change_ids_in(options["approved"])
@@ -149,19 +153,24 @@ def _max_removals(options: Mapping[str, Any], nulls: Collection[str]) -> int | N
 def _words(value: object) -> list[str]:
     """From a list, or from text with commas or lines."""
     pieces = (piece for each in as_list(value) for piece in re.split("[,\r\n]", scalar_text(each)))
-    return [word for piece in pieces if (word := piece.strip(" \t\ufeff[]\"'"))]
+    # The text may be a list that a template has spelled out, or a file that starts with a byte order mark.
+    words = (piece.strip(" \t\ufeff[]\"'") for piece in pieces)
+    return [word for word in words if word]
 
 
 def _codes_and_rules(option: str, value: object) -> frozenset[str]:
     names = frozenset(_names(option, value or []))
-    return names.union(_RISKY_CODES) - {RISKY} if RISKY in names else names
+    if RISKY in names:
+        return (names - {RISKY}).union(_RISKY_CODES)
+    return names
 
 
 def _names(option: str, value: object) -> list[str]:
     names = [re.sub("[- ]", "_", word.lower()) for word in _words(value)]
-    for name in (each for each in names if each not in _NAMES):
-        hint = suggest(name, _NAMES) or f" Use {RISKY}, {WIDER}, one of {listing(RULES)}, or one of their rules."
-        raise TaskError(f"{option} has {name!r}, which is no code or rule of a finding.{hint}")
+    for name in names:
+        if name not in _NAMES:
+            hint = suggest(name, _NAMES) or f" Use {RISKY}, {WIDER}, one of {listing(RULES)}, or one of their rules."
+            raise TaskError(f"{option} has {name!r}, which is not a finding's code or rule.{hint}")
     return names
 
 

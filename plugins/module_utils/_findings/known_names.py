@@ -36,20 +36,21 @@ _AWS_WRITES_THEM = (
 )  # fmt: skip
 # The one form whose end matters: with a slash after the name, it is an object.
 _A_BUCKET = ":s3:::${BucketName}"
+# As for a bucket or an object, which is meant more often than an access point.
+_WITHOUT_REGION_AND_ACCOUNT = re.compile("[^:]*:[^:]*:[^:]*:::[^:]*")
 _KEYS_OF_LISTINGS = ("s3:prefix", "s3:delimiter", "s3:max-keys")
 _STEPS_FOR_A_SUGGESTION = 3000
 
 
 def in_rule(rule: Rule, steps: Budget) -> Iterator[tuple[str, str]]:
+    """Each mistake as the rule of its finding, and its text."""
     actions, resources = rule.element(ACTION), rule.element(RESOURCE)
     patterns = list(actions.values) if actions and actions.operator != OPAQUE else []
-    named = [each for each in patterns if " " not in each and not re.search("[*?].*:", each) and ":" in each]
+    named = list(filter(_names_its_service, patterns))
     if catalogue.is_installed():
-        yield from (
-            ("unknown_action", _unknown(each, steps))
-            for each in named
-            if not any(catalogue.matching(each)) and each.lower() not in _AWS_WRITES_THEM
-        )
+        for action in named:
+            if not any(catalogue.matching(action)) and action.lower() not in _AWS_WRITES_THEM:
+                yield "unknown_action", _unknown(action, steps)
     granted = [found for each in named if not re.search("[*?]", each) for found in catalogue.matching(each)]
     if actions and not actions.negated:
         if resources and resources.operator != OPAQUE and not resources.negated and "*" not in resources.values:
@@ -58,15 +59,18 @@ def in_rule(rule: Rule, steps: Budget) -> Iterator[tuple[str, str]]:
             yield from _keys(clause, patterns, granted, steps)
 
 
+def _names_its_service(action: str) -> bool:
+    return ":" in action and " " not in action and not re.search("[*?].*:", action)
+
+
 def _unknown(action: str, steps: Budget) -> str:
     service = action.partition(":")[0].lower()
     if action.lower() in _ACTIONS_FOR_CALLS:
-        return f"{action} is an API call, and no action. Did you mean {_ACTIONS_FOR_CALLS[action.lower()]!r}?"
+        return f"{action} is an API call, not an action. Did you mean {_ACTIONS_FOR_CALLS[action.lower()]!r}?"
     if service not in catalogue.services():
         return f"{action} names no service that {_source()} knows.{_nearest(service, catalogue.services(), steps)}"
-    return (
-        f"{action} is no action that {_source()} knows.{_nearest(action, catalogue.actions(service).values(), steps)}"
-    )
+    hint = _nearest(action, catalogue.actions(service).values(), steps)
+    return f"{action} is not an action that {_source()} knows.{hint}"
 
 
 def _source() -> str:
@@ -90,7 +94,7 @@ def _wrong_resources(actions: list[str], resources: Clause, steps: Budget) -> It
         for form in (each for each in forms if each not in fits):
             fits[form] = _can_be(form, resources, steps)
         if forms and not any(fits[form] for form in forms) and not _has_unlisted_type(action, resources):
-            likely = [each for each in forms if each.count(":") == 5 and each.split(":")[3:5] == ["", ""]] or forms
+            likely = list(filter(_WITHOUT_REGION_AND_ACCOUNT.fullmatch, forms)) or forms
             yield "wrong_resource", f"{action} applies to none of its resources. It takes {listing(likely, most=2)}."
 
 
@@ -98,8 +102,13 @@ def _has_unlisted_type(action: str, resources: Clause) -> bool:
     """Whether a resource is of a type that the catalogue lacks, and that does not look like a mistyped one."""
     service = action.partition(":")[0]
     listed = {_type_in(each) for each in catalogue.resource_forms(service)}
-    types = (_type_in(each) for each in resources.values if each.split(":")[2:3] == [service])
+    types = (_type_in(each) for each in resources.values if _service_in(each) == service)
     return any(each and not difflib.get_close_matches(each, listed, n=1, cutoff=0.8) for each in types)
+
+
+def _service_in(arn: str) -> str | None:
+    fields = arn.split(":")
+    return fields[2] if len(fields) > 2 else None
 
 
 def _type_in(arn: str) -> str:
@@ -124,14 +133,11 @@ def _can_be(form: str, resources: Clause, steps: Budget) -> bool:
     """Whether one of the resources can have that form of ARN. In doubt, it can."""
     is_bucket = form.endswith(_A_BUCKET)
     shape = Clause(RESOURCE, RESOURCE, _as_globs(form)).patterns
-    service = form.split(":")[2:3]
+    service = _service_in(form)
     try:
         for value in resources.values:
             steps.next_question()
-            its_service = value.split(":")[2:3]
-            if (is_bucket and "/" in value) or (
-                its_service != service and not re.search(r"[*?$]", "".join(its_service + service))
-            ):
+            if (is_bucket and "/" in value) or _surely_differ(service, _service_in(value)):
                 continue
             theirs = resources.with_values([value], crosses_colons=True).patterns
             if shape.match(value, steps) or next(witnesses([shape, theirs], [], steps), None) is not None:
@@ -139,6 +145,11 @@ def _can_be(form: str, resources: Clause, steps: Budget) -> bool:
     except Spent:
         return True
     return False
+
+
+def _surely_differ(service: str | None, other: str | None) -> bool:
+    """With a wildcard or a variable in either, they could be the same."""
+    return service != other and not any(re.search("[*?$]", each) for each in (service, other) if each)
 
 
 def _keys(clause: Clause, patterns: list[str], granted: list[str], steps: Budget) -> Iterator[tuple[str, str]]:
@@ -151,19 +162,14 @@ def _keys(clause: Clause, patterns: list[str], granted: list[str], steps: Budget
         return
     if stem not in known:
         if service == "aws" or ":" not in clause.key:
-            yield "unknown_key", f"{clause.key} is no global condition key.{_nearest(clause.key, GLOBAL_KEYS, steps)}"
+            hint = _nearest(clause.key, GLOBAL_KEYS, steps)
+            yield "unknown_key", f"{clause.key} is not a global condition key.{hint}"
         elif service in catalogue.services():
-            yield (
-                "unknown_key",
-                f"{clause.key} is no key that {_source()} knows.{_nearest(clause.key, known.values(), steps)}",
-            )
+            hint = _nearest(clause.key, known.values(), steps)
+            yield "unknown_key", f"{clause.key} is not a key that {_source()} knows.{hint}"
         return
-    if (
-        clause.if_exists
-        or clause.operator == "Null"
-        or clause.qualifier == "ForAllValues"
-        or service not in catalogue.services()
-    ):
+    expects_a_missing_key = clause.if_exists or clause.operator == "Null" or clause.qualifier == "ForAllValues"
+    if expects_a_missing_key or service not in catalogue.services():
         return
     without = [each for each in granted if each.startswith(f"{service}:") and _never_carries(each, stem)]
     if without and (len(without) == len(patterns) or (stem in _KEYS_OF_LISTINGS and not clause.negated)):

@@ -35,14 +35,19 @@ def lifts_deny(case: Case) -> Iterator[Finding]:
                 continue
             exceptions = _new_exceptions([each for each in before if each.sid == sid], before, after)
             named = [each for each in exceptions if names_one(case, each, each.values[0])]
-            searches = (not_denied.also_avoiding([Rule((each,))]) for each in named[:_MOST_TRIED])
-            if any(not any(search.find(part, real).possible for part in parts) for search in searches):
+            if any(_explains_all(each, parts, real, not_denied) for each in named[:_MOST_TRIED]):
                 continue
             if any(each.example for each in answers):
                 yield Finding("lifts_deny", "lifts_deny", sid, _message(sid, before, after, exceptions))
             else:
                 message = f"The Deny {sid!r} may no longer stop all that it did. That cannot be decided."
                 yield Finding("lifts_deny", UNDECIDED, sid, message)
+
+
+def _explains_all(exception: Clause, parts: list[Rule], real: Rule, not_denied: Search) -> bool:
+    """Whether every request that the Deny no longer stops falls under this one exception."""
+    beyond_it = not_denied.also_avoiding([Rule((exception,))])
+    return not any(beyond_it.find(part, real).possible for part in parts)
 
 
 def _new_exceptions(versions: list[Rule], before: list[Rule], after: list[Rule]) -> list[Clause]:

@@ -24,7 +24,7 @@ _ALWAYS = {
     "NumericEquals": {"s3:TlsVersion": "1.3"},
 }
 _OWNERS_KEYS = ("aws:ResourceAccount", "s3:ResourceAccount")
-_SAME_FOR_THE_OWNER = [{f"aws:principal{each}", f"aws:resource{each}"} for each in ("account", "orgid")]
+_SAME_FOR_THE_OWNER = [{"aws:principalaccount", "aws:resourceaccount"}, {"aws:principalorgid", "aws:resourceorgid"}]
 _TYPES = {"root": "Account", "user": "User", "assumed-role": "AssumedRole", "federated-user": "FederatedUser"}
 # Outside us-east-1, the region follows as one more part of the path.
 _IDENTITY_CENTER_PATH = "aws-reserved/sso.amazonaws.com/"
@@ -50,12 +50,10 @@ def _able_to_hit_the_owner(rules: list[Rule]) -> list[Rule]:
     """
 
     def is_for_strangers(clause: Clause) -> bool:
-        pairs = ({clause.name, value.lower()[2:-1]} for value in clause.variable_values)
-        return (
-            clause.negated
-            and clause.operator.startswith("String")
-            and any(each in _SAME_FOR_THE_OWNER for each in pairs)
-        )
+        if not clause.negated or not clause.operator.startswith("String"):
+            return False
+        keys = (value.lower().removeprefix("${").removesuffix("}") for value in clause.variable_values)
+        return any({clause.name, key} in _SAME_FOR_THE_OWNER for key in keys)
 
     return [each for each in rules if each.effect == "Allow" or not any(map(is_for_strangers, each.clauses))]
 
@@ -129,9 +127,12 @@ class _Question:
         else:
             clauses = list(rule.clauses)
         words = {principals.IAM_ALLOWS: "its own IAM policies", principals.ARN: "its role's path"}
-        keys = [pair for each in clauses for pair in ((each.name, each.key), *each.variable_keys.items())]
-        open_ = (words.get(name, key) for name, key in keys if name not in (*ELEMENTS, *known))
-        return ", ".join(dict.fromkeys(open_)) or "its role's path"
+        points = []
+        for clause in clauses:
+            for name, key in [(clause.name, clause.key), *clause.variable_keys.items()]:
+                if name not in ELEMENTS and name not in known:
+                    points.append(words.get(name, key))
+        return ", ".join(dict.fromkeys(points)) or "its role's path"
 
     def _advice(self, rule: Rule) -> str:
         if rule.effect == "Allow":
@@ -191,7 +192,7 @@ class _Question:
     def _by_the_caller(self) -> Rule:
         if not (caller := self._case.caller()):
             return self._by_anyone
-        kind = caller.split(":")[5].partition("/")[0]
+        kind = _kind_of(caller)
         known: dict[str, Any] = {"kms:CallerAccount": principals.account_of(caller), "aws:PrincipalType": _TYPES[kind]}
         if owner := self._case.owner():
             known.update(dict.fromkeys(_OWNERS_KEYS, owner))
@@ -210,6 +211,12 @@ class _Question:
             condition["ArnLike"] = {"aws:PrincipalArn": [role.replace(":role/", f":role/{path}") for path in paths]}
         facts = self._sides.rule(Condition=condition).clauses
         return Rule((*self._by_anyone.clauses, *facts, Clause(PRINCIPAL, PRINCIPAL, (caller,), exactly=True)))
+
+
+def _kind_of(caller: str) -> str:
+    """Such as `assumed-role` in arn:aws:sts::111122223333:assumed-role/Deployer/ci."""
+    without_names = caller.partition("/")[0]
+    return without_names.rpartition(":")[2]
 
 
 def _has_not_principal(rule: Rule) -> bool:

@@ -27,8 +27,9 @@ from .real_requests import reaching_the_policy
 # As in arn:aws:cloudtrail:*:111122223333:trail/*, which says no more than aws:SourceAccount does.
 _ALL_OF_ONE_ACCOUNT = re.compile(r"arn:[^:]+:[^:]+:\*:[0-9]{12}:([a-z]+[/:])?\*")
 _OF_THE_CALLER = ("aws:principalorgid", "aws:principalorgpaths", "aws:principalaccount")
-_ACCOUNT_OF_AN_ARN, _ORGANIZATION_OF_A_PATH = "arn:[^:*]+:[^:]+:[^:]*:([0-9]{12}):", "(o-[a-z0-9]+)/"
-# By a key and another that tells its value: where that value stands in the other's.
+_ACCOUNT_OF_AN_ARN = "arn:[^:*]+:[^:]+:[^:]*:([0-9]{12}):"
+_ORGANIZATION_OF_A_PATH = "(o-[a-z0-9]+)/"
+# For each pair of keys, the pattern that finds the value of the first in that of the second.
 _FOLLOWS_FROM = {
     ("aws:sourceaccount", "aws:sourcearn"): _ACCOUNT_OF_AN_ARN,
     ("aws:sourceowner", "aws:sourcearn"): _ACCOUNT_OF_AN_ARN,
@@ -83,8 +84,11 @@ def _overrides(new: Rule, old: Rule) -> bool:
         return False
     if not {each.name for each in new.conditions} <= {each.name for each in old.conditions}:
         return False
-    pairs = ((old.element(name), new.element(name)) for name in (ACTION, RESOURCE))
-    return all(ours is None or (theirs is not None and theirs.implies(ours)) for theirs, ours in pairs)
+    for name in (ACTION, RESOURCE):
+        was, now = old.element(name), new.element(name)
+        if now and not (was and was.implies(now)):
+            return False
+    return True
 
 
 def _limits_at_stake(old: Rule, new: Rule) -> Iterator[Clause]:
@@ -111,9 +115,8 @@ def _is_replaced_by_a_tighter_one(limit: Clause, old: Rule, new: Rule) -> bool:
     if limit.name in _OF_THE_CALLER and "*" in old.principal_names and now_names_its_callers:
         return True
     for test in new.conditions:
-        is_strict = test.asks_for_one_of_its_values and not test.if_exists and test.qualifier != "ForAllValues"
         pattern = _FOLLOWS_FROM.get((limit.name, test.name))
-        if is_strict and pattern:
+        if pattern and test.needs_its_key:
             matches = [re.match(pattern, each) for each in test.values]
             if all(each and each[1] in limit.values for each in matches):
                 return True
@@ -168,7 +171,10 @@ def _is_a_member(case: Case, old: Rule, test: Clause, value: str) -> bool:
         return True
     if names_one(case, test, value):
         return not _swallows(test, value, earlier)
-    if test.operator == PRINCIPAL or test.name in PATH_KEYS or not (wildcards := count_of_wildcards(test, value)):
+    if test.operator == PRINCIPAL or test.name in PATH_KEYS:
+        return False
+    wildcards = count_of_wildcards(test, value)
+    if not wildcards:
         return False
     alike = (each for each in earlier if each.name == test.name)
     is_of_the_same_sort = any(
@@ -185,6 +191,7 @@ def _fixed_fields(pattern: str) -> int:
 
 
 def _swallows(test: Clause, value: str, earlier: list[Clause]) -> bool:
+    """Whether the value covers an earlier one, as an account covers its roles, or a network a smaller one."""
     if test.scale:
         others = [other for each in earlier for other in each.values]
     elif test.name == principals.ACCOUNT or (test.operator == PRINCIPAL and principals.is_root(value)):
@@ -206,12 +213,16 @@ def _in_words(case: Case, old: Rule, limit: Clause, new: Rule) -> str:
     replacing = "" if old.sid == new.sid else f", unlike {old.sid!r}"
     if limit.operator == PRINCIPAL:
         was = in_a_sentence([principal_in_words(principals.shown(each)) for each in limit.values[:3]])
-        was += " and others" if len(limit.values) > 3 else ""
-        return f"widens who may use it from {'all but ' if limit.negated else ''}{was} to {_callers(limit, new)}"
+        if len(limit.values) > 3:
+            was += " and others"
+        if limit.negated:
+            was = f"all but {was}"
+        return f"widens who may use it from {was} to {_callers(limit, new)}"
     tests = _counterparts(limit, new)
     wider = [value for each in tests for value in each.values if not _is_a_member(case, old, each, value)]
     if wider and limit.operator != "Bool":
-        gone = [shown_value(limit.key, each) for each in limit.values if not any(each in t.members for t in tests)]
+        kept = {value for test in tests for value in test.members}
+        gone = [shown_value(limit.key, each) for each in limit.values if each not in kept]
         earlier = f" from {in_a_sentence(gone)}" if gone else ""
         now = in_a_sentence([shown_value(limit.key, each) for each in wider])
         return f"widens {limit.key}{earlier} to {now}{replacing}"

@@ -19,7 +19,8 @@ from .caller_mistakes import keys_that_are_never_sent, wrong_way_to_assume
 from .case import Case, budget
 from .guards import Finding
 
-_OPERATORS = {"IPAddress": "IpAddress", "Date": "Date", "Numeric": "Numeric"}
+# By the type of a key, the family of operators that goes with it.
+_SCALES = {"IPAddress": "IpAddress", "Date": "Date", "Numeric": "Numeric"}
 _EXAMPLES = {"IpAddress": "203.0.113.0/24", "Date": "2030-01-31T00:00:00Z", "Numeric": "10"}
 _PRINCIPALS_ARN = re.compile(
     "arn:[^:]+:(iam::([0-9]{12}|cloudfront):(root|(role|user)/(.*/)?[^/]+)"
@@ -66,7 +67,9 @@ def _in_rules(case: Case, rules: list[Rule], except_for: list[Rule], steps: Budg
 def _in_rule(case: Case, rule: Rule, steps: Budget) -> Iterator[tuple[str, str]]:
     for clause in rule.clauses:
         if clause.operator == PRINCIPAL:
-            yield from (("invalid_principal", text) for name in clause.values if (text := _bad_principal(name)))
+            for name in clause.values:
+                if text := _bad_principal(name):
+                    yield "invalid_principal", text
         elif clause.operator == ACTION:
             yield from _other_services(case, clause)
             yield from _refused_actions(case, clause)
@@ -74,7 +77,9 @@ def _in_rule(case: Case, rule: Rule, steps: Budget) -> Iterator[tuple[str, str]]
             yield from _other_resources(case, clause, steps)
     for clause in rule.conditions:
         yield from (("wrong_operator", text) for text in _wrong_operator(clause))
-        yield from (("never_matches", text) for value in clause.values if (text := _never_matches(clause, value)))
+        for value in clause.values:
+            if text := _never_matches(clause, value):
+                yield "never_matches", text
     if case.dialect.action_service == "sts":
         yield from (("never_matches", text) for text in wrong_way_to_assume(rule, steps))
     yield from (("never_matches", text) for text in keys_that_are_never_sent(rule))
@@ -94,7 +99,7 @@ def _bad_principal(name: str) -> str | None:
     if kind == "Service" and "." not in rest:
         return f"{rest!r} is not a service's name. Did you mean '{rest}.amazonaws.com'?"
     if kind == "Federated" and not issuers.BUILT_IN.fullmatch(rest) and not _PROVIDERS_ARN.fullmatch(rest):
-        return f"{rest!r} is no identity provider. Give its ARN, as in arn:aws:iam::ACCOUNT:oidc-provider/HOST."
+        return f"{rest!r} is not an identity provider. Give its ARN, as in arn:aws:iam::ACCOUNT:oidc-provider/HOST."
     if name != "*" and not rest and not UNIQUE_ID.fullmatch(name):
         fix = "Put it under Service." if ".amazonaws.com" in name else "Give the role's or user's ARN."
         return f"The AWS principal {name!r} is neither an account id nor an ARN. {fix}"
@@ -103,16 +108,21 @@ def _bad_principal(name: str) -> str | None:
 
 def _refused_actions(case: Case, clause: Clause) -> Iterator[tuple[str, str]]:
     choices = case.dialect.grammar.only_actions
+    if not choices:
+        return
     taken = {each.lower() for each in choices}
-    for action in clause.values if taken else ():
+    for action in clause.values:
         if action.lower().startswith(f"{case.dialect.action_service}:") and action.lower() not in taken:
             yield "invalid_action", f"AWS refuses {action} in {case.dialect.noun}. Choose from {listing(choices)}."
 
 
 def _other_services(case: Case, clause: Clause) -> Iterator[tuple[str, str]]:
     ours = case.dialect.action_service
-    for action in clause.values if ours and not clause.negated else ():
-        if not re.search("[*?]", service := action.partition(":")[0]) and not service.strip().lower().startswith(ours):
+    if not ours or clause.negated:
+        return
+    for action in clause.values:
+        service = action.partition(":")[0].strip().lower()
+        if not re.search("[*?]", service) and not service.startswith(ours):
             fate = "is refused" if ours == "sts" else "has no effect"
             yield "other_service", f"{action} {fate} in {case.dialect.noun}, which governs only {ours}: actions."
 
@@ -120,37 +130,47 @@ def _other_services(case: Case, clause: Clause) -> Iterator[tuple[str, str]]:
 def _other_resources(case: Case, clause: Clause, steps: Budget) -> Iterator[tuple[str, str]]:
     if not (case.arn and case.dialect.meaning.is_about_its_resource) or clause.negated:
         return
-    beside = [":".join([*case.arn.split(":")[:5], each + ANY]) for each in case.dialect.meaning.also_about]
+    # All up to the account, which the other resources that the policy governs have in common with its own.
+    arn_start = ":".join(case.arn.split(":")[:5])
+    beside = [f"{arn_start}:{each}{ANY}" for each in case.dialect.meaning.also_about]
     ours = Patterns([case.arn, f"{case.arn}/{ANY}", *beside])
     for value in clause.values:
-        if value.startswith("arn:") and value != case.arn and not value.startswith(f"{case.arn}/"):
-            theirs = clause.with_values([value], crosses_colons=True).patterns
-            try:
-                steps.next_question()
-                if next(witnesses([ours, theirs], [], steps), None) is None:
-                    below = "".join(value.partition("/")[1:]) if case.dialect.meaning.holds_objects else ""
-                    yield (
-                        "other_resource",
-                        f"{value} is not this policy's own resource. Did you mean {case.arn + below!r}?",
-                    )
-            except Spent:
-                return
+        if not value.startswith("arn:") or value == case.arn or value.startswith(f"{case.arn}/"):
+            continue
+        theirs = clause.with_values([value], crosses_colons=True).patterns
+        try:
+            steps.next_question()
+            matching_both = next(witnesses([ours, theirs], [], steps), None)
+        except Spent:
+            return
+        if matching_both is None:
+            _bucket, slash, key = value.partition("/")
+            meant = case.arn + slash + key if case.dialect.meaning.holds_objects else case.arn
+            yield "other_resource", f"{value} is not this policy's own resource. Did you mean {meant!r}?"
 
 
 def _wrong_operator(clause: Clause) -> Iterator[str]:
-    kind = global_type(clause.key)
-    fitting = _OPERATORS.get(str(kind), "")
-    is_exact = clause.operator.startswith("StringEquals")
-    as_text = kind == "IPAddress" and (is_exact or any("/" in value for value in clause.values))
-    epoch = (kind, clause.scale) == ("Date", "Numeric")
-    if kind and clause.operator != "Null" and clause.scale != fitting and (as_text or clause.scale) and not epoch:
-        yield f"{clause.key} does not go with a {clause.operator} test. Use {fitting or kind.removeprefix('ArrayOf')}."
-    elif kind and clause.operator == "Bool" and kind != "Bool":
-        yield f"{clause.key} is not true or false. To test whether it is there, use Null."
-    for value in clause.values if is_exact else ():
-        if "*" in value.replace("${*}", ""):
-            like = "StringNotLike" if clause.negated else "StringLike"
-            yield f"The * in {value!r} is no wildcard under {clause.operator}. Use {like} for {clause.key}."
+    if key_type := global_type(clause.key):
+        if _compares_in_the_wrong_way(clause, key_type):
+            fitting = _SCALES.get(key_type, key_type.removeprefix("ArrayOf"))
+            yield f"{clause.key} does not go with a {clause.operator} test. Use {fitting}."
+        elif clause.operator == "Bool" and key_type != "Bool":
+            yield f"{clause.key} is not true or false. To test whether it is there, use Null."
+    if clause.operator.startswith("StringEquals"):
+        like = "StringNotLike" if clause.negated else "StringLike"
+        for value in clause.values:
+            if "*" in value.replace("${*}", ""):
+                yield f"The * in {value!r} is not a wildcard under {clause.operator}. Use {like} for {clause.key}."
+
+
+def _compares_in_the_wrong_way(clause: Clause, key_type: str) -> bool:
+    if clause.scale:
+        is_date_in_seconds = key_type == "Date" and clause.scale == "Numeric"
+        return clause.scale != _SCALES.get(key_type) and not is_date_in_seconds
+    if key_type != "IPAddress" or clause.operator == "Null":
+        return False
+    # As text, an address can match a pattern such as 203.0.113.*, but not a range.
+    return clause.operator.startswith("StringEquals") or any("/" in value for value in clause.values)
 
 
 def _never_matches(clause: Clause, value: str) -> str | None:
@@ -159,9 +179,9 @@ def _never_matches(clause: Clause, value: str) -> str | None:
     if clause.scale and parsed(clause.scale, value) is None:
         return f"{value!r} under {clause.key} can never match. Write it as in {_EXAMPLES[clause.scale]}."
     if clause.operator in ("Bool", "Null"):
-        return (
-            None if value.lower() in ("true", "false") else f"{value!r} under {clause.key} is neither true nor false."
-        )
+        if value.lower() in ("true", "false"):
+            return None
+        return f"{value!r} under {clause.key} is neither true nor false."
     if is_private_source_ip(clause.key, value):
         return f"{clause.key} never holds a private address such as {value}. For a VPC, test aws:VpcSourceIp."
     if clause.name == ARN and re.match("arn:[^:]+:(iam|sts):::", value):
@@ -169,24 +189,26 @@ def _never_matches(clause: Clause, value: str) -> str | None:
     if clause.name == ARN and ":assumed-role/" in value:
         role = re.sub(":sts::([^:]*):assumed-role/([^/]*).*", r":iam::\1:role/\2", value)
         return f"aws:PrincipalArn never holds a session's ARN such as {value}. Did you mean {role!r}, with its path?"
-    start = (
-        "arn:"
-        if clause.operator.startswith("Arn") or global_type(clause.key) == "ARN"
-        else _ID_STARTS.get(clause.name, "")
-    )
-    if not start.startswith(re.split("[*?]", value)[0][: len(start)].lower()):
+    is_arn = clause.operator.startswith("Arn") or global_type(clause.key) == "ARN"
+    start = "arn:" if is_arn else _ID_STARTS.get(clause.name, "")
+    before_any_wildcard = re.split("[*?]", value)[0]
+    if not start.startswith(before_any_wildcard[: len(start)].lower()):
         return f"{value!r} can never match {clause.key}, whose values start with {start}"
     return None
 
 
 def _counts(policy: Policy) -> dict[str, int]:
     statements = statements_of(policy)
-    paths = [(each, path) for each in statements for path in all_paths(each)]
+    principals = most_conditions = most_actions = 0
+    for statement in statements:
+        paths = list(all_paths(statement))
+        principals += sum(len(values_at(statement, path)) for path in paths if path[0] == "Principal")
+        conditions = [path for path in paths if path[0] == "Condition"]
+        most_conditions = max(most_conditions, len(conditions))
+        most_actions = max(most_actions, len(as_list(statement.get("Action", []))))
     return {
         "statements": len(statements),
-        "principals": sum(len(values_at(each, path)) for each, path in paths if path[0] == "Principal"),
-        "conditions in a statement": max(
-            (sum(path[0] == "Condition" for path in all_paths(each)) for each in statements), default=0
-        ),
-        "actions in a statement": max((len(as_list(each.get("Action", []))) for each in statements), default=0),
+        "principals": principals,
+        "conditions in a statement": most_conditions,
+        "actions in a statement": most_actions,
     }

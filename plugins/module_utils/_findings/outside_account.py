@@ -40,7 +40,7 @@ _ANY_SERVICE = Clause(PRINCIPAL, PRINCIPAL, ("Service:*",))
 
 def outside_account(case: Case, trusted: frozenset[str]) -> Iterator[Finding]:
     owner = case.owner()
-    inside = trusted | {owner} if owner else trusted
+    inside = (trusted | {owner}) if owner else trusted
     for sides in case.readings:
         check = _Check(case, sides, inside)
         yield from map(check.finding, exposures(case, sides, check.from_inside, check.presumably_inside))
@@ -56,9 +56,10 @@ class _Check:
     def finding(self, exposure: Exposure) -> Finding:
         sid = exposure.allow.sid
         named = _accounts_named(self.sides.new, sid) - self.inside
-        newcomers = sorted(named - _accounts_named(self.sides.old, sid) or named)
+        newcomers = named - _accounts_named(self.sides.old, sid)
+        outsiders = sorted(newcomers or named)
         networks = [] if named else self._untrusted_networks(exposure.allow)
-        who = in_a_sentence(list(map(account_in_words, newcomers))) or "callers of any account"
+        who = in_a_sentence(list(map(account_in_words, outsiders))) or "callers of any account"
         if networks:
             who += f" in {in_a_sentence(networks, 'or')}"
         if not exposure.example:
@@ -109,7 +110,10 @@ class _Check:
         return known
 
     def presumably_inside(self, allow: Rule, replaced: list[Rule]) -> list[Rule]:
-        """Where a policy does not tell the account. That ends once it, or what it replaces, tests the account."""
+        """Requests by services that get the benefit of the doubt, as the policy does not tell for whom they act.
+
+        They lose it once the Allow, or a statement that it replaces, tests the account.
+        """
         names = set(allow.principal_names)
         limits = [rule for rule in replaced if rule.effect == "Deny" or names.intersection(rule.principal_names)]
         tests = [each for each in tests_on_values([allow, *limits]) if each.name in SOURCE_KEYS]
@@ -125,7 +129,7 @@ class _Check:
         account = account_of(name)
         if name.startswith("Federated:") and account is None:
             return True  # AWS's built-in issuers belong to no account. `public` looks at those.
-        # The second is how AWS stores CloudFront's identities.
+        # AWS stores CloudFront's identities with "cloudfront" in place of an account.
         return account in self.inside or account == "cloudfront"
 
     def _naming_the_inside(self, key: str, tests: list[Clause]) -> Iterator[Clause]:

@@ -29,13 +29,16 @@ from .exposure import (
 from .guards import UNDECIDED, Finding
 
 _NETWORK_KEYS = ("aws:sourcevpc", "aws:sourcevpce", "aws:sourcevpcarn", "aws:vpceaccount", "aws:vpceorgid")
-_KEYS_THAT_HOLD_A_CALLER = {
+_KEYS_THAT_LIMIT_THE_CALLER = {
     *ORGANIZATION_KEYS, *PATH_KEYS, *ACCOUNT_KEYS, *ARN_KEYS, *_NETWORK_KEYS, "aws:userid", "aws:principalservicename",
 }  # fmt: skip
 # A bucket's ARN has no account, so the start of its name has to do. What AWS owns has "aws" there, or nothing.
 _OF_ONE_OWNER = re.compile("arn:[^:]*:[^:]*:[^:]*:([0-9]{12}:|aws:|:[^*?$])")
 _RESOURCE_OWNER_KEYS = ("aws:resourceorgid", "aws:resourceorgpaths", "aws:resourceaccount", "s3:resourceaccount")
-_ADVICE = "Unless that is meant, name the principals, or fix a key such as aws:PrincipalOrgID or aws:SourceAccount."
+_ADVICE = (
+    "Unless that is meant, name the principals, or add a condition on a key such as aws:PrincipalOrgID or "
+    "aws:SourceAccount."
+)
 
 
 def public(case: Case) -> Iterator[Finding]:
@@ -55,7 +58,7 @@ def _sure_only_beyond_the_owner(case: Case, sides: Sides, known: Known) -> Itera
         for value in sorted(clause.variable_values):
             test = asking_for(clause, [value])
             keys = {test.name, *test.variable_keys}
-            if keys.intersection(_RESOURCE_OWNER_KEYS) and keys.intersection(_KEYS_THAT_HOLD_A_CALLER):
+            if keys.intersection(_RESOURCE_OWNER_KEYS) and keys.intersection(_KEYS_THAT_LIMIT_THE_CALLER):
                 with_the_owner.append(Rule((test,)))
     if not with_the_owner:
         yield from exposures(case, sides, known)
@@ -140,7 +143,7 @@ def _fixed_values(case: Case, clause: Clause) -> list[str]:
         return [each for each in clause.values if _is_narrow(parsed("IpAddress", each))]
     if issuers.tells_the_customer(clause.key):
         return [each for each in clause.values if issuers.names_one_customer(clause.key, each)]
-    if clause.name in _KEYS_THAT_HOLD_A_CALLER:
+    if clause.name in _KEYS_THAT_LIMIT_THE_CALLER:
         return [each for each in clause.values if _is_fixed(case, clause, each)]
     return []
 

@@ -69,12 +69,9 @@ def _requests_by(party: Party, partition: str) -> Iterator[Rule]:
 
 def _of_the_account(account: str, sides: Sides) -> Rule:
     """These keys are missing from their requests, or name their account. The engine does not know that by itself."""
-    tests = {
-        "kms:calleraccount": ("StringEquals", (account,)),
-        "aws:sourceaccount": ("StringEquals", (account,)),
-        "aws:sourceowner": ("StringEquals", (account,)),
-        # A bucket's ARN does not tell its account.
-        "aws:sourcearn": ("ArnLike", (f"arn:*:*:*:{account}:*", "arn:*:s3:::*")),
-    }
+    keys = ("kms:calleraccount", "aws:sourceaccount", "aws:sourceowner")
+    tests = [Clause(key, "StringEquals", (account,), if_exists=True) for key in keys]
+    # A bucket's ARN does not tell its account.
+    tests.append(Clause("aws:sourcearn", "ArnLike", (f"arn:*:*:*:{account}:*", "arn:*:s3:::*"), if_exists=True))
     tested = {each.name for each in sides.clauses()}
-    return Rule(tuple(Clause(key, *test, if_exists=True) for key, test in tests.items() if key in tested))
+    return Rule(tuple(each for each in tests if each.key in tested))

@@ -57,15 +57,12 @@ class Revocation:
             others = [each for each in values if not self._is_revoked(scalar_text(each))]
             if len(others) == len(values):
                 continue
-            has_other_types = path[0] in PRINCIPAL_ELEMENTS and any(
-                values_at(statement, (path[0], kind)) for kind in statement[path[0]] if kind != path[1]
-            )
-            if others or has_other_types:
+            if others or _has_other_principal_types(statement, path):
                 statement = with_values(statement, path, others)
             elif not is_allow:
-                obstacle = _LAST_EXCEPTION.format(path[-1] if path[0] == "Condition" else path[0])
-            elif path[0] == "Condition" and re.search("IfExists$|^ForAllValues:", path[1]):
-                obstacle = _ALSO_WITHOUT_THE_KEY.format(path[-1])
+                obstacle = _LAST_EXCEPTION.format(_name_of_list(path))
+            elif _passes_without_its_key(path):
+                obstacle = _ALSO_WITHOUT_THE_KEY.format(_name_of_list(path))
             else:
                 # No one is left who could meet it. To drop only the test would open the statement to everyone.
                 return Outcome(None)
@@ -76,13 +73,18 @@ class Revocation:
         if statement.get("Effect") not in ("Allow", "Deny"):
             return
         is_deny = statement["Effect"] == "Deny"
-        keys = [*_KEYS_OF_THE_CALLER, *(_KEYS_OF_THE_SOURCE if self._source_tells_who_acts(statement) else ())]
+        principal_element = "NotPrincipal" if is_deny else "Principal"
+        keys = list(_KEYS_OF_THE_CALLER)
+        if self._source_tells_who_acts(statement):
+            keys += _KEYS_OF_THE_SOURCE
         for path in all_paths(statement):
-            if path[0] in PRINCIPAL_ELEMENTS and (path[0] == "NotPrincipal") == is_deny:
+            if path[0] == principal_element:
                 yield path
-            elif path[0] == "Condition" and path[2].lower() in keys:
-                operator = _ON_TEXT.fullmatch(base_operator(path[1]))
-                if operator and bool(operator[2]) == is_deny:
+            elif path[0] == "Condition":
+                _element, operator, key = path
+                name = base_operator(operator)
+                is_negated = "Not" in name
+                if key.lower() in keys and _ON_TEXT.fullmatch(name) and is_negated == is_deny:
                     yield path
 
     def _source_tells_who_acts(self, statement: Statement) -> bool:
@@ -92,6 +94,26 @@ class Revocation:
 
     def _is_revoked(self, value: str) -> bool:
         return any(party.includes(value) for party in self.parties)
+
+
+def _has_other_principal_types(statement: Statement, path: Path) -> bool:
+    """Such as a Service beside the AWS principals that the path leads to."""
+    if path[0] not in PRINCIPAL_ELEMENTS:
+        return False
+    element, kind = path
+    return any(values_at(statement, (element, other)) for other in statement[element] if other != kind)
+
+
+def _name_of_list(path: Path) -> str:
+    """A condition's key, or else the element."""
+    return path[-1] if path[0] == "Condition" else path[0]
+
+
+def _passes_without_its_key(path: Path) -> bool:
+    if path[0] != "Condition":
+        return False
+    _element, operator, _key = path
+    return operator.endswith("IfExists") or operator.startswith("ForAllValues:")
 
 
 class RevokingEdit(Edit):
@@ -106,7 +128,8 @@ class RevokingEdit(Edit):
         for statement, outcome in zip(stored, self._revocation.outcomes(stored)):
             rewrite = by_sid.setdefault(sid_of(statement), _Rewrite({"Sid": sid_of(statement)}))
             rewrite.before.append(statement)
-            rewrite.after.extend([outcome.statement] if outcome.statement else [])
+            if outcome.statement:
+                rewrite.after.append(outcome.statement)
         return [each for each in by_sid.values() if each.before != each.after]
 
 

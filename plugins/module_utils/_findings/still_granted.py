@@ -27,16 +27,17 @@ def still_granted(case: Case) -> Iterator[Finding]:
             for other in untouched:
                 answer = search.find(part, other, _without_further_keys(part, other))
                 if example := answer.example:
-                    who = f"{shown(str(example[PRINCIPAL]))} " * case.dialect.grammar.has_principal
+                    who = f"{shown(str(example[PRINCIPAL]))} " if case.dialect.grammar.has_principal else ""
                     message = (
-                        f"Statement {other.sid!r} still gives what leaves {part.sid!r}, such as {who}{example[ACTION]} "
-                        f"on {example[RESOURCE]}. If that access should end, narrow it too."
+                        f"Statement {other.sid!r} still gives what {part.sid!r} no longer does, such as "
+                        f"{who}{example[ACTION]} on {example[RESOURCE]}. If that access should end, narrow it too."
                     )
                     yield Finding("still_granted", "still_granted", part.sid, message)
                     break
                 if answer.possible:
                     message = (
-                        f"Statement {other.sid!r} may still give what leaves {part.sid!r}. That cannot be decided."
+                        f"Statement {other.sid!r} may still give what {part.sid!r} no longer does. "
+                        "That cannot be decided."
                     )
                     yield Finding("still_granted", UNDECIDED, part.sid, message)
                     break
