@@ -118,6 +118,43 @@ def test_since_and_a_sid_in_intended_leave_a_loss_out(aws, run, bucket, overwrit
     assert [history(since="1d")[name] for name in ("writes", "missing", "complete")] == [[], [], True]
 
 
+def outside_edit_warning(result):
+    (warning,) = [each for each in result["warnings"] if "Another tool has changed" in each]
+    return warning
+
+
+@pytest.mark.parametrize("check", [False, True])
+def test_a_task_that_restores_everything_says_so_and_gives_no_advice(aws, run, bucket, overwrite, history, check):
+    declare(run, bucket, "Data", 1)
+    declare(run, bucket, "Search", 1)
+    overwrite(ITS_OWN)
+    warning = outside_edit_warning(run(bucket, edits=history()["missing"], check=check))
+    assert warning.endswith("This task puts back S0OwnedByData, S0OwnedBySearch.")
+
+
+def test_the_advice_names_only_what_is_still_gone_or_changed(aws, run, bucket, overwrite):
+    for owner in ("Data", "Payments", "Search"):
+        declare(run, bucket, owner, 1)
+    overwrite(grant("S0OwnedByPayments", "777788889999"))
+    aws.time_skipped += 3600
+    warning = outside_edit_warning(declare(run, bucket, "Data", 1))
+    assert "This task puts back S0OwnedByData." in warning
+    assert "To get S0OwnedByPayments, S0OwnedBySearch back, run their owners' tasks again." in warning
+
+
+def test_the_advice_stays_for_a_shared_statement_that_gets_only_one_members_values(aws, run, bucket, overwrite):
+    def join(account):
+        return run(bucket, statement=grant("Shared", Principal={"AWS": account}), merge="Principal")
+
+    join("111122223333")
+    join("444455556666")
+    overwrite(ITS_OWN)
+    aws.time_skipped += 3600
+    warning = outside_edit_warning(join("111122223333"))
+    assert "puts back" not in warning
+    assert "This task writes only its own values to Shared. To get Shared back" in warning
+
+
 def test_a_shared_statement_that_one_member_puts_back_is_not_whole(aws, run, bucket, overwrite, history):
     def join(account):
         run(bucket, statement=grant("Shared", Principal={"AWS": account}), merge="Principal")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Mapping
 
 from .._errors import StoreError, listing
 from .._locking.lease import View
@@ -21,7 +21,11 @@ def untrusted_preview(job: Job, reason: str) -> None:
 
 
 def mismatch(job: Job, view: View, seen: Fingerprint, plan: Plan, own_writes: dict[str, list[str]]) -> None:
-    """A late write is always reported. An ordinary outside edit only by the next write, which absorbs it."""
+    """Warns if the policy is not what the lock record last knew.
+
+    A write that landed late is always reported. Another tool's edit is reported only by the next task that writes,
+    after which the record knows it. `own_writes` has the Sids of this task's failed writes, by token.
+    """
     record = view.record
     if seen.digest == record.digest:
         return
@@ -42,18 +46,27 @@ def mismatch(job: Job, view: View, seen: Fingerprint, plan: Plan, own_writes: di
             job.runtime.warn(_outside_edit(job, outside, record.statements or {}, seen, plan))
 
 
-def _outside_edit(job: Job, sids: set[str], known: Collection[str], seen: Fingerprint, plan: Plan) -> str:
+def _outside_edit(job: Job, sids: set[str], known: Mapping[str, str], seen: Fingerprint, plan: Plan) -> str:
+    """`known` has the digest under each Sid from before the other tool's edit."""
     gone, new = sids.difference(seen.statements), sids.difference(known)
     changed = sids - gone - new
     parts = [f"Another tool has changed {job.label}."]
     for what, its_sids in (("are gone", gone), ("were changed", changed), ("are new", new)):
         if its_sids:
             parts.append(f"These statements {what}: {listing(its_sids)}.")
-    if ours := (gone | changed).intersection(plan.sids):
-        parts.append(f"This task puts back only its own part of {listing(ours)}.")
-    if gone or changed:
+
+    # Only the digest can tell whether a statement is whole again: a shared one may still lack other members' values.
+    afterwards = job.canon.fingerprint(plan.after).statements
+    lost = gone | changed
+    still_lost = {sid for sid in lost if afterwards.get(sid) != known[sid]}
+    shared = {change.sid for change in plan.changes if change.lists and change.after}
+    if restored := (lost - still_lost).intersection(plan.sids):
+        parts.append(f"This task puts back {listing(restored)}.")
+    if partly_restored := still_lost & shared:
+        parts.append(f"This task writes only its own values to {listing(partly_restored)}.")
+    if still_lost:
         parts.append(
-            "To get them back, run their owners' tasks again. Or give the result missing of policy_history_info to a "
-            "task as its edits: that module also tells who did it."
+            f"To get {listing(still_lost)} back, run their owners' tasks again. Or run policy_history_info, which also "
+            "tells who did it, and give its missing or altered to a task as edits."
         )
     return " ".join(parts)
