@@ -41,7 +41,7 @@ def one_more(make: Callable[[list[str]], dict[str, Any]]) -> list[Pair]:
 def onboarding(part: str) -> Pair:
     whats = ["auditor"] if part == "central_role" else layouts.SOURCES
     grants = [layouts.Grant(account, what) for account in many(600) for what in whats]
-    return [], list(layouts.statements_for(layouts.Site(part, "aws", B), "compact", grants).values())
+    return [], list(layouts.statements_for(layouts.CentralPolicy(part, "aws", B), "compact", grants).values())
 
 
 def filled(statements: Iterator[dict[str, Any]]) -> Statements:

@@ -10,6 +10,7 @@ from ansible.module_utils.common.validation import check_type_dict
 from ..module_utils._locking.settings import inherit
 from ..plugin_utils._action import Action
 
+# The role does the work of these modules, so a play's module_defaults for them apply to it.
 _STANDS_IN_FOR = ("s3_policy_statement", "resource_policy_statement", "iam_policy_statement", "iam_policy_attach")
 # A play can set these for all statement modules, but the role's statements are its own.
 _NOT_FOR_THE_ROLE = {
@@ -22,11 +23,18 @@ _NOT_FOR_THE_ROLE = {
 class ActionModule(Action, module="account_onboarding_step", services=("sts", "s3", "kms", "sns", "iam", "dynamodb")):
     def take_the_plays_defaults(self, task_vars: Mapping[str, Any]) -> None:
         options = {name: value for name, value in self._task.args.items() if name not in _NOT_FOR_THE_ROLE}
-        by_module = {module: found for module in _STANDS_IN_FOR if (found := self._defaults(module, task_vars))}
-        self._task.args = {**options, **({"by_module": by_module} if by_module else {})}
+        by_module = {}
+        for module in _STANDS_IN_FOR:
+            if defaults := self._defaults(module, task_vars):
+                by_module[module] = defaults
+        if by_module:
+            options["by_module"] = by_module
+        self._task.args = options
         super().take_the_plays_defaults(task_vars)
 
     def _defaults(self, module: str, task_vars: Mapping[str, Any]) -> dict[str, Any]:
+        """The play's `module_defaults` for one module, with inner layers laid over outer ones."""
+
         def without_omitted(options: Mapping[str, Any]) -> dict[str, Any]:
             omitted = task_vars.get("omit")
             kept = {name: each for name, each in options.items() if each is None or each != omitted}

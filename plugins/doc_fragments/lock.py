@@ -9,14 +9,16 @@ class ModuleDocFragment:
 options:
   lock:
     description:
-      - Where the runs that write one policy take turns. All of them must use the same store.
+      - Where to keep the lock that makes runs take turns at writing a policy. All runs that write the same policy must
+        use the same store.
       - The default needs no setup. It is a DynamoDB table in the policy's own account and region.
-      - An outage of the store is waited out for a minute. If it cannot be used, the task fails. Check mode goes on
-        with a warning, and so does a task that changes nothing and is denied the store.
+      - If the store is down, the task retries for a minute. If the store cannot be used, the task fails. Check mode
+        only warns, and so does a task that changes nothing and is denied access to the store.
       - Set it for a whole play with C(module_defaults) for C(group/sharedpolicy.aws.statements), or for every playbook
         with E(SHAREDPOLICY_LOCK_BACKEND), E(SHAREDPOLICY_LOCK_TABLE), E(SHAREDPOLICY_LOCK_BUCKET),
         E(SHAREDPOLICY_LOCK_PREFIX), E(SHAREDPOLICY_LOCK_PATH), E(SHAREDPOLICY_LOCK_REGION) and
-        E(SHAREDPOLICY_LOCK_ENDPOINT_URL). A lock adds to those, unless it names another store.
+        E(SHAREDPOLICY_LOCK_ENDPOINT_URL). A task's own O(lock) is merged with those settings, unless it names another
+        store.
     type: dict
     suboptions:
       backend:
@@ -55,12 +57,13 @@ options:
           - Defaults to 300, or 600 for KMS.
         type: float
       lease:
-        description: Seconds that a run has for its write. A killed run blocks others for this plus O(lock.settle).
+        description: Seconds that a run may hold the lock. A killed run blocks others for this plus O(lock.settle).
         type: float
         default: 60
       settle:
         description:
-          - The most seconds by which a read can lag. Defaults to 30, or 60 for SQS, KMS and VPC endpoints.
-          - If an earlier writer had a longer one, that applies. A key policy that was replaced is distrusted for 300.
+          - Seconds for which AWS may still return the old policy after a write.
+          - Defaults to 30, or 60 for SQS, KMS and VPC endpoints. If an earlier writer set a longer time, that applies.
+          - KMS can return an old policy for five minutes after a write, so a task may wait that long.
         type: float
 """

@@ -26,14 +26,14 @@ options:
     type: dict
     default: {}
   external_id:
-    description: The external id for entering the accounts.
+    description: The external id for assuming the access role in each account.
     type: str
   wait:
     description: Return only once a read shows the change.
     type: bool
     default: true
   wait_timeout:
-    description: Seconds to wait for that.
+    description: Seconds to wait for a read to show the change.
     type: int
     default: 120
 attributes:

@@ -151,7 +151,7 @@ def test_a_sid_of_the_role_that_stands_twice_is_refused(aws, role, organisation)
     stored = organisation.bucket.policy()["Statement"]
     organisation.bucket.put(*stored, json.loads(json.dumps(stored[-1]).replace(ONE, TWO)))
     aws.time_skipped += 400
-    assert "stands more than once" in role.fails(account_id=TWO, state="absent")
+    assert "is used more than once" in role.fails(account_id=TWO, state="absent")
 
 
 def test_the_event_bus(aws, role, organisation):

@@ -46,7 +46,7 @@ def a_grant(arn=BUCKET_ARN, sid="Reads", **changes):
         ({"log_bucket": {"arn": "a", "assume_role": {"arn": "x", "external_id": "y"}}}, "takes only the ARN"),
         ({"topic": ["events"]}, "ARN of an SNS topic"),
         ({"grants": [a_grant(Principal={"AWS": ONE})]}, "No list in its statement"),
-        ({"grants": [a_grant(Principal={"AWS": {"account_id": None}})]}, "Put quotes round it"),
+        ({"grants": [a_grant(Principal={"AWS": {"account_id": None}})]}, "Put quotes around it"),
         ({"grants": [a_grant(Resource=BUCKET_ARN + "/${account_id}/*")]}, "no dollar sign"),
         ({"grants": [a_grant(Resource=BUCKET_ARN + "/{account_id}/*")]}, "Principal can only be merged alone"),
         ({"grants": [a_grant(sid="")]}, "has no Sid"),

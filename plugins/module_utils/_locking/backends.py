@@ -24,7 +24,7 @@ from .timing import Timing
 
 
 def check_lock(options: Mapping[str, Any]) -> None:
-    """As far as that can be done with no request."""
+    """Checks the `lock` option, as far as that can be done with no request."""
     options = resolve(options)
     for name, least in (("timeout", 0), ("lease", 1), ("settle", 0)):
         if options[name] is not None and not least <= options[name] <= 86400:
@@ -39,7 +39,7 @@ def check_lock(options: Mapping[str, Any]) -> None:
 
 
 def open_lock(options: Mapping[str, Any], aws: Aws, target: Target, *, foreign: bool = False) -> Lock:
-    """`foreign`: the store is meant to be the caller's, although the policy is another account's."""
+    """With `foreign`, the caller's own store is used on purpose, although the policy is another account's."""
     check_lock(options)
     options = resolve(options)
     defaults = {"timeout": max(Timing.timeout, 2 * target.longest_lag), "settle": target.settle}
@@ -68,17 +68,19 @@ def _path(options: Mapping[str, Any]) -> str:
 
 
 def _dynamodb(options: Mapping[str, Any], aws: Aws, place: Place) -> Store:
-    table = options["table"]
-    if not is_arn(table or "") and place.owner and place.owner != aws.caller.account:
+    table = options["table"] or DEFAULT_TABLE
+    if not is_arn(table) and place.owner and place.owner != aws.caller.account:
         raise TaskError(
             f"The caller is in account {aws.caller.account}, but {place.label} belongs to {place.owner}, whose "
             "writers lock in their own table. Use assume_role to act in that account, or name a lock that all "
             "writers share: a table's ARN in lock.table, or lock.backend: s3."
         )
-    region = parse_arn(table, "lock.table").region if is_arn(table or "") else options["region"] or place.region
+    region = options["region"] or place.region
+    if is_arn(table):
+        region = parse_arn(table, "lock.table").region
     if not region:
         raise TaskError(
             f"Cannot tell which region holds the lock table for {place.label}. Check the credentials. On a server "
             "other than AWS, set lock.region, or lock.backend to s3 or file."
         )
-    return DynamoDbStore(aws, table or DEFAULT_TABLE, region, options["endpoint_url"], create=options["create"])
+    return DynamoDbStore(aws, table, region, options["endpoint_url"], create=options["create"])

@@ -15,7 +15,7 @@ from .._runtime import Runtime
 from .store import Stored, file_name, unusable
 
 DEFAULT_PATH = "~/.ansible/sharedpolicy-locks"
-_PATIENCE_SECONDS = 20
+_FLOCK_TIMEOUT_SECONDS = 20
 
 
 class FileStore:
@@ -60,7 +60,7 @@ class FileStore:
                 fcntl.flock(guard, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 stuck = self._unusable(f"A stopped process holds {path}. Resume or end it.")
-                return Retry(stuck, seconds=_PATIENCE_SECONDS)
+                return Retry(stuck, seconds=_FLOCK_TIMEOUT_SECONDS)
             return Done(None)
 
         with open(path, "ab", opener=_private) as guard:

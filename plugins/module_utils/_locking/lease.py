@@ -51,7 +51,7 @@ class Lock:
     def distrust(self, view: View, seen: Fingerprint | None = None) -> str | None:
         """Why a policy that was read after `view` may lack a write, or None if it holds them all.
 
-        Without `seen`, why any read would.
+        Without `seen`, the answer is about any read, so the caller can skip one that would be of no use.
         """
         record = view.record
         until = self.timing.trusted_after(record, seen.digest if seen else None)
@@ -68,7 +68,7 @@ class Lock:
         return f"{cause} the last write by {holder}, so reads are not trusted until {timestamp(until)}"
 
     def note_outside_edit(self, view: View) -> None:
-        """From now on a read that matches the digest is a stale one, and writing it back would undo the edit."""
+        """Drops the record's digest. A read that matches it is stale now, and writing that back would undo the edit."""
         record = view.record
         self.swap(view, self.timing.after_a_write(_without_digest(record), self.latest_time(view), record))
 
@@ -113,7 +113,7 @@ class Lock:
     def swap(self, view: View, record: Record, token: str | None = None) -> View | None:
         """Put `record` in place of the one in `view`. Returns the store's record if ours got in."""
         token = token or self.runtime.token()
-        past_tokens = list(filter(None, [view.record.token, *view.record.past_tokens]))[:HISTORY]
+        past_tokens = [each for each in (view.record.token, *view.record.past_tokens) if each][:HISTORY]
         record = replace(record, token=token, past_tokens=past_tokens)
         asked_at = self.runtime.clock.monotonic()
         failure = None
@@ -153,15 +153,16 @@ class Lease:
         return self.earlier.asked_at + self.lock.timing.lease - self.lock.runtime.clock.monotonic()
 
     def restore(self) -> View | None:
-        """Nothing was written."""
+        """Ends a lease under which nothing was written."""
         return self.lock.swap(self.held, self.earlier.record)
 
     def abandon(self) -> View | None:
-        """The write may or may not have landed."""
+        """Ends a lease whose write may or may not have landed."""
         now = self.lock.latest_time(self.held)
         return self._release(self.lock.timing.after_an_unconfirmed_write(self.held.record, now, self.earlier.record))
 
     def confirm(self) -> View | None:
+        """Ends a lease whose write AWS has confirmed."""
         earlier = self.earlier.record
         record = self.lock.timing.after_a_write(self.held.record, self.lock.latest_time(self.held), earlier)
         return self._release(
@@ -181,7 +182,8 @@ class Lease:
 
 
 def _without_digest(record: Record, *also_replaced: str) -> Record:
-    replaced = dict.fromkeys(filter(None, [*also_replaced, record.digest, *record.replaced]))
+    """Moves the record's digest to `replaced`, which has the newest first and no duplicates."""
+    replaced = dict.fromkeys(each for each in (*also_replaced, record.digest, *record.replaced) if each)
     return replace(record, digest="", replaced=list(replaced)[:HISTORY])
 
 

@@ -17,6 +17,7 @@ T = TypeVar("T")
 
 FORMAT = 1
 HISTORY = 32
+# How many Sids an attempt keeps in `would_undo`.
 _TELLTALE_SIDS = 8
 # AWS refuses a request 15 minutes after it was signed. The rest is for a later run to notice that it has landed.
 _ATTEMPT_SECONDS = 3600
@@ -47,6 +48,7 @@ class Attempt:
         return now > self.expires
 
     def overtaken_by(self, sids: list[str], base: Fingerprint) -> Attempt:
+        """This attempt, once a later write changes `sids` in the policy `base`."""
         would_undo = dict(self.would_undo)
         for sid in sids:
             if len(would_undo) < _TELLTALE_SIDS:
@@ -85,6 +87,7 @@ class Record:
     unprovisioned: UnprovisionedWrite | None = None
 
     def can_compare(self, seen: Fingerprint) -> bool:
+        """Whether the record has digests of the statements, made by the same comparison rules as `seen`."""
         rules = seen.digest.partition(":")[0] + ":"
         return self.statements is not None and all(digest.startswith(rules) for digest in self.statements.values())
 
@@ -127,8 +130,11 @@ def within_bounds(attempts: list[Attempt]) -> list[Attempt]:
     """The latest that fit. Repeats of one write count once, so a run that keeps failing pushes out no one else's."""
     distinct: dict[str, Attempt] = {}
     for attempt in attempts:
-        distinct[attempt.digest] = replace(distinct.pop(attempt.digest, attempt), expires=attempt.expires)
-    latest_first = list(distinct.values())[::-1][: HISTORY - 1]
+        # A repeat moves the first attempt to the end, and extends its life.
+        first = distinct.pop(attempt.digest, attempt)
+        distinct[attempt.digest] = replace(first, expires=attempt.expires)
+    # One place is left for the attempt that is about to be added.
+    latest_first = list(reversed(distinct.values()))[: HISTORY - 1]
     return _first_that_fit(latest_first, _ROOM_FOR_ATTEMPTS)[::-1]
 
 

@@ -16,9 +16,9 @@ _FROM_ENVIRONMENT = ("backend", *_STORE_NAMES, "prefix", "region", "endpoint_url
 def inherit(inner: Mapping[str, Any], outer: Mapping[str, Any]) -> dict[str, Any]:
     """A lock adds to the one that is set around it, unless it names another store."""
     inner, outer = _given(inner), _given(outer)
-    moved = any(inner[name] != outer.get(name) for name in _STORE_NAMES if name in inner)
-    implied = "file" if "path" in outer else "s3" if "bucket" in outer else "dynamodb"
-    if moved or inner.get("backend") not in (None, outer.get("backend", implied)):
+    names_another_store = any(inner[name] != outer.get(name) for name in _STORE_NAMES if name in inner)
+    names_another_backend = "backend" in inner and inner["backend"] != _backend_of(outer)
+    if names_another_store or names_another_backend:
         return inner
     return {**outer, **inner}
 
@@ -37,6 +37,15 @@ def resolve(lock: Mapping[str, Any]) -> dict[str, Any]:
 def same_store(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
     one, other = resolve(one), resolve(other)
     return all(one.get(name) == other.get(name) for name in _FROM_ENVIRONMENT)
+
+
+def _backend_of(lock: Mapping[str, Any]) -> Any:
+    """The one that it names, or else the one that its other options imply."""
+    if "backend" in lock:
+        return lock["backend"]
+    if "path" in lock:
+        return "file"
+    return "s3" if "bucket" in lock else "dynamodb"
 
 
 def _given(lock: Mapping[str, Any]) -> dict[str, Any]:

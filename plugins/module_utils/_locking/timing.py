@@ -21,7 +21,10 @@ class Timing:
     longest_lag: float = 0
 
     def trusted_after(self, record: Record, digest: str | None) -> float:
-        """The store's time after which a read with this digest holds every write. None stands for the likeliest."""
+        """The store's time after which a read with this digest holds every write.
+
+        With no digest, the read is assumed to match the record.
+        """
         deadlines = [0.0]
         if record.doubt_at:
             # A writer with a short lease stops waiting for its request early, but the request lives on.

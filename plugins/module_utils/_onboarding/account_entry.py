@@ -44,7 +44,7 @@ def one_account(value: object) -> str:
 
 
 def account_among(values: Iterable[object], where: str) -> str:
-    """The id in an item's ID_KEYS, in their order. The others may hold a name or a row's number."""
+    """The one id among an item's values for ID_KEYS, given in that order. Some may be a name or a row's number."""
     first, *others = values
     found = [each for each in others if is_id(bare(scalar_text(each)))]
     if not found or could_be_an_id(scalar_text(first)):
@@ -84,7 +84,7 @@ def not_an_id(text: str, where: str, also: str = "") -> TaskError:
 
 
 def could_be_an_id(text: str) -> bool:
-    """Whole or damaged. A date has too few digits."""
+    """Whether the text holds an id, even a damaged one. A date does not count, as it has too few digits."""
     return bool(ID_IN_TEXT.search(text) or SCIENTIFIC.search(text) or _NINE_DIGITS.search(text))
 
 
@@ -93,7 +93,7 @@ def is_id(text: str) -> bool:
 
 
 def bare(text: str) -> str:
-    """Without what people put round or inside an id. A spreadsheet keeps a zero with ="0123" or '0123."""
+    """Without what people put around or inside an id. A spreadsheet keeps a zero with ="0123" or '0123."""
     return _PADDING_OR_SPACE.sub("", text)
 
 

@@ -64,7 +64,7 @@ class AccountList:
 def read_accounts(value: object, answers: Mapping[str, Any], *, present: bool, any_state: bool = False) -> AccountList:
     """`answers` are the role's variables, which an item must not contradict."""
     reading = _read(value)
-    ids, skipped, unknown_states, doubts = set(), set(), set(), set()
+    ids, skipped, unknown_states, maybe_closed = set(), set(), set(), set()
     for entry in reading.entries:
         if not any_state:
             _check_state(entry, present=present)
@@ -79,7 +79,7 @@ def read_accounts(value: object, answers: Mapping[str, Any], *, present: bool, a
             continue
         ids.add(entry.account)
         if present:
-            doubts.update(_signs_of_closure(entry))
+            maybe_closed.update(_signs_of_closure(entry))
     if both := ids & skipped:
         raise TaskError(f"It lists {listing(both)} both as active and as not active. Keep the row that is right.")
     warnings = list(reading.warnings)
@@ -90,9 +90,9 @@ def read_accounts(value: object, answers: Mapping[str, Any], *, present: bool, a
             f"The list of accounts has states that are not AWS's, so they are ignored: {listing(unknown_states, 5)}. "
             "To leave an account out, take it off the list."
         )
-    if doubts:
+    if maybe_closed:
         warnings.append(
-            f"These accounts count as active, although a column or key suggests otherwise: {listing(doubts, 5)}. "
+            f"These accounts count as active, although a column or key suggests otherwise: {listing(maybe_closed, 5)}. "
             "If that is the account's state, call it account_state."
         )
     names = {entry.account: name for entry in reading.entries if (name := _name(entry))}
@@ -100,7 +100,8 @@ def read_accounts(value: object, answers: Mapping[str, Any], *, present: bool, a
 
 
 def _name(entry: Entry) -> str:
-    return next((text for key in _NAME_KEYS if (text := _text(entry.details.get(key)))), "")
+    names = _texts_under(entry, _NAME_KEYS)
+    return names[0] if names else ""
 
 
 def _read(value: object) -> Reading:
@@ -126,7 +127,7 @@ def _read(value: object) -> Reading:
 
 
 def _items(value: object) -> list[Any]:
-    """Also from the whole output of list-accounts, or the result of organization_account_info."""
+    """The items. The value can also be the output of list-accounts, or the result of organization_account_info."""
     if isinstance(value, dict):
         by_key = {plain(key): each for key, each in value.items()}
         if by_key.get("nexttoken"):
@@ -150,11 +151,17 @@ def _from_mapping(item: Mapping[Any, Any], where: str) -> Entry:
 
 
 def _states(entry: Entry) -> list[str]:
-    return [text for key in _STATE_KEYS if (text := _text(entry.details.get(key)))]
+    return _texts_under(entry, _STATE_KEYS)
+
+
+def _texts_under(entry: Entry, keys: tuple[str, ...]) -> list[str]:
+    """Those that are not blank, in the order of the keys."""
+    texts = [_text(entry.details.get(key)) for key in keys]
+    return [text for text in texts if text]
 
 
 def _signs_of_closure(entry: Entry) -> list[str]:
-    """Under a name such as "Ticket status", a state need not be the account's."""
+    """Values such as SUSPENDED under any key. Under one like "Ticket status", it need not be the account's."""
     return [
         f"{entry.account} ({key}: {value})"
         for key, value in entry.details.items()

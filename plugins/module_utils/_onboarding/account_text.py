@@ -30,7 +30,7 @@ LONGEST_LINE = 1_000_000
 _ADD_A_HEADER = "If this is a table, start it with a header row that calls the accounts' column id."
 _SEPARATORS = ",;\t|"
 _BLANK = f"{_SEPARATORS} \xa0"
-# Which three of them are the id?
+# Four groups of four digits, where there is no telling which three are the id.
 _FOUR_GROUPS = re.compile(r"\b[0-9]{4}([ -])[0-9]{4}\1[0-9]{4}\1[0-9]{4}\b")
 
 
@@ -84,7 +84,10 @@ def read_lines(lines: list[Line]) -> Reading:
         # Only a title can come before a header.
         if could_be_an_id(line.text):
             break
-    rows = [_Row(line, accounts) for line in lines if not line.is_comment and (accounts := _from_plain_line(line))]
+    rows = []
+    for line in lines:
+        if not line.is_comment and (accounts := _from_plain_line(line)):
+            rows.append(_Row(line, accounts))
     entries = [Entry(row.line.where, account) for row in rows for account in row.accounts]
     return Reading(entries, [*_check_comments(lines, entries), *_check_one_column(lines, rows)])
 
@@ -102,10 +105,13 @@ def _separator_of_header(text: str) -> str | None:
 def _from_table(lines: list[Line], separator: str) -> tuple[list[Entry], list[Line]]:
     """Also returns the cells with the ids, since only those can hold a comment. Elsewhere, # is part of a name."""
     rows = _cells([line for line in lines if not line.is_comment], separator)
-    names = [plain(cell) for cell in next(rows)[1]]
+    _where, header = next(rows)
+    names = [plain(cell) for cell in header]
     id_keys = [key for key in ID_KEYS if key in names]
     if not id_keys or names.count(id_keys[0]) > 1:
-        raise TaskError(f"{lines[0].where} is a header that does not single out one column. Call exactly one id.")
+        raise TaskError(
+            f"{lines[0].where} is a header, but it is unclear which column has the ids. Call exactly one id."
+        )
     for line in lines:
         if line.is_comment:
             _check_is_no_row(line, separator, names)
@@ -114,7 +120,7 @@ def _from_table(lines: list[Line], separator: str) -> tuple[list[Entry], list[Li
         if any(cells[len(names) :]):
             raise TaskError(
                 f"{where} has more cells than the header. Give each account a row of its own, and put quotes "
-                f"round a name that holds {separator!r}."
+                f"around a name that holds {separator!r}."
             )
         details = dict(zip(names, cells))
         texts = [details.get(key, "") for key in id_keys]
@@ -142,7 +148,7 @@ def _check_is_no_row(comment: Line, separator: str, names: list[str]) -> None:
         if name in ID_KEYS and could_be_an_id(cell):
             raise TaskError(
                 f"{comment.where} starts with # but has {quoted(cell)} in the id's column, so it could be a comment or "
-                f"an account. To keep the account, put double quotes round {quoted(cells[0])}. "
+                f"an account. To keep the account, put double quotes around {quoted(cells[0])}. "
                 "Otherwise delete the line."
             )
 
@@ -153,7 +159,7 @@ def _from_plain_line(line: Line) -> list[str]:
     if found := SCIENTIFIC.search(text) or _FOUR_GROUPS.search(text):
         raise not_an_id(found[0], line.where)
     accounts, names = [], []
-    # A tab can also stand inside an id, like a space.
+    # A tab can also be inside an id, like a space.
     cells = [cell.strip() for cell in re.split("[,;|]", re.sub(r"[\[\]]", "", text))]
     for cell in filter(None, cells):
         if is_id(bare(cell)):
@@ -174,7 +180,7 @@ def _from_plain_line(line: Line) -> list[str]:
             f"accounts. Give each account a line of its own. {_ADD_A_HEADER}"
         )
     # A state can be two words, as in "Pending closure".
-    phrases = [*names, *map(" ".join, zip(names, names[1:]))]
+    phrases = names + [f"{first} {second}" for first, second in zip(names, names[1:])]
     if states := [each for each in phrases if as_aws_state(each.strip("\"'")) in INACTIVE or each.lower() == "absent"]:
         raise TaskError(
             f"{line.where} says {states[0]!r}, which could be a name or a state. Start the list with a header row, "
@@ -186,7 +192,11 @@ def _from_plain_line(line: Line) -> list[str]:
 def _check_one_column(lines: list[Line], rows: list[_Row]) -> list[str]:
     """A second column of ids, such as each account's parent, must not pass for more accounts. Returns warnings."""
     crowded = [row for row in rows if len(row.accounts) > 1]
-    if not crowded or next(line for line in lines if not line.is_comment).text.lstrip().startswith("["):
+    if not crowded:
+        return []
+    first_line = next(line for line in lines if not line.is_comment)
+    # Brackets say that it is a list, and not a table.
+    if first_line.text.lstrip().startswith("["):
         return []
     where, second = crowded[0].line.where, crowded[0].accounts[1]
     is_wrapped = all(_without_comment(row.line.text).endswith((",", ";")) for row in rows[:-1])
@@ -235,8 +245,13 @@ def _line_up(rows: list[_Row], crowded: list[_Row]) -> bool:
     """Whether two lines have equally many ids, or all have equally many cells, of which some may be empty."""
     if len({len(row.accounts) for row in crowded}) < len(crowded):
         return True
-    separators = {sum(map(row.line.text.partition("#")[0].count, _SEPARATORS)) for row in rows}
-    return len(separators) == 1 and separators != {0}
+    counts = {_count_separators(row.line) for row in rows}
+    return len(counts) == 1 and counts != {0}
+
+
+def _count_separators(line: Line) -> int:
+    before_the_comment = line.text.partition("#")[0]
+    return sum(before_the_comment.count(separator) for separator in _SEPARATORS)
 
 
 def _check_comments(lines: list[Line], entries: list[Entry]) -> list[str]:

@@ -15,9 +15,9 @@ from .._policy.adoption import MODES
 from . import profiles, values
 from .account_list import AccountList, one_account, read_accounts
 from .grants import Template, parse_grants
-from .holders import Holder, parse_holders
 from .layouts import LAYOUTS, PARTS
 from .profiles import Profile, Settings, parse_profiles
+from .resources import CentralResource, parse_resources
 from .values import VARIABLE
 
 T = TypeVar("T")
@@ -29,19 +29,19 @@ class Answers:
     # Sorted. Empty if they come from AWS Organizations.
     accounts: list[str]
     account_names: dict[str, str]
-    # Whether account_id named it.
+    # Whether the run is for the one account in account_id.
     single: bool
     # None unless the accounts come from AWS Organizations. Empty for all of them.
     units: list[str] | None
     present: bool
     exclusive: bool
     max_removals: int
-    # Empty, or None, for what each policy holds.
+    # If these two are empty or None, each policy keeps what it has.
     layout: str
     own_prefix: bool | None
     organization_id: str
     partition: str
-    holders: list[Holder]
+    resources: list[CentralResource]
     grants: list[Template]
     adopt: str
     # For accounts that no profile names.
@@ -56,26 +56,23 @@ class Answers:
     warnings: list[str]
 
     def has(self, part: str) -> bool:
-        return any(each.part == part for each in self.holders)
+        return any(each.part == part for each in self.resources)
 
     def role_arn(self, account: str, role: str) -> str:
         return role if role.startswith("arn:") else f"arn:{self.partition}:iam::{account}:role/{role}"
 
 
 def clean(given: Mapping[str, Any], region: str) -> Answers:
-    """Raises one error that names all that is wrong."""
+    """The role's variables as Answers. Raises one error that names all that is wrong with them."""
     form = _Form(given)
-    text = form.text
     one: list[str] = form.read("account_id", lambda value: [one_account(value)], [])
-    holders: list[Holder] = []
+    resources: list[CentralResource] = []
     for part in PARTS:
-        holders.extend(form.read(part, functools.partial(parse_holders, part), list[Holder]()))
-    needs_role = form.present and any(each.part == "central_role" for each in holders)
+        resources.extend(form.read(part, functools.partial(parse_resources, part), list[CentralResource]()))
+    needs_role = form.present and any(each.part == "central_role" for each in resources)
     usual = Settings()
     for name in profiles.VARIABLES:
         usual = form.read(name, functools.partial(usual.with_variable, name), usual)
-    arns = re.findall("arn:([a-z-]+):", " ".join(map(text, (*PARTS, "grants", "access_role", "central_assume_role"))))
-    by_region = "-".join(["aws", *re.findall("^(us-gov|cn)-", region)])
     answers = Answers(
         accounts=one or form.listed.ids,
         account_names=form.listed.names,
@@ -87,13 +84,13 @@ def clean(given: Mapping[str, Any], region: str) -> Answers:
         layout=form.read("layout", lambda value: values.choice(value, LAYOUTS), ""),
         own_prefix=form.read("own_prefix", values.flag, None),
         organization_id=form.read("organization_id", values.organization_id, ""),
-        partition=text("partition") or next(iter(arns), by_region),
-        holders=holders,
+        partition=_partition(form, region),
+        resources=resources,
         grants=form.read("grants", parse_grants, []),
         adopt=form.read("adopt", lambda value: values.choice(value, MODES), ""),
         usual=usual,
         profiles=form.read("profiles", lambda value: parse_profiles(value, usual, needs_role=needs_role), []),
-        access_role=text("access_role") or "OrganizationAccountAccessRole",
+        access_role=form.text("access_role") or "OrganizationAccountAccessRole",
         parallel=form.read("parallel", lambda value: values.number(value, 1, 64), 8),
         lock_centrally=form.read("lock_centrally", values.flag, False),
         central_account=form.read("central_account", lambda value: account_id(value, "It"), ""),
@@ -107,7 +104,21 @@ def clean(given: Mapping[str, Any], region: str) -> Answers:
     return answers
 
 
+def _partition(form: _Form, region: str) -> str:
+    """The one that is given, or else that of the first ARN in the variables, or else the region's."""
+    if given := form.text("partition"):
+        return given
+    for name in (*PARTS, "grants", "access_role", "central_assume_role"):
+        if found := re.search("arn:([a-z-]+):", form.text(name)):
+            return found[1]
+    if region.startswith("us-gov-"):
+        return "aws-us-gov"
+    return "aws-cn" if region.startswith("cn-") else "aws"
+
+
 class _Form:
+    """Reads the variables, and collects their problems in place of raising the first."""
+
     def __init__(self, given: Mapping[str, Any]) -> None:
         self._given = given
         self.problems: dict[str, str] = {}
@@ -128,52 +139,41 @@ class _Form:
             self.problems[name] = f"{VARIABLE}{name} is wrong. {error}"
             return blank
 
-    def require(self, holds: object, message: str) -> None:
-        if not holds:
-            self.problems[message] = message.replace("$", VARIABLE)
+    def complain(self, message: str) -> None:
+        """In `message`, $ marks where the variables' prefix goes."""
+        self.problems[message] = message.replace("$", VARIABLE)
 
     def check_who(self, answers: Answers) -> None:
         if {"account_id", "accounts", "organization"} & set(self.problems):
             return
-        named = [self.text("account_id"), self.listed.ids, answers.units is not None]
-        count = sum(map(bool, named))
+        sources = [self.text("account_id"), self.listed.ids, answers.units is not None]
+        count = len([each for each in sources if each])
         is_empty_list = self._given.get("accounts") == [] or bool(self.listed.skipped and not self.listed.ids)
-        self.require(
-            count == 1 or (is_empty_list and not count), "Set exactly one of $account_id, $accounts and $organization."
-        )
+        if count > 1 or (count == 0 and not is_empty_list):
+            self.complain("Set exactly one of $account_id, $accounts and $organization.")
         if answers.exclusive:
-            self.require(not answers.single, "$exclusive would remove every account but $account_id. Use $accounts.")
-            self.require(
-                count or not is_empty_list, "$exclusive with an empty list would remove every account. Check $accounts."
-            )
-            self.require(
-                answers.present, "$exclusive lists the accounts that stay, so leave it out with $state: absent."
-            )
-        self.require(
-            answers.present or answers.units != [],
-            "$organization: true with $state: absent would remove every account. Name accounts or units.",
-        )
+            if answers.single:
+                self.complain("$exclusive would remove every account but $account_id. Use $accounts.")
+            if count == 0 and is_empty_list:
+                self.complain("$exclusive with an empty list would remove every account. Check $accounts.")
+            if not answers.present:
+                self.complain("$exclusive lists the accounts that stay, so leave it out with $state: absent.")
+        if not answers.present and answers.units == []:
+            self.complain("$organization: true with $state: absent would remove every account. Name accounts or units.")
 
     def check_what(self, answers: Answers, *, needs_role: bool) -> None:
-        problem = answers.usual.problem(needs_role=needs_role)
-        self.require(not problem, problem or "")
-        named_account = re.findall("^arn:[^:]+:iam::([^:]*):", self.text("account_role"))
-        self.require(
-            named_account in ([], answers.accounts), "$account_role must be the name of one role in the new account."
-        )
-        self.require(
-            not answers.access_role.startswith("arn:") or len(answers.accounts) == 1,
-            "$access_role is an ARN, which names one account. For several, give the role's path and name.",
-        )
-        self.require(
-            answers.layout != "organization"
-            or not answers.present
-            or answers.organization_id
-            or answers.units is not None,
-            "$layout: organization needs $organization_id, as in o-a1b2c3d4e5.",
-        )
-        for name in ("profiles", "grants"):
-            self.require(
-                self._given.get(name, []) is not None,
-                f"${name} is null. Check the variable that it comes from. For none, give an empty list.",
+        if problem := answers.usual.problem(needs_role=needs_role):
+            self.complain(problem)
+        role_arn = re.match("arn:[^:]+:iam::([^:]*):", self.text("account_role"))
+        if role_arn and answers.accounts != [role_arn[1]]:
+            self.complain("$account_role must be the name of one role in the new account.")
+        if answers.access_role.startswith("arn:") and len(answers.accounts) != 1:
+            self.complain(
+                "$access_role is an ARN, which names one account. For several, give the role's path and name."
             )
+        knows_the_organization = answers.organization_id or answers.units is not None
+        if answers.layout == "organization" and answers.present and not knows_the_organization:
+            self.complain("$layout: organization needs $organization_id, as in o-a1b2c3d4e5.")
+        for name in ("profiles", "grants"):
+            if name in self._given and self._given[name] is None:
+                self.complain(f"${name} is null. Check the variable that it comes from. For none, give an empty list.")

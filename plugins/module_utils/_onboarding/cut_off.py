@@ -12,7 +12,7 @@ from .._errors import listing
 from .._findings.case import budget, hints_for
 from .._frozen import frozen
 from .._policy.document import Policy, Statement, statements_of
-from .layouts import SOURCES, Site
+from .layouts import SOURCES, CentralPolicy
 from .roster import Roster
 
 _FOLDERS = {"cloudtrail": "CloudTrail", "config": "Config", "flow_logs": "vpcflowlogs"}
@@ -24,53 +24,59 @@ _ABSENT_KEYS = ("aws:PrincipalOrgID", "aws:PrincipalOrgPaths", "aws:SourceVpc", 
 @frozen
 class CutOff:
     source: str
+    # Of the Denies that stop it, joined for a message.
     sids: str
     accounts: list[str]
 
 
-def cut_off_sources(site: Site, policy: Policy, roster: Roster) -> list[CutOff]:
-    """Only where it is proven that no request of the source gets past the Denies."""
+def cut_off_sources(central: CentralPolicy, policy: Policy, roster: Roster) -> list[CutOff]:
+    """A source counts as cut off only if it is proven that none of its requests gets past the Denies."""
     denies = [each for each in statements_of(policy) if each.get("Effect") == "Deny"]
-    if not denies or site.part not in ("log_bucket", "kms_key", "topic"):
+    if not denies or central.part not in ("log_bucket", "kms_key", "topic"):
         return []
-    reading, text = Reading(site.partition), json.dumps(denies)
+    reading, text = Reading(central.partition), json.dumps(denies)
     rules = reading.rules({**(policy or {}), "Statement": denies}, known={})
-    # Accounts that no Deny names fare alike, so one stands for them all.
+    # Accounts that no Deny names fare alike, so only the first of each group is tested.
     groups: dict[tuple[str, str, str], list[str]] = {}
     for account, settings in roster.listed.items():
         for source in settings.sources:
-            groups.setdefault((source, settings.prefix, account if account in text else ""), []).append(account)
+            named_account = account if account in text else ""
+            groups.setdefault((source, settings.prefix, named_account), []).append(account)
     found: dict[tuple[str, str], list[str]] = {}
     for (source, prefix, _named), accounts in groups.items():
-        needs = _needs(site, source, prefix, accounts[0], roster.organization_id)
-        if sids := {sid for need in needs for sid in _stopping(reading.rule(need), rules, site)}:
+        sids: set[str] = set()
+        for need in _needs(central, source, prefix, accounts[0], roster.organization_id):
+            sids.update(_stopping(reading.rule(need), rules, central))
+        if sids:
             found.setdefault((source, listing(sids)), []).extend(accounts)
     return [CutOff(source, sids, sorted(accounts)) for (source, sids), accounts in found.items()]
 
 
-def _stopping(need: Rule, denies: list[Rule], site: Site) -> list[str]:
+def _stopping(need: Rule, denies: list[Rule], central: CentralPolicy) -> list[str]:
+    """The Sids of the Denies that stop it alone, or of all if it takes several. Empty if it gets past."""
+
     def gets_past(rules: list[Rule]) -> bool:
-        return Search(rules, hints_for(site.partition), budget()).find(need).possible
+        return Search(rules, hints_for(central.partition), budget()).find(need).possible
 
     if gets_past(denies):
         return []
     return [each.sid for each in denies if not gets_past([each])] or [each.sid for each in denies]
 
 
-def _needs(site: Site, name: str, prefix: str, account: str, organization: str) -> Iterator[Statement]:
-    """Each is a set of requests, of which the source has to get some through."""
+def _needs(central: CentralPolicy, name: str, prefix: str, account: str, organization: str) -> Iterator[Statement]:
+    """What the source must be able to do, as Allows. It needs at least one request of each to get through."""
     source = SOURCES[name]
     requests = {
         "log_bucket": [
-            ("s3:PutObject", f"{site.arn}/{prefix}AWSLogs/{account}/{_FOLDERS[name]}/*"),
-            ("s3:GetBucketAcl", site.arn),
+            ("s3:PutObject", f"{central.arn}/{prefix}AWSLogs/{account}/{_FOLDERS[name]}/*"),
+            ("s3:GetBucketAcl", central.arn),
         ],
-        "kms_key": [("kms:GenerateDataKey", site.arn)],
-        "topic": [("sns:Publish", site.arn)] if source.publishes else [],
-    }[site.part]
+        "kms_key": [("kms:GenerateDataKey", central.arn)],
+        "topic": [("sns:Publish", central.arn)] if source.publishes else [],
+    }[central.part]
     condition = {
         "StringEquals": {"aws:SourceAccount": account, **({"aws:SourceOrgID": organization} if organization else {})},
-        "ArnLike": {"aws:SourceArn": f"arn:{site.partition}:{_ORIGINS[name].format(account)}"},
+        "ArnLike": {"aws:SourceArn": f"arn:{central.partition}:{_ORIGINS[name].format(account)}"},
         "Bool": {"aws:SecureTransport": "true"},
         "Null": dict.fromkeys(_ABSENT_KEYS, "true"),
     }

@@ -9,25 +9,27 @@ from .._policy.claims import Claim, Edit, Put, Remove
 from .._policy.document import Policy, Statement, as_list, sid_of, statements_of
 from .._policy.lists import Path
 from .._policy.owner import belongs_to
+from .desired import DesiredGrants
 from .grants import ACCOUNT_ID, OWNER, Template
 from .layouts import Grant, layout_of
 from .roster import Roster
-from .stored import member_in, member_lists, member_values, members_of, the_roles, working_grants
-from .wish import Wish
+from .stored import member_in, member_lists, member_values, members_of, onboarding_statements, working_grants
 
 
 @frozen
 class _Wanted:
+    """A base class, so that these fields come before those of Edit, which have defaults."""
+
     roster: Roster
     # None in a policy that has only grants.
-    wish: Wish | None
+    desired: DesiredGrants | None
     templates: list[Template]
 
 
 @frozen
 class OnboardingEdit(Edit, _Wanted):
     def claims_on(self, stored: list[Statement]) -> list[Claim]:
-        own = self.wish.claims(the_roles(stored)) if self.wish else []
+        own = self.desired.claims(onboarding_statements(stored)) if self.desired else []
         return [*own, *self._claims_of_grants(stored)]
 
     def adopting_among(self, claims: list[Claim]) -> list[tuple[str, Claim]]:
@@ -37,20 +39,21 @@ class OnboardingEdit(Edit, _Wanted):
     def member_lists(self, statement: Statement) -> list[Path]:
         if layout_of(sid_of(statement)):
             return member_lists(statement)
-        return next((each.paths for each in self.templates if each.sid == self.key(statement)), [])
+        template = self._template_of(statement)
+        return template.paths if template else []
 
     def ways_to_fit(self, policy: Policy, room: int) -> str:
-        if self.wish:
-            return self.wish.ways_to_fit(the_roles(statements_of(policy)), room)
+        if self.desired:
+            return self.desired.ways_to_fit(onboarding_statements(statements_of(policy)), room)
         return super().ways_to_fit(policy, room)
 
     def who_leaves(self, before: Policy, after: Policy) -> frozenset[str]:
-        """An account that can deliver none of what it could counts too."""
+        """The accounts that `max_removals` counts: those that are removed, and those that lose all their deliveries."""
         had, has = self._deliveries(before), self._deliveries(after)
         cut_off = {account for account in had if account in has and had[account].isdisjoint(has[account])}
         # Without its template, there is no telling which ids in a dropped grant are members.
         dropped = (each for each in statements_of(before) if self._is_dropped_grant(each))
-        named = {account for each in dropped for account in ACCOUNT_ID.findall(_without_own_arn(each))}
+        named = {account for each in dropped for account in ACCOUNT_ID.findall(_text_without_resource_accounts(each))}
         return frozenset(self.roster.leavers_among(self.members(before) | named) - self.members(after)) | cut_off
 
     def losing_some_delivery(self, before: Policy, after: Policy) -> set[str]:
@@ -66,16 +69,18 @@ class OnboardingEdit(Edit, _Wanted):
 
     def members_in(self, statement: Statement) -> set[str]:
         if layout_of(sid_of(statement)):
-            return members_of([statement]) if self.wish else set()
-        template = next((each for each in self.templates if each.sid == self.key(statement)), None)
+            return members_of([statement]) if self.desired else set()
+        template = self._template_of(statement)
         return template.members_in(statement) if template else set()
 
     def accounts_that_differ(self, before: Statement | None, after: Statement | None) -> set[str]:
         """Those whose values come or go in one statement."""
         statement = after or before or {}
         if layout_of(sid_of(statement)):
-            old, new = (member_values(side) if side else set() for side in (before, after))
-            return {member for _path, value in old ^ new if (member := member_in(value)) and member.isdigit()}
+            old = member_values(before) if before else set()
+            new = member_values(after) if after else set()
+            members = {member_in(value) for _path, value in old ^ new}
+            return {member for member in members if member and member.isdigit()}
         if belongs_to(sid_of(statement), OWNER):
             return self.members_in(before or {}) ^ self.members_in(after or {})
         return set(ACCOUNT_ID.findall(str(statement))).intersection(self.roster.listed)
@@ -84,36 +89,43 @@ class OnboardingEdit(Edit, _Wanted):
         answers, accounts = self.roster.answers, list(self.roster.listed)
         by_sid = {self.key(each): each for each in stored}
         for template in self.templates:
-            held = by_sid.get(template.sid)
+            current = by_sid.get(template.sid)
             if not answers.present:
-                yield from template.removing(accounts, held) if held else ()
+                if current:
+                    yield from template.removing(accounts, current)
+            elif answers.exclusive and current:
+                yield Put(template.adding(accounts).statement)
             else:
-                yield (
-                    Put(template.adding(accounts).statement)
-                    if answers.exclusive and held
-                    else template.adding(accounts)
-                )
+                yield template.adding(accounts)
         yield from (Remove({"Sid": sid_of(each)}) for each in stored if self._is_dropped_grant(each))
 
+    def _template_of(self, statement: Statement) -> Template | None:
+        return next((each for each in self.templates if each.sid == self.key(statement)), None)
+
     def _is_dropped_grant(self, statement: Statement) -> bool:
-        """A run with no grants at all leaves this owner alone, as a playbook may use the name for itself."""
+        """Whether it came from a grant that an exclusive run no longer lists."""
         answers = self.roster.answers
-        is_listed = any(each.sid == self.key(statement) for each in self.templates)
-        return answers.exclusive and bool(answers.grants) and belongs_to(sid_of(statement), OWNER) and not is_listed
+        # A run with no grants at all leaves this owner alone, as a playbook may use the name for itself.
+        if not answers.exclusive or not answers.grants:
+            return False
+        return belongs_to(sid_of(statement), OWNER) and self._template_of(statement) is None
 
     def _deliveries(self, policy: Policy) -> dict[str, set[tuple[str, str]]]:
         """For each listed account that has any, its log sources with their prefixes."""
-        if not self.wish or self.wish.site.part != "log_bucket" or not self.roster.answers.exclusive:
+        if not self.desired or self.desired.central.part != "log_bucket" or not self.roster.answers.exclusive:
             return {}
-        grants: set[Grant] = working_grants(self.wish.site, the_roles(statements_of(policy)).values())
+        grants: set[Grant] = working_grants(self.desired.central, onboarding_statements(statements_of(policy)).values())
         found: dict[str, set[tuple[str, str]]] = {}
         for member, source, prefix in grants:
-            for account in {member} & self.roster.listed.keys() if member.isdigit() else self.roster.listed:
-                found.setdefault(account, set()).add((source, prefix))
+            # An organisation's grant is for every listed account.
+            accounts = [member] if member.isdigit() else list(self.roster.listed)
+            for account in accounts:
+                if account in self.roster.listed:
+                    found.setdefault(account, set()).add((source, prefix))
         return found
 
 
-def _without_own_arn(statement: Statement) -> str:
-    """The account field of a Resource is mostly that of the policy's own holder."""
+def _text_without_resource_accounts(statement: Statement) -> str:
+    """The statement as text, less the account in each Resource's ARN, which is mostly the resource's owner."""
     paths = [str(each).split(":", 5)[-1] for each in as_list(statement.get("Resource", []))]
     return str({**statement, "Resource": paths})

@@ -28,6 +28,8 @@ _ANY_ACCOUNT = ["111122223333"]
 
 @frozen
 class Template:
+    """One item of `grants`: a statement with the placeholder in it, and the policy that it goes into."""
+
     address: Address
     assume_role: str
     statement: Statement
@@ -51,7 +53,7 @@ class Template:
         return claim
 
     def removing(self, accounts: Collection[str], stored: Statement) -> Iterator[Claim]:
-        """Every value that names one of them, also if the template has changed since it was written."""
+        """Removes every value that names one of the accounts, even if an earlier version of the template wrote it."""
         named_by_the_grant = ACCOUNT_ID.findall(str(self.statement))
         elsewhere = set(ACCOUNT_ID.findall(str(stored))) - self.members_in(stored) - set(named_by_the_grant)
         if stuck := elsewhere.intersection(accounts):
@@ -61,16 +63,21 @@ class Template:
             )
         if self.members_in(stored).isdisjoint(accounts):
             return
+        in_use = {path[:1] if path[0] in PRINCIPAL_ELEMENTS else path for path in self.paths if values_at(stored, path)}
+        lists = [each for each in self.adding(_ANY_ACCOUNT).lists if each.path in in_use]
         theirs = stored
-        held = {path[:1] if path[0] in PRINCIPAL_ELEMENTS else path for path in self.paths if values_at(stored, path)}
-        lists = [each for each in self.adding(_ANY_ACCOUNT).lists if each.path in held]
-        for path in (path for each in lists for path in each.paths(stored)):
-            named = [value for value in values_at(stored, path) if self._members(value).intersection(accounts)]
-            theirs = with_values(theirs, path, named)
+        for merged in lists:
+            for path in merged.paths(stored):
+                named = [value for value in values_at(stored, path) if self._members(value).intersection(accounts)]
+                theirs = with_values(theirs, path, named)
         yield RemoveValues(theirs, lists, update=True)
 
     def members_in(self, stored: Statement) -> set[str]:
-        return {each for path in self.paths for value in values_at(stored, path) for each in self._members(value)}
+        members: set[str] = set()
+        for path in self.paths:
+            for value in values_at(stored, path):
+                members |= self._members(value)
+        return members
 
     def _members(self, stored_value: object) -> set[str]:
         text = scalar_text(stored_value)
@@ -78,7 +85,8 @@ class Template:
         if text in given:
             return set()
         for template in (each for each in given if PLACEHOLDER in each):
-            if found := re.fullmatch("([0-9]{12})".join(map(re.escape, template.split(PLACEHOLDER))), text):
+            pattern = "([0-9]{12})".join(re.escape(piece) for piece in template.split(PLACEHOLDER))
+            if found := re.fullmatch(pattern, text):
                 return set(found.groups())
         # AWS has respelled it, or an earlier template wrote it. The template's own ids are no members.
         return set(ACCOUNT_ID.findall(text)) - set(ACCOUNT_ID.findall(" ".join(given)))
@@ -88,9 +96,8 @@ def parse_grants(value: object) -> list[Template]:
     templates = []
     for number, item in enumerate(values.items(value), 1):
         try:
-            templates.append(
-                _template(values.mapping(item, ("arn", "inline_policy", "sid", "statement", "assume_role")))
-            )
+            given = values.mapping(item, ("arn", "inline_policy", "sid", "statement", "assume_role"))
+            templates.append(_template(given))
         except TaskError as error:
             raise TaskError(f"Grant {number}: {error}") from None
     return templates
@@ -108,12 +115,13 @@ def _template(given: Mapping[str, Any]) -> Template:
     statement = one_statement(given["statement"], given.get("sid"))
     text = json.dumps(statement)
     if '{"account_id": null}' in text:
-        raise TaskError(f"YAML has read {PLACEHOLDER} as a mapping. Put quotes round it.")
+        raise TaskError(f"YAML has read {PLACEHOLDER} as a mapping. Put quotes around it.")
     if f"${PLACEHOLDER}" in text:
         raise TaskError(f"Write {PLACEHOLDER} with no dollar sign.")
     paths = [path for path in all_paths(statement) if PLACEHOLDER in json.dumps(values_at(statement, path))]
-    if any(PLACEHOLDER in str(statement.get(e)) and (e,) not in [p[:1] for p in paths] for e in PRINCIPAL_ELEMENTS):
-        raise TaskError(f'Give the principal its type, as in Principal: {{AWS: "{PLACEHOLDER}"}}.')
+    for element in PRINCIPAL_ELEMENTS:
+        if PLACEHOLDER in str(statement.get(element)) and not any(path[0] == element for path in paths):
+            raise TaskError(f'Give the principal its type, as in Principal: {{AWS: "{PLACEHOLDER}"}}.')
     if not paths:
         raise TaskError(
             f"No list in its statement holds the text {PLACEHOLDER}. For a statement that is the same whichever "
@@ -122,7 +130,7 @@ def _template(given: Mapping[str, Any]) -> Template:
     role = values.role_to_assume(given["assume_role"]) if "assume_role" in given else ""
     template = Template(address, role, statement, paths)
     if PLACEHOLDER in json.dumps(template.adding(_ANY_ACCOUNT).statement):
-        raise TaskError(f"{PLACEHOLDER} can stand only in the values of a list.")
+        raise TaskError(f"{PLACEHOLDER} can be used only in the values of a list.")
     return template
 
 

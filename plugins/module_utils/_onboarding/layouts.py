@@ -1,4 +1,7 @@
-"""The role's statements. Those of a release are stored, so a change outside their member lists needs a new Sid."""
+"""The role's statements, in each layout.
+
+Policies hold what earlier releases wrote, so any change outside a statement's lists of members needs a new Sid.
+"""
 
 from __future__ import annotations
 
@@ -13,11 +16,14 @@ from .._policy.document import Statement
 
 # From the least to the most accounts.
 LAYOUTS = ("detailed", "compact", "organization")
+# The kinds of central resource, by the role's variable for each, in the order in which they are written.
 # The bus is first: only AWS knows whether its quota has been raised, and if it refuses, nothing else is written.
 PARTS = ("event_bus", "log_bucket", "kms_key", "topic", "central_role")
 
 
 class Source(NamedTuple):
+    """An AWS service that delivers logs."""
+
     name: str
     service: str
     bucket_checks: tuple[str, ...]
@@ -28,20 +34,24 @@ class Source(NamedTuple):
 _BOTH_CHECKS = ("s3:GetBucketAcl", "s3:ListBucket")
 SOURCES = {
     "cloudtrail": Source(
-        "CloudTrail",
-        "cloudtrail.amazonaws.com",
-        ("s3:GetBucketAcl",),
-        ("kms:Decrypt", "kms:DescribeKey", "kms:GenerateDataKey*"),
+        name="CloudTrail",
+        service="cloudtrail.amazonaws.com",
+        bucket_checks=("s3:GetBucketAcl",),
+        key_actions=("kms:Decrypt", "kms:DescribeKey", "kms:GenerateDataKey*"),
         publishes=True,
     ),
     "config": Source(
-        "Config", "config.amazonaws.com", _BOTH_CHECKS, ("kms:Decrypt", "kms:GenerateDataKey"), publishes=True
+        name="Config",
+        service="config.amazonaws.com",
+        bucket_checks=_BOTH_CHECKS,
+        key_actions=("kms:Decrypt", "kms:GenerateDataKey"),
+        publishes=True,
     ),
     "flow_logs": Source(
-        "FlowLogs",
-        "delivery.logs.amazonaws.com",
-        _BOTH_CHECKS,
-        ("kms:Encrypt", "kms:Decrypt", "kms:ReEncrypt*", "kms:GenerateDataKey*", "kms:DescribeKey"),
+        name="FlowLogs",
+        service="delivery.logs.amazonaws.com",
+        bucket_checks=_BOTH_CHECKS,
+        key_actions=("kms:Encrypt", "kms:Decrypt", "kms:ReEncrypt*", "kms:GenerateDataKey*", "kms:DescribeKey"),
         publishes=False,
     ),
 }
@@ -57,9 +67,10 @@ _SIDS = {
 
 
 @frozen
-class Site:
-    """One of the central policies."""
+class CentralPolicy:
+    """Which central policy the statements are for."""
 
+    # One of PARTS.
     part: str
     partition: str
     # Of the bucket, key, topic, bus or role.
@@ -80,23 +91,28 @@ def layout_of(sid: str) -> str | None:
     return next((layout for layout, pattern in _SIDS.items() if pattern.fullmatch(sid)), None)
 
 
-def statements_for(site: Site, layout: str, grants: Iterable[Grant]) -> dict[str, Statement]:
+def statements_for(central: CentralPolicy, layout: str, grants: Iterable[Grant]) -> dict[str, Statement]:
     ordered = sorted(set(grants))
-    if site.part == "event_bus":
-        return {each["Sid"]: each for each in _for_the_bus(site, layout, [each.member for each in ordered])}
-    made = _detailed(site, ordered) if layout == "detailed" else _listed(site, layout, ordered)
-    return {each["Sid"]: each for each in made}
+    if central.part == "event_bus":
+        statements = _for_the_bus(central, layout, [each.member for each in ordered])
+    elif layout == "detailed":
+        statements = _detailed(central, ordered)
+    elif central.part == "central_role":
+        statements = _listed_for_the_role(central, layout, ordered)
+    else:
+        statements = _listed_for_logs(central, layout, ordered)
+    return {each["Sid"]: each for each in statements}
 
 
-def _for_the_bus(site: Site, layout: str, members: list[str]) -> Iterator[Statement]:
+def _for_the_bus(central: CentralPolicy, layout: str, members: list[str]) -> Iterator[Statement]:
     if not members:
         return
     statement = {"Sid": f"{_STEMS.get(layout, 'Onboarding')}PutEvents", "Effect": "Allow"}
-    rest = {"Action": "events:PutEvents", "Resource": site.arn}
+    rest = {"Action": "events:PutEvents", "Resource": central.arn}
     if layout == "detailed":
         yield {
             **statement,
-            "Principal": {"AWS": _value(f"arn:{site.partition}:iam::{each}:root" for each in members)},
+            "Principal": {"AWS": _value(f"arn:{central.partition}:iam::{each}:root" for each in members)},
             **rest,
         }
     else:
@@ -104,22 +120,23 @@ def _for_the_bus(site: Site, layout: str, members: list[str]) -> Iterator[Statem
         yield {**statement, "Principal": "*", **rest, "Condition": {"StringEquals": {key: _value(members)}}}
 
 
-def _detailed(site: Site, grants: list[Grant]) -> Iterator[Statement]:
+def _detailed(central: CentralPolicy, grants: list[Grant]) -> Iterator[Statement]:
     """What AWS's guide for each service has, with every account's values in its lists."""
-    if site.part == "central_role":
-        roles = [f"arn:{site.partition}:iam::{each.member}:role/{each.what}" for each in grants]
-        yield from [_allow("OnboardingAssumeAccountRoles", [], ["sts:AssumeRole"], roles, {})] if roles else []
+    if central.part == "central_role":
+        roles = [f"arn:{central.partition}:iam::{each.member}:role/{each.what}" for each in grants]
+        if roles:
+            yield _allow("OnboardingAssumeAccountRoles", [], ["sts:AssumeRole"], roles, {})
         return
     for name in SOURCES:
         if its_grants := [each for each in grants if each.what == name]:
-            yield from _for_one_source(site, name, its_grants)
+            yield from _for_one_source(central, name, its_grants)
 
 
-def _for_one_source(site: Site, name: str, grants: list[Grant]) -> Iterator[Statement]:
+def _for_one_source(central: CentralPolicy, name: str, grants: list[Grant]) -> Iterator[Statement]:
     source = SOURCES[name]
     accounts = _value(each.member for each in grants)
-    trails = _value(f"arn:{site.partition}:cloudtrail:*:{each.member}:trail/*" for each in grants)
-    logs = _value(f"arn:{site.partition}:logs:*:{each.member}:*" for each in grants)
+    trails = _value(f"arn:{central.partition}:cloudtrail:*:{each.member}:trail/*" for each in grants)
+    logs = _value(f"arn:{central.partition}:logs:*:{each.member}:*" for each in grants)
     origins: dict[str, dict[str, Any]] = {
         "cloudtrail": {"ArnLike": {"aws:SourceArn": trails}},
         "config": {"StringEquals": {"aws:SourceAccount": accounts}},
@@ -128,84 +145,103 @@ def _for_one_source(site: Site, name: str, grants: list[Grant]) -> Iterator[Stat
     origin = origins[name]
 
     def allow(verb: str, actions: Iterable[str], resources: Iterable[str], **more: dict[str, Any]) -> Statement:
-        condition = {
-            operator: {**more.get(operator, {}), **origin.get(operator, {})} for operator in {**more, **origin}
-        }
+        condition = dict(more)
+        for operator, tests in origin.items():
+            condition[operator] = {**condition.get(operator, {}), **tests}
         return _allow(f"Onboarding{source.name}{verb}", [source.service], actions, resources, condition)
 
-    if site.part == "log_bucket":
+    if central.part == "log_bucket":
         folder = "Config/" if name == "config" else ""
-        paths = [f"{site.arn}/{each.prefix}AWSLogs/{each.member}/{folder}*" for each in grants]
-        yield allow("Check", source.bucket_checks, [site.arn])
+        paths = [f"{central.arn}/{each.prefix}AWSLogs/{each.member}/{folder}*" for each in grants]
+        yield allow("Check", source.bucket_checks, [central.arn])
         yield allow("Write", ["s3:PutObject"], paths, StringEquals=_ACL)
-    elif site.part == "kms_key" and name == "cloudtrail":
+    elif central.part == "kms_key" and name == "cloudtrail":
         context = {"kms:EncryptionContext:aws:cloudtrail:arn": trails}
         yield allow("Encrypt", ["kms:GenerateDataKey*"], ["*"], StringLike=context)
         # CloudTrail needs Decrypt when the bucket has an S3 Bucket Key.
         yield allow("UseKey", ["kms:Decrypt", "kms:DescribeKey"], ["*"])
-    elif site.part == "kms_key":
+    elif central.part == "kms_key":
         yield allow("Encrypt", source.key_actions, ["*"])
     elif source.publishes:
-        yield allow("Publish", ["sns:Publish"], [site.arn])
+        yield allow("Publish", ["sns:Publish"], [central.arn])
 
 
-def _listed(site: Site, layout: str, grants: list[Grant]) -> Iterator[Statement]:
-    """Members that have the same share a statement, so that no one gets what only another asked for."""
-    stem, kind = _STEMS[layout], "Account" if layout == "compact" else "OrgID"
-    if site.part == "central_role":
-        for role in sorted({each.what for each in grants}):
-            members = {"StringEquals": {f"aws:Resource{kind}": _value(e.member for e in grants if e.what == role)}}
-            resource = f"arn:{site.partition}:iam::*:role/{role}"
-            yield _allow(f"{stem}Assume{tag(role)}", [], ["sts:AssumeRole"], [resource], members)
-        return
-    possible = [each for each in SOURCES.values() if each.publishes or site.part != "topic"]
-    verb = {"log_bucket": "Check", "kms_key": "Encrypt", "topic": "Publish"}[site.part]
-    kinds = [(verb, "", grants)]
-    if site.part == "log_bucket":
-        prefixes = sorted({each.prefix for each in grants})
-        kinds += [("Write", prefix, [each for each in grants if each.prefix == prefix]) for prefix in prefixes]
-    for verb, prefix, its_grants in kinds:
-        for sources, ids in _by_sources(its_grants, possible).items():
-            actions, resource = {
-                "Check": ([action for each in sources for action in each.bucket_checks], site.arn),
-                "Write": (["s3:PutObject"], f"{site.arn}/{prefix}AWSLogs/*"),
-                "Encrypt": ([action for each in sources for action in each.key_actions], "*"),
-                "Publish": (["sns:Publish"], site.arn),
-            }[verb]
+def _listed_for_the_role(central: CentralPolicy, layout: str, grants: list[Grant]) -> Iterator[Statement]:
+    """In `compact` or `organization`: one statement for each role that can be assumed."""
+    key = "aws:ResourceAccount" if layout == "compact" else "aws:ResourceOrgID"
+    for role in sorted({each.what for each in grants}):
+        condition = {"StringEquals": {key: _value(each.member for each in grants if each.what == role)}}
+        resource = f"arn:{central.partition}:iam::*:role/{role}"
+        yield _allow(f"{_STEMS[layout]}Assume{sid_suffix(role)}", [], ["sts:AssumeRole"], [resource], condition)
+
+
+def _listed_for_logs(central: CentralPolicy, layout: str, grants: list[Grant]) -> Iterator[Statement]:
+    """In `compact` or `organization`, for the bucket, the key or the topic.
+
+    Only members with the same sources and prefix share a statement, so that none gets what only another asked for.
+    """
+    key = "aws:SourceAccount" if layout == "compact" else "aws:SourceOrgID"
+    possible = [each for each in SOURCES.values() if each.publishes or central.part != "topic"]
+
+    def statements(verb: str, its_grants: list[Grant], resource: str, prefix: str = "") -> Iterator[Statement]:
+        for sources, members in _members_by_sources(its_grants, possible).items():
             names = "" if list(sources) == possible else "".join(each.name for each in sources)
-            tests = {**(_ACL if verb == "Write" else {}), f"aws:Source{kind}": _value(ids)}
+            sid = _STEMS[layout] + verb + names + sid_suffix(prefix)
+            tests: dict[str, Any] = dict(_ACL) if verb == "Write" else {}
+            tests[key] = _value(members)
             services = [each.service for each in sources]
-            yield _allow(stem + verb + names + tag(prefix), services, actions, [resource], {"StringEquals": tests})
+            yield _allow(sid, services, _actions(verb, sources), [resource], {"StringEquals": tests})
+
+    if central.part == "kms_key":
+        yield from statements("Encrypt", grants, "*")
+    elif central.part == "topic":
+        yield from statements("Publish", grants, central.arn)
+    else:
+        yield from statements("Check", grants, central.arn)
+        for prefix in sorted({each.prefix for each in grants}):
+            with_prefix = [each for each in grants if each.prefix == prefix]
+            yield from statements("Write", with_prefix, f"{central.arn}/{prefix}AWSLogs/*", prefix)
 
 
-def _by_sources(grants: list[Grant], possible: list[Source]) -> dict[tuple[Source, ...], list[str]]:
-    held = defaultdict(set)
+def _actions(verb: str, sources: Iterable[Source]) -> list[str]:
+    if verb == "Check":
+        return [action for each in sources for action in each.bucket_checks]
+    if verb == "Encrypt":
+        return [action for each in sources for action in each.key_actions]
+    return ["s3:PutObject"] if verb == "Write" else ["sns:Publish"]
+
+
+def _members_by_sources(grants: list[Grant], possible: list[Source]) -> dict[tuple[Source, ...], list[str]]:
+    sources_of = defaultdict(set)
     for grant in grants:
-        held[grant.member].add(SOURCES[grant.what])
+        sources_of[grant.member].add(SOURCES[grant.what])
     groups = defaultdict(list)
-    for member, sources in held.items():
+    for member, sources in sources_of.items():
         groups[tuple(each for each in possible if each in sources)].append(member)
     return {sources: members for sources, members in groups.items() if sources}
 
 
-def tag(text: str) -> str:
-    """A Sid holds only letters and digits, which would not tell a/b from a-b."""
-    return text and "X" + hashlib.sha256(text.encode()).hexdigest()[:8]
+def sid_suffix(text: str) -> str:
+    """A digest of a prefix or a role's name. A Sid takes only letters and digits, which would not tell a/b from a-b."""
+    if not text:
+        return ""
+    return "X" + hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
 def _allow(
     sid: str, services: list[str], actions: Iterable[str], resources: Iterable[str], condition: dict[str, Any]
 ) -> Statement:
-    return {
-        "Sid": sid,
-        "Effect": "Allow",
-        **({"Principal": {"Service": _value(services)}} if services else {}),
-        "Action": _value(actions),
-        "Resource": _value(resources),
-        **({"Condition": condition} if condition else {}),
-    }
+    statement: Statement = {"Sid": sid, "Effect": "Allow"}
+    if services:
+        statement["Principal"] = {"Service": _value(services)}
+    statement["Action"] = _value(actions)
+    statement["Resource"] = _value(resources)
+    if condition:
+        statement["Condition"] = condition
+    return statement
 
 
 def _value(values: Iterable[str]) -> Any:
+    """Without duplicates, and a single value without its list."""
     unique = list(dict.fromkeys(values))
     return unique[0] if len(unique) == 1 else unique

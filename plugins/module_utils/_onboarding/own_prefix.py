@@ -1,6 +1,7 @@
 """`own_prefix`: a policy variable in the path lets each account's services write only under their own.
 
-The statement keeps its Sid. So release 1.1.0 still takes accounts out of it, and refuses to add any.
+The statement keeps its Sid when its path changes. So release 1.1.0, which does not know that path, still takes
+accounts out of it, and refuses to add any.
 """
 
 from __future__ import annotations

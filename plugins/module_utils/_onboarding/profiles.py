@@ -35,7 +35,7 @@ class Settings:
         return replace(self, **{field: convert(value)})
 
     def problem(self, *, needs_role: bool) -> str | None:
-        """With $ for the start of a variable's name."""
+        """What is wrong with the settings, if anything. In it, $ marks where the variables' prefix goes."""
         if not self.role and (self.attach or self.detach or needs_role):
             return (
                 "Set $account_role: it names the role in each account that trusts the central role and gets the "
@@ -67,7 +67,7 @@ class Profile:
 
 
 def name_in_lower_case(role_or_policy: str) -> str:
-    """Without the path. IAM keeps that unique in an account."""
+    """The name without its path. In an account, IAM keeps it unique whatever the path or letter case."""
     return role_or_policy.rpartition("/")[2].lower()
 
 

@@ -1,6 +1,7 @@
-"""A statement that grants nothing, and names leavers whose own part has yet to be taken back.
+"""The reminder: a statement that grants nothing, and names the leaving accounts in which there is still work to do.
 
-The central role's statement does that job where it names them. Any other would keep their access open meanwhile.
+A later run finds them by it. It is not needed for an account that the central role's policy still names. The other
+central statements cannot serve, as an account that stayed in them would keep its access.
 """
 
 from __future__ import annotations
@@ -11,7 +12,7 @@ from .._policy.claims import AddValues, Edit, RemoveValues
 from .._policy.document import Policy, Statement, sid_of, statements_of
 from .._policy.lists import values_at
 from .._policy.mergeable import MergedList
-from .layouts import Grant, Site, statements_for
+from .layouts import CentralPolicy, Grant, statements_for
 
 SID = "OnboardingLeaving"
 # No account has such an id, so the condition never holds.
@@ -26,9 +27,9 @@ def accounts_in_reminder(policy: Policy) -> set[str]:
     return {each.removeprefix(_MARK) for each in texts if each.startswith(_MARK)}
 
 
-def model_in_layout(site: Site) -> Statement:
+def model_in_layout(central: CentralPolicy) -> Statement:
     """A statement in a form that this policy is known to take. The reminder is one like it."""
-    return next(iter(statements_for(site, "compact", [Grant("111122223333", "cloudtrail")]).values()))
+    return next(iter(statements_for(central, "compact", [Grant("111122223333", "cloudtrail")]).values()))
 
 
 def reminder_edit(model: Statement, accounts: Collection[str], *, add: bool) -> Edit:

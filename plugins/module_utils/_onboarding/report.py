@@ -58,7 +58,8 @@ class Report:
         result = {"changed": summary["changed"], "accounts": accounts, "change_ids": self.change_ids}
         # What a preview foresaw must not pass for something that a real run did.
         if earlier.get("check_mode") == self.check_mode:
-            summary, listed = _added_up(earlier["summary"], summary), listed.union(earlier["listed"])
+            summary = _added_up(earlier["summary"], summary)
+            listed.update(earlier["listed"])
         so_far = {"check_mode": self.check_mode, "listed": sorted(listed)}
         return {**result, "summary": {"accounts": len(listed), **summary}, "so_far": so_far}
 
@@ -78,20 +79,24 @@ def _added_up(earlier: Mapping[str, Any], latest: Mapping[str, Any]) -> dict[str
     summary.update({name: sorted({*earlier[name], *latest[name]}) for name in (*_LISTS_OF_ACCOUNTS, "cut_off")})
     summary["layouts"] = {**earlier["layouts"], **latest["layouts"]}
     for name in ("access", "findings"):
-        policies = {**earlier[name], **latest[name]}
-        summary[name] = {each: [*earlier[name].get(each, []), *latest[name].get(each, [])] for each in policies}
+        summary[name] = {policy: list(items) for policy, items in earlier[name].items()}
+        for policy, items in latest[name].items():
+            summary[name].setdefault(policy, []).extend(items)
     return summary
 
 
 def restore_ids_and_names(masked: dict[str, Any], plain: Mapping[str, Any]) -> None:
-    """The rest quotes policies, and so can hold a secret."""
+    """Unmasks the fields that hold only ids and names. The others quote policies, and so can hold a secret."""
     if "summary" in plain:
         masked.update({name: plain[name] for name in ("accounts", "change_ids", "so_far")})
         masked["summary"].update({name: plain["summary"][name] for name in ("accounts", *_LISTS_OF_ACCOUNTS)})
 
 
-def explained(problems: Mapping[str, str]) -> str:
-    return "\n".join(f"In {some(accounts, 100)}: {text}" for text, accounts in alike(problems.items()).items())
+def problem_lines(problems: Mapping[str, str]) -> str:
+    """One line for each distinct problem, with the accounts that have it."""
+    return "\n".join(
+        f"In {name_accounts(accounts, 100)}: {text}" for text, accounts in group_by_text(problems.items()).items()
+    )
 
 
 def with_ids_side_by_side(diff: str) -> str:
@@ -105,8 +110,8 @@ def with_ids_side_by_side(diff: str) -> str:
     return re.sub(rf"(?m)(?:^( +)[0-9]{{12}}\n){{{_IDS_IN_A_LINE + 1},}}", rows, diff)
 
 
-def alike(texts: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
-    """From each account's text, the accounts by what is said of them."""
+def group_by_text(texts: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    """Takes pairs of an account and a text, and groups the accounts whose texts differ only in their own id."""
     groups, originals = defaultdict(list), {}
     for account, text in texts:
         general = text.replace(account, "ACCOUNT")
@@ -115,5 +120,5 @@ def alike(texts: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
     return {text if len(accounts) > 1 else originals[text]: accounts for text, accounts in groups.items()}
 
 
-def some(accounts: list[str], most: int = 5) -> str:
+def name_accounts(accounts: list[str], most: int = 5) -> str:
     return f"account {accounts[0]}" if len(accounts) == 1 else f"{len(accounts)} accounts ({listing(accounts, most)})"

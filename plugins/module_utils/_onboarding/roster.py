@@ -23,7 +23,7 @@ class Roster:
     names: Mapping[str, str]
 
     def possible_settings(self, account: str) -> list[Settings]:
-        """For an account that leaves. One that no profile names now may have come with any of them."""
+        """The settings that a leaving account may have been onboarded with: any, if no profile names it now."""
         if settings := self.by_profile.get(account):
             return [settings]
         return self.all_settings

@@ -11,7 +11,7 @@ from .._policy.document import Statement, principals, sid_of
 from .._policy.lists import Path, values_at
 from .._policy.mergeable import MergedList
 from .._policy.text import scalar_text
-from .layouts import SOURCES, Grant, Site, layout_of
+from .layouts import SOURCES, CentralPolicy, Grant, layout_of
 
 BySid = dict[str, Statement]
 _EQUALS = ("Condition", "StringEquals")
@@ -25,7 +25,8 @@ _MEMBER_LISTS: dict[str | None, list[Path]] = {
     "compact": [(*_EQUALS, "aws:SourceAccount"), (*_EQUALS, "aws:ResourceAccount"), (*_EQUALS, "aws:PrincipalAccount")],
     "organization": [(*_EQUALS, "aws:SourceOrgID"), (*_EQUALS, "aws:ResourceOrgID"), (*_EQUALS, "aws:PrincipalOrgID")],
 }
-# By position, since a bucket's name or a prefix can hold an account id too.
+# A bare id, the account field of an ARN, or the folder after AWSLogs/. An id elsewhere does not count, since a
+# bucket's name or a prefix can hold one too.
 _MEMBER = re.compile(
     rf"({ORGANIZATION_ID.pattern}|[0-9]{{12}})$|arn:[^:]*:[^:]*:[^:]*:([0-9]{{12}}):"
     r"|arn:.*/AWSLogs/(?:o-[a-z0-9]+/)?(?:aws-account-id=)?([0-9]{12})(?:/|\*|$)"
@@ -46,19 +47,26 @@ def member_values(statement: Statement) -> set[tuple[Path, str]]:
 def member_in(value: object) -> str | None:
     """The account or organisation that a value of a member list names."""
     found = _MEMBER.match(scalar_text(value))
-    return found and (found[1] or found[2] or found[3])
+    if not found:
+        return None
+    return found[1] or found[2] or found[3]
 
 
 def members_of(statements: Iterable[Statement]) -> set[str]:
-    return {member for each in statements for _path, value in member_values(each) if (member := member_in(value))}
+    members = {member_in(value) for each in statements for _path, value in member_values(each)}
+    return {member for member in members if member}
 
 
-def the_roles(statements: list[Statement]) -> BySid:
-    held: BySid = {}
+def onboarding_statements(statements: list[Statement]) -> BySid:
+    """Those that the onboarding role wrote, going by their Sids."""
+    found: BySid = {}
     for each in statements:
-        if layout_of(sid := sid_of(each)) and held.setdefault(sid, each) is not each:
-            raise TaskError(f"The role's Sid {sid!r} stands more than once. Rename or remove one of them.")
-    return held
+        sid = sid_of(each)
+        if not layout_of(sid):
+            continue
+        if found.setdefault(sid, each) is not each:
+            raise TaskError(f"The role's Sid {sid!r} is used more than once. Rename or remove the duplicate.")
+    return found
 
 
 def merged_lists(statement: Statement) -> list[MergedList]:
@@ -67,9 +75,9 @@ def merged_lists(statement: Statement) -> list[MergedList]:
     return [MergedList(path[-1], path, is_allow_list=False) for path in paths]
 
 
-def grants_in(site: Site, statements: Iterable[Statement], usual_prefix: str) -> set[Grant]:
-    """With those of an account that stands in only some of the lists, under `usual_prefix` if none is stored."""
-    found = {each for statement in statements for each in _grants(site, statement)}
+def grants_in(central: CentralPolicy, statements: Iterable[Statement], usual_prefix: str) -> set[Grant]:
+    """All grants, even of an account that is in only some of the lists. If no prefix is stored, it gets the usual."""
+    found = {each for statement in statements for each in _grants(central, statement)}
     placed = {(member, what) for member, what, prefix in found if prefix is not None}
     return {
         Grant(member, what, usual_prefix if prefix is None else prefix)
@@ -78,32 +86,48 @@ def grants_in(site: Site, statements: Iterable[Statement], usual_prefix: str) ->
     }
 
 
-def working_grants(site: Site, statements: Iterable[Statement]) -> set[Grant]:
-    """Without an account that someone has taken out of one list, or that may only check the bucket."""
+def working_grants(central: CentralPolicy, statements: Iterable[Statement]) -> set[Grant]:
+    """The grants that take effect: not of an account that is missing from one list, or may only check the bucket."""
     found = set()
     for statement in statements:
         lists = [set(map(member_in, values_at(statement, path))) for path in member_lists(statement)]
-        for member, what, prefix in _grants(site, statement):
+        for member, what, prefix in _grants(central, statement):
             if prefix is not None and all(member in each for each in lists):
                 found.add(Grant(member, what, prefix))
     return found
 
 
-def _grants(site: Site, statement: Statement) -> Iterator[tuple[str, str, str | None]]:
-    """The prefix is None where the statement does not tell."""
+def _grants(central: CentralPolicy, statement: Statement) -> Iterator[tuple[str, str, str | None]]:
+    """The fields of each Grant in a statement. The prefix is None where the statement does not tell."""
     resources = [scalar_text(each) for each in values_at(statement, ("Resource",))]
     sources = [name for name, source in SOURCES.items() if source.service in principals(statement, "Service")]
     is_detailed = layout_of(sid_of(statement)) == "detailed"
     for path, value in member_values(statement):
         if not (member := member_in(value)):
             continue
-        if site.part == "event_bus":
+        if central.part == "event_bus":
             yield member, "", ""
             continue
-        its_resources = [value] if path == ("Resource",) else [] if is_detailed else resources
-        if site.part == "central_role":
-            yield from ((member, each.partition(":role/")[2], "") for each in its_resources if ":role/" in each)
+        if path == ("Resource",):
+            its_resources = [value]
+        elif is_detailed:
+            # There, each Resource is one member's, and is seen when its own turn comes.
+            its_resources = []
+        else:
+            its_resources = resources
+        if central.part == "central_role":
+            for resource in its_resources:
+                if ":role/" in resource:
+                    yield member, resource.partition(":role/")[2], ""
             continue
-        under = (re.match(rf"{re.escape(site.arn)}/(.*/|)AWSLogs/", each) for each in its_resources)
-        prefixes = [each[1] for each in under if each] or [None if site.part == "log_bucket" else ""]
-        yield from ((member, source, prefix) for source in sources for prefix in prefixes)
+        for prefix in _prefixes(central, its_resources):
+            for source in sources:
+                yield member, source, prefix
+
+
+def _prefixes(central: CentralPolicy, resources: list[str]) -> list[str | None]:
+    """What comes before AWSLogs/ in each. If none has that, it is unknown for the bucket, and empty for the others."""
+    matches = [re.match(rf"{re.escape(central.arn)}/(.*/|)AWSLogs/", each) for each in resources]
+    if any(matches):
+        return [each[1] for each in matches if each]
+    return [None] if central.part == "log_bucket" else [""]

@@ -8,15 +8,17 @@ from .._frozen import frozen
 from .._policy.canonical import Canon
 from .._policy.claims import Claim, Edit, Put, Remove
 from .._policy.document import Statement, deleted_principals, principals, sid_of
-from .layouts import tag
+from .desired import edited_by_hand
+from .layouts import sid_suffix
 from .profiles import name_in_lower_case
-from .wish import edited_by_hand
 
 SID_START = "OnboardingTrust"
 
 
 @frozen
 class _Wanted:
+    """A base class, so that these fields come before those of Edit, which have defaults."""
+
     # Their ARNs. Only the name for one that does not exist any more.
     central_roles: list[str]
     present: bool
@@ -32,7 +34,8 @@ class TrustEdit(Edit, _Wanted):
         for role in self.central_roles:
             sid = _sid_for(role, by_sid, self.central_roles)
             if not self.present:
-                claims += [Remove({"Sid": sid})] if sid in by_sid else []
+                if sid in by_sid:
+                    claims.append(Remove({"Sid": sid}))
                 continue
             ours = {"Sid": sid, "Effect": "Allow", "Principal": {"AWS": role}, "Action": "sts:AssumeRole"}
             if sid in by_sid and not self.overwrites and not self._is_as_written(by_sid[sid], ours, role):
@@ -42,7 +45,7 @@ class TrustEdit(Edit, _Wanted):
         return claims
 
     def _is_as_written(self, stored: Statement, ours: Statement, role: str) -> bool:
-        """A central role that was deleted and made again is stored as an id. One that has moved keeps its name."""
+        """Whether the role wrote it. The central role may since have moved, or been deleted and become an id."""
         trusted = _the_one_principal(stored)
         is_ours = _same_name(trusted, role) or bool(trusted and deleted_principals({"Statement": [stored]}))
         return is_ours and self.canon.same({**stored, "Principal": ours["Principal"]}, ours)
@@ -51,13 +54,14 @@ class TrustEdit(Edit, _Wanted):
 def _sid_for(role: str, by_sid: dict[str, Statement], central_roles: list[str]) -> str:
     """Names such as a-b and a_b give the same Sid. The first role keeps it, and a later one gets a longer one.
 
-    A role of the very same name counts as this one before a move, unless the run names both.
+    A trusted role with the same name but another ARN is taken to be this role before it moved, unless the run names
+    both.
     """
     usual = _usual_sid(role)
-    longer = usual + tag(f"{_account(role)}/{name_in_lower_case(role)}")
-    holder = _the_one_principal(by_sid.get(usual, {}))
-    is_another_role = not _same_name(holder, role) or (holder != role and holder in central_roles)
-    is_taken = ":role/" in holder and _usual_sid(holder) == usual and is_another_role
+    longer = usual + sid_suffix(f"{_account(role)}/{name_in_lower_case(role)}")
+    trusted = _the_one_principal(by_sid.get(usual, {}))
+    is_another_role = not _same_name(trusted, role) or (trusted != role and trusted in central_roles)
+    is_taken = ":role/" in trusted and _usual_sid(trusted) == usual and is_another_role
     return longer if longer in by_sid or is_taken else usual
 
 

@@ -17,7 +17,7 @@ VARIABLE = "account_onboarding_"
 
 
 def text_of(value: object) -> str:
-    """Empty for a variable that is not set, which false also says."""
+    """Empty for null or false, which both mean that the variable is not set."""
     return "" if value is None or value is False else scalar_text(value).strip().lstrip("\ufeff")
 
 
@@ -28,7 +28,8 @@ def flag(value: object) -> bool:
 def choice(value: object, choices: tuple[str, ...]) -> str:
     word = scalar_text(value).strip().lower()
     if word not in choices:
-        raise TaskError(f"It is {word!r}.{suggest(word, choices) or f' Use one of: {listing(choices)}.'}")
+        advice = suggest(word, choices) or f" Use one of: {listing(choices)}."
+        raise TaskError(f"It is {word!r}.{advice}")
     return word
 
 
@@ -47,7 +48,10 @@ def organization_id(value: object) -> str:
 
 
 def sources(value: object) -> tuple[str, ...]:
-    words = value if isinstance(value, list) else re.findall(r"\w[^,\r\n]*", scalar_text(value)) or SOURCES
+    """Takes a list or text, with names as people write them, such as "AWS Config". Text with no name means all."""
+    words = value
+    if not isinstance(words, list):
+        words = re.findall(r"\w[^,\r\n]*", scalar_text(value)) or list(SOURCES)
     names = {re.sub(r"[^a-z]|^\s*(aws|vpc)", "", scalar_text(word).lower()) for word in words}
     chosen = tuple(source for source in SOURCES if source.replace("_", "") in names)
     if not chosen or len(chosen) < len(names):
@@ -62,12 +66,13 @@ def prefix(value: object) -> str:
         raise TaskError(
             f"It is {text!r}. Give only the folders before AWSLogs/, as in org/logs, with no wildcard or space."
         )
-    return text and f"{text}/"
+    return f"{text}/" if text else ""
 
 
 def policies(value: object) -> tuple[str, ...]:
     names = value if isinstance(value, list) else re.findall(r"[\w+=.@/:-]+", text_of(value))
-    return tuple(name for each in names if (name := scalar_text(each).strip()))
+    stripped = [scalar_text(each).strip() for each in names]
+    return tuple(name for name in stripped if name)
 
 
 def role_to_assume(value: object) -> str:
@@ -92,7 +97,8 @@ def mapping(value: object, keys: Collection[str]) -> Mapping[str, Any]:
     result = {str(key).removeprefix(VARIABLE): each for key, each in value.items()}
     for key, each in result.items():
         if key not in keys:
-            raise TaskError(f"It has the key {key!r}.{suggest(key, keys) or f' Use only {listing(keys)}.'}")
+            advice = suggest(key, keys) or f" Use only {listing(keys)}."
+            raise TaskError(f"It has the key {key!r}.{advice}")
         if each is None:
             raise TaskError(f"{key} has no value. Check the variable that it comes from, or leave {key} out.")
     return result

@@ -25,8 +25,9 @@ class FailedWrites:
         self._job = job
         # By the token of each failed write, its Sids.
         self.writes: dict[str, list[str]] = {}
-        # Our last write that got no answer; and the same, unless the latest trusted read showed no trace of it.
+        # Our last write that got no answer.
         self._last_unanswered: Plan | None = None
+        # The same write, or None while the latest trusted read shows no trace of it.
         self._in_doubt: Plan | None = None
         self._reason = ""
         self._unanswered = 0
@@ -35,10 +36,12 @@ class FailedWrites:
 
     def add(self, failure: WriteFailed, plan: Plan, lease: Lease | None) -> Retry:
         """Raises if there is no point in another try, unless a read first has to tell whether this one landed."""
-        self.writes.update({lease.token: plan.sids} if lease else {})
+        if lease:
+            self.writes[lease.token] = plan.sids
         self._reason = str(failure).rstrip(".")
         if failure.refusal is Refusal.BUSY:
-            self._unanswered += failure.may_have_landed
+            if failure.may_have_landed:
+                self._unanswered += 1
             if self._unanswered >= _MOST_UNANSWERED_WRITES:
                 self._final = TaskError(f"{failure} It was tried {self._unanswered} times, and no read shows it.")
         elif failure.refusal in (Refusal.PRINCIPAL, Refusal.UNEXPLAINED):
@@ -61,7 +64,8 @@ class FailedWrites:
 
     def own_reason(self, view: View) -> str | None:
         """What to say of a wait that only our own unconfirmed write causes."""
-        if not any(attempt.token in self.writes for attempt in view.record.unconfirmed[-1:]) or view.record.digest:
+        record = view.record
+        if record.digest or not record.unconfirmed or record.unconfirmed[-1].token not in self.writes:
             return None
         return f"this task's write is unconfirmed, and only a later read can tell whether it landed. {self._reason}"
 
@@ -121,10 +125,11 @@ class FailedWrites:
 
 
 def _aws_principals(job: Job, policy: Policy) -> set[str]:
-    forms = map(job.canon.statement, statements_of(policy))
-    return {name for form in forms for name in principals(form, "AWS") + principals(form, "AWS", "NotPrincipal")} - {
-        "*"
-    }
+    names: set[str] = set()
+    for statement in statements_of(policy):
+        form = job.canon.statement(statement)
+        names.update(principals(form, "AWS"), principals(form, "AWS", "NotPrincipal"))
+    return names - {"*"}
 
 
 def _deleted_principal_advice(deleted: dict[str, list[str]]) -> str:

@@ -1,8 +1,9 @@
 """Lets an item of a loop start from what the item before it has just seen, which saves two of its six requests.
 
-A write ends with a look at the lock record and then a read of the policy, and the next one begins with the same two. To
-use them is as if that task had made them itself and then paused briefly. The lease is taken by compare-and-swap on that
-record, so it is refused if any other run has written since. Only a write may rest on them. `ok` needs its own read.
+A write ends by reading the lock record and then the policy, and the next write begins with the same two reads. Reusing
+them is as if the next task had made them itself and then paused briefly. That is safe for a write: the lease is taken
+by compare-and-swap on that record, so it is refused if any other run has written since. A task that changes nothing
+takes no lease, so it must make its own reads.
 """
 
 from __future__ import annotations

@@ -18,7 +18,7 @@ from .._targets.target import Snapshot
 from . import handover, notices
 from .failures import FailedWrites
 from .job import Job
-from .patience import Patience
+from .lock_wait import LockWait
 from .wait import wait_until_visible
 from .write import write_under_lease
 
@@ -87,13 +87,15 @@ class _Loop:
         reason_to_wait: Callable[[View], str | None],
         admit: Callable[[Plan], UnprovisionedWrite | None] | None,
     ) -> None:
-        self.job, self.reason_to_wait, self.admit = job, reason_to_wait, admit
-        self.patience = Patience(job)
+        self.job = job
+        self.reason_to_wait = reason_to_wait
+        self.admit = admit
+        self.lock_wait = LockWait(job)
         self.failed = FailedWrites(job)
         self.record_after_the_write: View | None = None
 
     def write_after(self, reads: handover.LastReads | None) -> Plan | None:
-        """One try from the reads of a loop's previous item. None leaves the rest to `run`."""
+        """One try at a write, from the reads of a task loop's previous item. After None, call `run`."""
         if reads is None or self.admit is None:
             return None
         job, view = self.job, reads.view
@@ -112,25 +114,26 @@ class _Loop:
 
     def run(self) -> Plan:
         try:
-            plan = retry(self.job.runtime, self._pass, before_pause=self.patience.before_pause)
+            plan = retry(self.job.runtime, self._pass, before_pause=self.lock_wait.before_pause)
         except TaskError as error:
             raise self.failed.with_doubt(error) from None
-        self.patience.report()
+        self.lock_wait.report()
         return plan
 
     def _pass(self) -> Done[Plan] | Retry:
-        """From step 1. Nothing is held between passes."""
+        """One pass of the loop, from step 1. No lease is held between passes."""
         job = self.job
         job.runtime.stop_if_abandoned()
         try:
             view = job.lock.look()
-            self.patience.observe(view)
+            self.lock_wait.observe(view)
             return self._read_and_write(view)
         except StoreError as error:
             if error.passing:
                 return Retry(error)
-            # Once the record has been seen, it may have been the reason to doubt a read.
-            if not error.denied or self.patience.has_seen_the_record:
+            # A task that changes nothing may go on when it is denied the store. Not if it has seen the record, though:
+            # that may have said not to trust a read yet.
+            if not error.denied or self.lock_wait.has_seen_the_record:
                 raise
             plan = job.plan(job.target.policy())
             if plan.changes:
@@ -163,17 +166,17 @@ class _Loop:
         return Done(landed or plan)
 
     def _write(
-        self, view: View, snapshot: Snapshot, seen: Fingerprint, plan: Plan, note: UnprovisionedWrite | None
+        self, view: View, snapshot: Snapshot, seen: Fingerprint, plan: Plan, unprovisioned: UnprovisionedWrite | None
     ) -> Done[Plan] | Retry:
         job = self.job
         try:
             with job.runtime.defer_signals() as signalled:
                 job.runtime.stop_if_abandoned()
-                lease = job.lock.acquire(view, seen, job.canon.fingerprint(plan.after), plan.sids, note)
+                lease = job.lock.acquire(view, seen, job.canon.fingerprint(plan.after), plan.sids, unprovisioned)
                 if lease is None:
                     return Retry("other runs took the lease first")
                 self.record_after_the_write = write_under_lease(
-                    job, lease, plan, snapshot, lambda: signalled() or job.runtime.abandoned()
+                    job, lease, plan, snapshot, cancelled=lambda: signalled() or job.runtime.abandoned()
                 )
         except WriteFailed as failure:
             self.job = replace(job, edit=plan.repeat)

@@ -1,6 +1,8 @@
-"""Step 8: wait, holding nothing, until a read shows this task's edit. The write stands either way."""
+"""Step 8: wait, with no lease, until a read shows this task's edit. If none does, the task only warns."""
 
 from __future__ import annotations
+
+from typing import NamedTuple
 
 from .._errors import StoreError, TaskError, listing
 from .._policy.diff import render
@@ -9,6 +11,15 @@ from .._policy.plan import Plan
 from .._retry import Done, Retry, retry
 from .._targets.target import Snapshot
 from .job import Job
+
+
+class _Unexpected(NamedTuple):
+    """A Sid that a read shows with other content than was sent."""
+
+    sent: Statement
+    stored: Statement
+    # What was under the Sid before the write.
+    earlier: list[Statement]
 
 
 def wait_until_visible(job: Job, plan: Plan, timeout: float) -> Snapshot | None:
@@ -33,7 +44,8 @@ def _watch(job: Job, plan: Plan, timeout: float) -> Snapshot | str:
         nonlocal first
         job.runtime.stop_if_abandoned()
         # The first read usually shows the edit, so it goes without the record.
-        confirmed, first = None if first else _confirmed_digest(job), False
+        confirmed = None if first else _confirmed_digest(job)
+        first = False
         snapshot = job.target.read()
         policy = job.target.policy_in(snapshot)
         if job.shows_edit(policy):
@@ -55,31 +67,31 @@ def _confirmed_digest(job: Job) -> str | None:
         return None
 
 
-def _unexpected(job: Job, plan: Plan, policy: Policy) -> list[tuple[Statement, Statement, list[Statement]]]:
-    """For each Sid that is there with other content: what was sent, what is stored, and what it replaced."""
+def _unexpected(job: Job, plan: Plan, policy: Policy) -> list[_Unexpected]:
     stored, earlier = by_sid(policy), by_sid(plan.before)
-    return [
-        (change.after, stored[change.sid][0], earlier.get(change.sid, []))
-        for change in plan.changes
-        if change.after
-        and change.sid in stored
-        and not any(job.canon.same(change.after, each) for each in stored[change.sid])
-    ]
+    found = []
+    for change in plan.changes:
+        sent, shown = change.after, stored.get(change.sid)
+        if sent and shown and not any(job.canon.same(sent, each) for each in shown):
+            found.append(_Unexpected(sent, shown[0], earlier.get(change.sid, [])))
+    return found
 
 
 def _is_respelled(job: Job, plan: Plan, policy: Policy) -> bool:
-    """Neither ours nor the old statement, so waiting will not help. A unique id can still turn into its ARN."""
-    return any(
-        not any(job.canon.same(stored, old) for old in before) and not deleted_principals({"Statement": stored})
-        for _sent, stored, before in _unexpected(job, plan, policy)
-    )
+    """Whether AWS shows a statement that is neither ours nor the old one, so that waiting will not help."""
+    for each in _unexpected(job, plan, policy):
+        is_stale = any(job.canon.same(each.stored, old) for old in each.earlier)
+        # A new role can show as its unique id, and still turn into its ARN.
+        if not is_stale and not deleted_principals({"Statement": each.stored}):
+            return True
+    return False
 
 
 def _explain(job: Job, plan: Plan, policy: Policy, waited: float) -> str:
     unexpected = _unexpected(job, plan, policy)
     if not unexpected:
         return f"after {waited:.0f} s no read shows it. AWS may be slow, or a tool that takes no lock has undone it."
-    shown = render([each[0] for each in unexpected], [each[1] for each in unexpected], job.canon)
+    shown = render([each.sent for each in unexpected], [each.stored for each in unexpected], job.canon)
     return (
         f"after {waited:.0f} s AWS shows something else. If that is AWS's spelling of the same statement, use it in "
         f"the task, or every run will be a change.\nSent:\n{shown.before}Stored:\n{shown.after}"

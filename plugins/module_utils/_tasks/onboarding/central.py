@@ -10,13 +10,13 @@ from ..._errors import TargetMissing, TaskError, listing
 from ..._findings.guards import Guards
 from ..._frozen import frozen
 from ..._locking.backends import open_lock
+from ..._onboarding.desired import DesiredGrants
 from ..._onboarding.edit import OnboardingEdit
 from ..._onboarding.grants import OWNER, Template
-from ..._onboarding.holders import Holder
-from ..._onboarding.layouts import PARTS, Site
+from ..._onboarding.layouts import PARTS, CentralPolicy
+from ..._onboarding.resources import CentralResource
 from ..._onboarding.roster import Roster
 from ..._onboarding.values import VARIABLE
-from ..._onboarding.wish import Wish
 from ..._pipeline.pipeline import Progress
 from ..._pipeline.policies import PolicyWork
 from ..._pipeline.review import coverage_test
@@ -35,7 +35,7 @@ GRANTS = "grants"
 
 
 @frozen
-class Central:
+class CentralWork:
     """One central policy, and how far its work has come."""
 
     # The role's variable that names it.
@@ -49,25 +49,27 @@ class Central:
         return self.work.job.target
 
     @property
-    def site(self) -> Site:
-        return Site(self.part, self.target.place.partition, self.target.place.arn)
+    def policy(self) -> CentralPolicy:
+        return CentralPolicy(self.part, self.target.place.partition, self.target.place.arn)
 
     @property
     def record(self) -> PolicyEdit | None:
-        """Of what was done, or else of what is planned. None if it could not be planned."""
+        """The change that was made, or else the one that is planned. None if it could not be planned."""
         changes = self.progress.done or self.progress.planned
         return next((each for each in changes if isinstance(each, PolicyEdit)), None)
 
 
 @frozen
 class _Named:
-    by: Holder | Template
+    """A central policy, as one of the role's variables names it."""
+
+    by: CentralResource | Template
     options: Params
     address: Address
 
 
-def find_central(run: Run, roster: Roster, is_held_back: Callable[[str], bool]) -> list[Central]:
-    named = [_by_holder(run, each) for each in run.answers.holders]
+def find_central(run: Run, roster: Roster, is_held_back: Callable[[str], bool]) -> list[CentralWork]:
+    named = [_named_by_resource(run, each) for each in run.answers.resources]
     for template in run.answers.grants:
         module = {"s3": BUCKETS, "iam": IAM}.get(template.address.dialect.service, RESOURCES)
         named.append(_Named(template, run.central_options(module, template.assume_role), template.address))
@@ -82,26 +84,28 @@ def find_central(run: Run, roster: Roster, is_held_back: Callable[[str], bool]) 
         groups.setdefault(found.key, []).append((each, found))
     central = []
     for group in groups.values():
-        found = group[0][1]
+        names = [each for each, _found in group]
+        _first, found = group[0]
         if isinstance(found.target, TargetMissing):
             _missing(found.target, run)
         else:
-            central.append(_central(run, roster, [each for each, _found in group], found, found.target, is_held_back))
+            central.append(_central(run, roster, names, found, found.target, is_held_back))
     return central
 
 
-def _by_holder(run: Run, holder: Holder) -> _Named:
-    if holder.part == "log_bucket":
-        address = bucket_address({"bucket": f"arn:{run.answers.partition}:s3:::{holder.name}"})
-    elif holder.part == "central_role":
+def _named_by_resource(run: Run, resource: CentralResource) -> _Named:
+    if resource.part == "log_bucket":
+        address = bucket_address({"bucket": f"arn:{run.answers.partition}:s3:::{resource.name}"})
+    elif resource.part == "central_role":
         others = dict.fromkeys(("user", "group", "managed_policy", "trust"))
-        address = iam_address({**others, "role": holder.name, "inline_policy": "account-onboarding"})
+        address = iam_address({**others, "role": resource.name, "inline_policy": "account-onboarding"})
     else:
-        address = resource_address({"arn": holder.name})
-    return _Named(holder, run.central_options(MODULE_OF[holder.part], holder.assume_role), address)
+        address = resource_address({"arn": resource.name})
+    return _Named(resource, run.central_options(MODULE_OF[resource.part], resource.assume_role), address)
 
 
 def _missing(error: TargetMissing, run: Run) -> list[PolicyEdit]:
+    """A resource that does not exist fails onboarding. Offboarding warns, and has no change to make there."""
     if run.answers.present:
         raise TaskError(f"{error} Check the name and the account, or create it first.")
     run.runtime.warn(f"{error} There is nothing to remove.")
@@ -115,25 +119,26 @@ def _central(
     found: FoundPolicy,
     target: Target,
     is_held_back: Callable[[str], bool],
-) -> Central:
-    """The credentials of the first variable that names it are used."""
+) -> CentralWork:
+    """`group` is all that name this policy. The first one's credentials are used."""
     first, aws = group[0], found.aws
-    part = first.by.part if isinstance(first.by, Holder) else GRANTS
+    part = first.by.part if isinstance(first.by, CentralResource) else GRANTS
     templates = [each.by for each in group if isinstance(each.by, Template)]
     sids = [each.sid for each in templates]
     if repeated := [sid for sid in sids if sids.count(sid) > 1]:
         raise TaskError(f"{VARIABLE}grants has {listing(repeated)} twice for {target.place.label}. Rename one.")
-    wish = None
+    desired = None
     if part != GRANTS:
-        wish = Wish(roster, Site(part, target.place.partition, target.place.arn), target.canon)
-        wish = replace(wish, is_held_back=is_held_back) if part == "central_role" else wish
-    edit = OnboardingEdit(roster, wish, templates, [], owners=(OWNER,))
+        desired = DesiredGrants(roster, CentralPolicy(part, target.place.partition, target.place.arn), target.canon)
+        if part == "central_role":
+            desired = replace(desired, is_held_back=is_held_back)
+    edit = OnboardingEdit(roster, desired, templates, claims=[], owners=(OWNER,))
     aws.runtime.subject = target.place.label
     lock = open_lock(first.options["lock"], aws, target)
     job = Job(edit, target, lock, aws.runtime, coverage_test(target, aws))
     guards = _guards(run.guards(first.options), roster)
     work = PolicyWork(job, aws, guards, wait_timeout(first.options), lambda error: list(_missing(error, run)))
-    return Central(part, edit, work, Progress(work))
+    return CentralWork(part, edit, work, Progress(work))
 
 
 def _guards(guards: Guards, roster: Roster) -> Guards:

@@ -10,26 +10,28 @@ from ..._onboarding import reminder
 from ..._onboarding.grants import ACCOUNT_ID
 from ..._onboarding.layouts import layout_of
 from ..._onboarding.own_prefix import allows_any_path
-from ..._onboarding.stored import the_roles
+from ..._onboarding.stored import onboarding_statements
 from ..._onboarding.values import VARIABLE
 from ..._policy.document import name_of, sid_of, statements_of
 from ..._policy.plan import Plan
-from .central import Central
+from .central import CentralWork
 from .run import Run
 
 
-def check_regions(central: list[Central], run: Run) -> None:
-    homes = _bucket_regions(central)
-    for key in (each.target.place for each in central if each.part == "kms_key" and run.answers.present):
-        if homes and key.region not in homes:
+def check_regions(central: list[CentralWork], run: Run) -> None:
+    if not run.answers.present:
+        return
+    bucket_regions = _bucket_regions(central)
+    for key in (each.target.place for each in central if each.part == "kms_key"):
+        if bucket_regions and key.region not in bucket_regions:
             raise TaskError(
-                f"The key is in {key.region} and the bucket in {listing(homes)}, but S3 can only use a key in the "
-                f"bucket's region. Name a key or replica in {listing(homes)}."
+                f"The key is in {key.region} and the bucket in {listing(bucket_regions)}, but S3 can only use a key "
+                f"in the bucket's region. Name a key or replica in {listing(bucket_regions)}."
             )
 
 
-def cautions(one: Central, plan: Plan, central: list[Central]) -> Iterator[str]:
-    """About one policy, whose plan has been carried out or is previewed."""
+def cautions(one: CentralWork, plan: Plan, central: list[CentralWork]) -> Iterator[str]:
+    """Warnings about one policy, whose plan has been carried out or is previewed."""
     roster = one.edit.roster
     yield from _still_naming(one, plan)
     yield from _about_organizations(one, plan)
@@ -52,27 +54,31 @@ ANY_PATH = (
 )
 
 
-def _bucket_regions(central: list[Central]) -> set[str]:
+def _bucket_regions(central: list[CentralWork]) -> set[str]:
     return {each.target.place.region or "" for each in central if each.part == "log_bucket"} - {""}
 
 
-def _still_naming(one: Central, plan: Plan) -> Iterator[str]:
+def _still_naming(one: CentralWork, plan: Plan) -> Iterator[str]:
     roster = one.edit.roster
     gone = one.edit.leavers(plan.before) if roster.answers.present else set(roster.listed)
-    for statement in statements_of(plan.after) if gone else ():
-        named = gone.intersection(ACCOUNT_ID.findall(json.dumps(statement).replace(one.site.arn, "")))
+    if not gone:
+        return
+    for statement in statements_of(plan.after):
+        named = gone.intersection(ACCOUNT_ID.findall(json.dumps(statement).replace(one.policy.arn, "")))
         # The role's own statements still name an account that it holds back.
-        if (named := named - one.edit.members_in(statement)) and sid_of(statement) != reminder.SID:
+        named -= one.edit.members_in(statement)
+        if named and sid_of(statement) != reminder.SID:
             yield (
                 f"Statement {name_of(statement)!r} still names {listing(named, most=5)}, and the role did not write "
                 "that. Ask its owner whether it should go."
             )
 
 
-def _about_organizations(one: Central, plan: Plan) -> Iterator[str]:
-    if not one.edit.wish or one.edit.roster.is_whole_organization:
+def _about_organizations(one: CentralWork, plan: Plan) -> Iterator[str]:
+    if not one.edit.desired or one.edit.roster.is_whole_organization:
         return
-    before, after = (set(map(layout_of, the_roles(statements_of(side)))) for side in (plan.before, plan.after))
+    before = {layout_of(sid) for sid in onboarding_statements(statements_of(plan.before))}
+    after = {layout_of(sid) for sid in onboarding_statements(statements_of(plan.after))}
     if "organization" in after:
         yield (
             "In the layout organization, every account of the organisation has access and no other has, listed or "
@@ -86,14 +92,15 @@ def _about_organizations(one: Central, plan: Plan) -> Iterator[str]:
         )
 
 
-def _about_the_topic(one: Central, encrypted_with: str, central: list[Central]) -> Iterator[str]:
+def _about_the_topic(one: CentralWork, encrypted_with: str, central: list[CentralWork]) -> Iterator[str]:
     topic = one.target
     sources = {source for each in one.edit.roster.listed.values() for source in each.sources}
-    homes, regions = _bucket_regions(central), {each.target.place.region for each in central if each.part == "topic"}
-    if homes and homes.isdisjoint(regions) and "config" in sources:
+    bucket_regions = _bucket_regions(central)
+    topic_regions = {each.target.place.region for each in central if each.part == "topic"}
+    if bucket_regions and bucket_regions.isdisjoint(topic_regions) and "config" in sources:
         yield (
-            f"The topic is in {topic.place.region} and the bucket in {listing(homes)}. AWS Config publishes only to a "
-            "topic in its own region, so name a topic for each region that records."
+            f"The topic is in {topic.place.region} and the bucket in {listing(bucket_regions)}. AWS Config publishes "
+            "only to a topic in its own region, so name a topic for each region that records."
         )
     encrypted = f"The topic {topic.place.arn} is encrypted with {encrypted_with}."
     if encrypted_with and "config" in sources:

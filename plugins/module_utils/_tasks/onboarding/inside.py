@@ -7,13 +7,13 @@ from dataclasses import replace
 
 from ..._errors import RoleDenied, TargetMissing, TaskError
 from ..._onboarding.profiles import Settings, name_in_lower_case
-from ..._onboarding.report import explained
+from ..._onboarding.report import problem_lines
 from ..._onboarding.roster import Roster
-from ..._onboarding.stored import grants_in, the_roles
+from ..._onboarding.stored import grants_in, onboarding_statements
 from ..._onboarding.values import VARIABLE
 from ..._pipeline.managed_policies import list_all, shared_listing
 from ..._policy.document import Policy, statements_of
-from .central import Central
+from .central import CentralWork
 from .members import AccountWork, Common, Visit, with_central_accounts_trusted
 from .run import IAM, Run
 
@@ -23,7 +23,7 @@ _Roles = dict[str, set[str]]
 
 
 def visits_to_listed(run: Run, roster: Roster) -> dict[str, Visit]:
-    """For onboarding. Raises if the access role seems to work nowhere."""
+    """A Visit for each account to onboard that has work inside. Raises if the access role seems to work nowhere."""
     if not run.answers.present:
         return {}
     visits = {account: Visit(run, account) for account, each in roster.listed.items() if _has_work(each, run)}
@@ -38,13 +38,16 @@ def visits_to_listed(run: Run, roster: Roster) -> dict[str, Visit]:
             problems = {visit.account: str(error) for visit, error in zip(sample, outcomes)}
             raise TaskError(
                 f"None of the {len(sample)} accounts that were tried can be entered. Check {VARIABLE}access_role."
-                f"\n{explained(problems)}"
+                f"\n{problem_lines(problems)}"
             )
     return visits
 
 
 def with_roles_as_spelled(roster: Roster, visits: Mapping[str, Visit], run: Run) -> Roster:
-    """The central policy needs a role's path and letter case: those given if an account has them, or else the usual."""
+    """The roster, with each role's path and letter case as IAM has them, which the central role's policy needs.
+
+    The given spelling is kept if any account has it. Otherwise the most common one is used.
+    """
 
     def look_up(visit: Visit) -> str:
         role = visit.role(roster.listed[visit.account].role)
@@ -60,16 +63,18 @@ def with_roles_as_spelled(roster: Roster, visits: Mapping[str, Visit], run: Run)
         is_mistyped = any(isinstance(each, TargetMissing) for each in theirs.values())
         if not found and (is_mistyped or len(theirs) == len(outcomes)):
             problems = {account: str(error) for account, error in theirs.items()}
-            raise TaskError(f"Cannot look up the role {role}.\n{explained(problems)}")
-        usual = max(dict.fromkeys(found), key=found.count) if found and role not in found else role
+            raise TaskError(f"Cannot look up the role {role}.\n{problem_lines(problems)}")
+        spelling = role
+        if found and role not in found:
+            spelling = max(dict.fromkeys(found), key=found.count)
         for account in theirs:
             if run.answers.single or not listed[account].role_has_path:
-                listed[account] = replace(listed[account], role=usual)
+                listed[account] = replace(listed[account], role=spelling)
     return replace(roster, listed=listed)
 
 
 def account_works(
-    run: Run, roster: Roster, visits: Mapping[str, Visit], central: list[Central], leavers: set[str]
+    run: Run, roster: Roster, visits: Mapping[str, Visit], central: list[CentralWork], leavers: set[str]
 ) -> Iterator[AccountWork]:
     """The central policies have been planned, and so tell which roles the accounts had and will have."""
     plans = [(each, each.record.plan) for each in central if each.part == "central_role" and each.record]
@@ -86,7 +91,7 @@ def account_works(
             # One that is dropped from the list may have come with another role than this run's.
             roles = (had or named) if run.answers.present else had | named
             taken = _to_take_back(roles, candidates, roster.all_settings)
-            work = AccountWork(Visit(run, account), common, None, [], taken)
+            work = AccountWork(Visit(run, account), common, settings=None, assumable=[], leaving_roles=taken)
             if not roles and common.central_roles:
                 work.runtime.warn(f"No role is known, so a trust statement may remain. Set {VARIABLE}account_role.")
             if common.central_roles or any(work.leaving_roles.values()):
@@ -103,11 +108,11 @@ def _has_work(settings: Settings, run: Run) -> bool:
     return settings.enter and bool(run.answers.has("central_role") or settings.attach or settings.detach)
 
 
-def _common(run: Run, central: list[Central], *, several: bool) -> Common:
-    roles = [each.site.arn for each in central if each.part == "central_role"]
+def _common(run: Run, central: list[CentralWork], *, several: bool) -> Common:
+    roles = [each.policy.arn for each in central if each.part == "central_role"]
     # One that has been deleted is still to be taken out of the trust policies.
     known = set(map(name_in_lower_case, roles))
-    named = (each.name for each in run.answers.holders if each.part == "central_role")
+    named = (each.name for each in run.answers.resources if each.part == "central_role")
     roles += [each for each in named if name_in_lower_case(each) not in known]
     guards = with_central_accounts_trusted(run.guards(run.inside_options), roles)
     needs_store = run.answers.lock_centrally and roles
@@ -115,9 +120,9 @@ def _common(run: Run, central: list[Central], *, several: bool) -> Common:
     return Common(roles, guards, shared_listing() if several else list_all, store)
 
 
-def _roles_in(central: Central, policy: Policy) -> _Roles:
+def _roles_in(central: CentralWork, policy: Policy) -> _Roles:
     roles: _Roles = {}
-    for grant in grants_in(central.site, the_roles(statements_of(policy)).values(), ""):
+    for grant in grants_in(central.policy, onboarding_statements(statements_of(policy)).values(), ""):
         roles.setdefault(grant.member if grant.member.isdigit() else "organization", set()).add(grant.what)
     return roles
 
@@ -127,13 +132,17 @@ def _roles_of(account: str, roles: _Roles) -> set[str]:
 
 
 def _to_take_back(roles: set[str], its_settings: list[Settings], known: list[Settings]) -> dict[str, list[str]]:
-    """A role loses the policies of the account's own settings if they name it, or else of any others that do.
+    """For each role, the managed policies to detach from it.
 
-    If none does, the account's settings had another name for the role then.
+    They are those of the account's own settings if these name the role, or else of any known settings that do. If none
+    does, the role has been renamed in the account's settings since, so those apply.
     """
     taken = {}
     for name, role in {name_in_lower_case(each): each for each in sorted(roles)}.items():
-        own, others = ([e for e in group if name_in_lower_case(e.role) == name] for group in (its_settings, known))
-        policies = (policy for each in own or others or its_settings for policy in (*each.attach, *each.detach))
+        own = [each for each in its_settings if name_in_lower_case(each.role) == name]
+        others = [each for each in known if name_in_lower_case(each.role) == name]
+        policies: list[str] = []
+        for settings in own or others or its_settings:
+            policies += [*settings.attach, *settings.detach]
         taken[role] = list(dict.fromkeys(policies))
     return taken

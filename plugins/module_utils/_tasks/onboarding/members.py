@@ -30,10 +30,12 @@ from .run import Run
 
 
 class Visit:
-    """The way into one account. It is tried once, however many steps need it."""
+    """The connection to one account, and its roles. Each is tried once, and a failure is kept for later steps."""
 
     def __init__(self, run: Run, account: str) -> None:
-        self.run, self.account, self.runtime = run, account, run.runner.own_runtime()
+        self.run = run
+        self.account = account
+        self.runtime = run.runner.own_runtime()
         self._entered: Aws | TaskError | None = None
         self._roles: dict[str, TrustPolicy | TargetMissing] = {}
 
@@ -92,12 +94,12 @@ class AccountWork:
 
     def apply(self, planned: list[Change], gate: Gate) -> Iterator[Change]:  # noqa: ARG002
         for piece, its_changes in zip(self.pieces, self._planned):
-            # A leaver is read anew: after this run, nothing may name it any more.
+            # A leaving account is read again, not taken from the plan: no later run would find what this one misses.
             yield from piece.apply(its_changes if self.settings else [], gate)
 
     @cached_property
     def pieces(self) -> list[Work]:
-        """A new role gets its part before an old one loses it."""
+        """In order: a new role gets its trust and policies before an old one loses them."""
         pieces: list[Work] = []
         if settings := self.settings:
             pieces += self._for_role(settings.role, settings.attach, settings.detach, present=True)
@@ -118,18 +120,21 @@ class AccountWork:
                 self._require_assumable(target.place.arn.partition(":role/")[2])
             store = common.store.entering(None, self.runtime) if common.store else aws
             lock = open_lock(run.inside_options["lock"], store, target, foreign=bool(common.store))
-            edit = TrustEdit(common.central_roles, present, run.answers.exclusive, target.canon, [])
+            edit = TrustEdit(
+                common.central_roles, present, overwrites=run.answers.exclusive, canon=target.canon, claims=[]
+            )
             yield PolicyWork(Job(edit, target, lock, self.runtime), aws, common.guards, timeout)
         if attach or detach:
             policies, entity = ManagedPolicies(aws, common.listing), Entity("role", role.rpartition("/")[2])
             yield AttachmentWork(aws, policies, [entity], attach, detach, common.guards, timeout)
 
     def _require_assumable(self, role: str) -> None:
-        for allowed in (each for each in self.assumable if role not in each):
-            raise TaskError(
-                f"Its role is {role}, but the central role may only assume {' or '.join(sorted(allowed))} there. "
-                f"Run the role once with {VARIABLE}account_id for it, which looks the role up."
-            )
+        for allowed in self.assumable:
+            if role not in allowed:
+                raise TaskError(
+                    f"Its role is {role}, but the central role may only assume {' or '.join(sorted(allowed))} there. "
+                    f"Run the role once with {VARIABLE}account_id for it, which looks the role up."
+                )
 
 
 def with_central_accounts_trusted(guards: Guards, central_roles: list[str]) -> Guards:

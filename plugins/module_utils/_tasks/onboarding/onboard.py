@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from ..._errors import RoleDenied, TaskError, listing
+from ..._errors import TaskError, listing
 from ..._findings.guards import Guards
 from ..._onboarding.answers import clean
 from ..._onboarding.layouts import PARTS, SOURCES
 from ..._onboarding.reminder import accounts_in_reminder, model_in_layout, reminder_edit
-from ..._onboarding.report import explained
+from ..._onboarding.report import problem_lines
 from ..._onboarding.roster import Roster
 from ..._onboarding.values import VARIABLE
 from ..._pipeline.gate import Gate
@@ -19,7 +19,7 @@ from ..._policy.claims import Edit
 from ..._reconcile.loop import foresee
 from ..._runtime import Runtime
 from ..task import Params, Result
-from .central import GRANTS, Central, find_central
+from .central import GRANTS, CentralWork, find_central
 from .delivery import check_regions
 from .inside import account_works, visits_to_listed, with_roles_as_spelled
 from .result import result_of
@@ -47,7 +47,7 @@ def onboard(params: Params, runtime: Runtime) -> Result:
 class _Onboarding:
     run: Run
     state: State
-    # The accounts whose own part has failed.
+    # The accounts in which the work has failed.
     _unfinished: set[str] = field(default_factory=set)
     _has_worked_inside: bool = False
 
@@ -63,7 +63,7 @@ class _Onboarding:
             run.runtime.warn(f"Offboarding takes away every log source, not only {', '.join(answers.usual.sources)}.")
         gate = Gate(answers.max_removals if answers.exclusive else None)
         self._plan(roster, gate)
-        self.state.has_passed = True
+        self.state.passed_review = True
         if not run.runtime.check_mode:
             self._apply(gate)
 
@@ -76,8 +76,8 @@ class _Onboarding:
         plan_all(central, run.runner, "Planning the central policies")
         _raise_first(central)
         if not any(each.part == "central_role" and each.work.guards.approved for each in state.central):
-            # Before any leaver is entered, since a list that was cut off has hundreds. With approved it is too early,
-            # as the central role's change can still shrink.
+            # Review now, before any leaving account is entered: a truncated list can drop hundreds. A central role
+            # with `approved` has to wait, as its change can still shrink, which gives it another id.
             _raise_first(review_all(central, gate))
         check_regions(state.central, run)
 
@@ -86,7 +86,7 @@ class _Onboarding:
         plan_all([each.progress for each in state.accounts], run.runner, "Planning inside the accounts")
         staying = [each for each in state.accounts if each.work.settings]
         if len(staying) == len(roster.listed) and all(each.progress.error for each in staying):
-            raise TaskError(f"No account's own part can be done.\n{explained(state.problems)}")
+            raise TaskError(f"None of the accounts can be onboarded.\n{problem_lines(state.problems)}")
         if self._note_unfinished():
             central_roles = [each.progress for each in state.central if each.part == "central_role"]
             plan_all(central_roles, run.runner, "Planning the central policies")
@@ -125,50 +125,58 @@ class _Onboarding:
         _raise_first(stage)
 
     def _note_unfinished(self) -> set[str]:
-        """A leaver that cannot be entered is let go, as it is often closed and would otherwise stay for ever."""
+        """A leaving account that cannot be entered counts as finished. It is often closed, and would stay for ever."""
         self._unfinished = {
             each.account
             for each in self.state.accounts
-            if each.progress.error and (each.work.settings or not isinstance(each.progress.error, RoleDenied))
+            if each.progress.error and (each.work.settings or not each.cannot_be_entered)
         }
         return self._unfinished
 
     def _is_held_back(self, member: str) -> bool:
+        """Whether the central role must keep its access to a leaving account or organisation."""
         if not member.isdigit():
             return bool(self._unfinished)
-        # One that another run has added since the plan has not been looked into.
+        # If another run has added the account since the plan, this run has not done the work inside it.
         is_new = member not in self.state.dropped and member not in self.state.listed
         return member in self._unfinished or (is_new and self._has_worked_inside and bool(self.state.accounts))
 
     def _set_reminder(self) -> None:
-        """For dropped accounts with work inside that no central role names."""
+        """Notes the dropped accounts that still have work inside, unless a central role's policy names them."""
         state = self.state
         to_finish = {each.account for each in state.accounts if each.has_work_left and each.account in state.dropped}
         for central in state.central:
             if central.part == "central_role" and central.record:
                 state.remembered |= central.edit.members(central.record.plan.before)
-        keepers = [each for each in state.central if each.part != GRANTS] or state.central
-        if (accounts := to_finish - state.remembered) and keepers:
-            try:
-                _write_reminder(keepers[-1], accounts, add=True)
-            except TaskError as error:
-                self.run.runtime.warn(f"Could not note which accounts are leaving. {error}")
-            else:
-                state.remembered |= accounts
-                state.reminded = {keepers[-1].site.arn: accounts}
+        accounts = to_finish - state.remembered
+        candidates = [each for each in state.central if each.part != GRANTS] or state.central
+        if not accounts or not candidates:
+            return
+        keeper = candidates[-1]
+        try:
+            _write_reminder(keeper, accounts, add=True)
+        except TaskError as error:
+            self.run.runtime.warn(f"Could not note which accounts are leaving. {error}")
+        else:
+            state.remembered |= accounts
+            state.reminded = {keeper.policy.arn: accounts}
 
     def _clear_reminders(self) -> None:
         state = self.state
         for central in state.central:
             stored = accounts_in_reminder(central.record.plan.before) if central.record else set()
-            noted = stored | state.reminded.get(central.site.arn, set())
+            noted = stored | state.reminded.get(central.policy.arn, set())
             if finished := noted.intersection({*state.listed, *state.dropped}) - self._unfinished:
                 _write_reminder(central, finished, add=False)
 
     def _require_still_listed(self) -> None:
-        """An exclusive run may have dropped an account while it had no part of its own for that run to take back."""
+        """Fails if another run has dropped an account while this one was working inside it.
+
+        That run found nothing inside to remove, so what this one has added would stay unnoticed.
+        """
         state = self.state
-        if not any(change.is_needed for each in state.accounts if each.work.settings for change in each.progress.done):
+        staying = [each for each in state.accounts if each.work.settings]
+        if not any(change.is_needed for each in staying for change in each.progress.done):
             return
         for central in state.central:
             if central.part == "central_role" or not central.record:
@@ -182,13 +190,13 @@ class _Onboarding:
                 )
 
 
-def _write_reminder(central: Central, accounts: set[str], *, add: bool) -> None:
-    """It gives no access, so no guard applies, and its findings are of no interest."""
+def _write_reminder(central: CentralWork, accounts: set[str], *, add: bool) -> None:
+    """The reminder gives no access, so no guard applies, and its findings are of no interest."""
     work, runner = central.work, Runner(central.work.runtime)
     if central.part == GRANTS:
         model = central.edit.templates[0].adding([work.aws.caller.account]).statement
     else:
-        model = model_in_layout(central.site)
+        model = model_in_layout(central.policy)
     job = replace(work.job, edit=reminder_edit(model, accounts, add=add), runtime=runner.own_runtime())
     carry_out_alone(replace(work, job=job, guards=Guards()), Runner(runner.own_runtime()), Gate())
 

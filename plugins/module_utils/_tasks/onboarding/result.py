@@ -13,8 +13,8 @@ from ..._onboarding import reminder, trust
 from ..._onboarding.cut_off import cut_off_sources
 from ..._onboarding.grants import OWNER
 from ..._onboarding.layouts import PARTS
-from ..._onboarding.report import Report, alike, explained, some
-from ..._onboarding.stored import the_roles
+from ..._onboarding.report import Report, group_by_text, name_accounts, problem_lines
+from ..._onboarding.stored import onboarding_statements
 from ..._onboarding.values import VARIABLE
 from ..._pipeline.pipeline import Progress, pass_on_warnings
 from ..._pipeline.policies import PolicyWork
@@ -26,7 +26,7 @@ from ..._runtime import Runtime
 from ..masking import Secrets
 from ..task import Result
 from . import shown
-from .central import GRANTS, Central
+from .central import GRANTS, CentralWork
 from .delivery import ANY_PATH, cautions, opens_any_path
 from .run import Run
 from .state import State
@@ -36,14 +36,16 @@ _ONE_TABLE = f"For one central table in place of one in each account, set {VARIA
 
 
 def result_of(state: State, run: Run) -> Result:
-    """It has `msg` if the run has failed."""
+    """The task's result, which has `msg` if the run has failed."""
     answers, runtime = run.answers, run.runtime
-    # As release 1.0.0 published them, and the later ones only where they are used.
+    # Release 1.0.0 always published its parts. The event bus and grants came later, and appear only if they are used.
     parts = [each for each in PARTS if each != "event_bus" or answers.has(each)]
-    parts += ["account_role", "managed_policies", *([GRANTS] if answers.grants else [])]
+    parts += ["account_role", "managed_policies"]
+    if answers.grants:
+        parts.append(GRANTS)
     report = Report(state.listed, parts, answers.present, runtime.check_mode, has_stopped=state.error is not None)
     report.failed_accounts = sorted(state.problems)
-    if state.has_passed:
+    if state.passed_review:
         for central in state.central:
             _report_central(central, state, report, runtime)
         _report_accounts(state, report)
@@ -56,7 +58,7 @@ def result_of(state: State, run: Run) -> Result:
     # Markdown respells some characters, so secrets are taken out before.
     mask = Secrets(run.params).masked
     result["plan"] = shown.markdown(state, [masked(each, mask) for each in entries], report.cut_off)
-    if state.has_passed and runtime.diff_mode and (diffs := shown.diffs(state, _in_effect(entries, state, runtime))):
+    if state.passed_review and runtime.diff_mode and (diffs := shown.diffs(state, _in_effect(entries, state, runtime))):
         result["diff"] = diffs
     if message := _failure(state, changed=result["changed"] and not runtime.check_mode):
         result["msg"] = message
@@ -67,36 +69,38 @@ def _failure(state: State, *, changed: bool) -> str:
     problems = state.problems
     if state.error:
         opening, newline, rest = str(state.error).replace(" Nothing was changed.", "").partition("\n")
-        outcome = "Some changes were made. Mend the cause and run it again." if changed else "Nothing was changed."
-        also = f"\n{explained(problems)}" if problems and state.has_passed else ""
+        outcome = "Some changes were made. Fix the cause and run it again." if changed else "Nothing was changed."
+        also = f"\n{problem_lines(problems)}" if problems and state.passed_review else ""
         return f"{opening} {outcome}{newline}{rest}{also}"
     if not problems:
         return ""
-    forgotten = sorted(problems.keys() & state.dropped - state.remembered)
-    advice = f" No later run will find {some(forgotten)}, unless it is named with {VARIABLE}state: absent."
+    forgotten = sorted(problems.keys() & (state.dropped - state.remembered))
     is_real_run = not any(each.work.runtime.check_mode for each in state.accounts)
+    advice = ""
+    if forgotten and is_real_run:
+        advice = f" No later run will find {name_accounts(forgotten)}, unless it is named with {VARIABLE}state: absent."
     return (
         f"{len(problems)} of {len({*state.listed, *state.dropped})} accounts are not done. They do not stop the "
-        f"others, so mend the cause and run it again.{advice if forgotten and is_real_run else ''}\n"
-        f"{explained(problems)}"
+        f"others, so fix the cause and run it again.{advice}\n"
+        f"{problem_lines(problems)}"
     )
 
 
-def _report_central(central: Central, state: State, report: Report, runtime: Runtime) -> None:
+def _report_central(central: CentralWork, state: State, report: Report, runtime: Runtime) -> None:
     pass_on_warnings(central.progress, runtime)
     edit = next((each for each in central.progress.in_effect if isinstance(each, PolicyEdit)), None)
     if edit is None:
         return
     plan, roster = edit.plan, central.edit.roster
     is_the_only_one = sum(each.part == central.part for each in state.central) == 1
-    name = central.part if is_the_only_one and central.part != GRANTS else f"{central.part} {central.site.arn}"
+    name = central.part if is_the_only_one and central.part != GRANTS else f"{central.part} {central.policy.arn}"
     for change in plan.changes:
         part = GRANTS if belongs_to(change.sid, OWNER) else central.part
         accounts = central.edit.accounts_that_differ(change.before, change.after)
         report.add(part, change.sid, accounts or state.listed)
     report.left |= central.edit.leavers(plan.before) - central.edit.members(plan.after)
-    if central.edit.wish and (held := the_roles(statements_of(plan.after))):
-        report.layouts[name] = central.edit.wish.layout(held)
+    if central.edit.desired and (held := onboarding_statements(statements_of(plan.after))):
+        report.layouts[name] = central.edit.desired.layout(held)
     if noted := reminder.accounts_in_reminder(plan.before).intersection({*state.listed, *state.dropped}):
         report.add(central.part, reminder.SID, noted - state.problems.keys())
         report.left |= noted & state.dropped
@@ -105,10 +109,11 @@ def _report_central(central: Central, state: State, report: Report, runtime: Run
         runtime.warn(central.work.runtime.naming_the_subject(warning))
     if opens_any_path(plan):
         runtime.warn(ANY_PATH)
-    for each in cut_off_sources(central.site, plan.after, roster) if roster.answers.present else ():
-        text = f"In {edit.label}, the Deny {each.sids} stops {each.source} for {some(each.accounts)}."
-        report.cut_off.append(text)
-        runtime.warn(f"{text} The role's statements cannot overrule it. Ask its owner to exempt that service.")
+    if roster.answers.present:
+        for each in cut_off_sources(central.policy, plan.after, roster):
+            text = f"In {edit.label}, the Deny {each.sids} stops {each.source} for {name_accounts(each.accounts)}."
+            report.cut_off.append(text)
+            runtime.warn(f"{text} The role's statements cannot overrule it. Ask its owner to exempt that service.")
     if edit.is_needed:
         report.change_ids.append(str(edit.review.change_id))
         report.access[name] = access_lines([with_names(entry_of(edit), state.names)])
@@ -118,7 +123,8 @@ def _report_central(central: Central, state: State, report: Report, runtime: Run
 def _report_accounts(state: State, report: Report) -> None:
     changes: list[Change] = []
     for each in state.accounts:
-        changes += (its_changes := _made(each.progress))
+        its_changes = _made(each.progress)
+        changes += its_changes
         for change in its_changes:
             if isinstance(change, Attachment):
                 report.add("managed_policies", change.policy_arn, [each.account])
@@ -126,9 +132,8 @@ def _report_accounts(state: State, report: Report) -> None:
                 for sid in change.plan.sids:
                     report.add("account_role", sid, [each.account])
     report.change_ids += [str(change.review.change_id) for change in changes]
-    report.findings["accounts"] = [asdict(each) for change in changes for each in change.review.findings][
-        :_MOST_FINDINGS
-    ]
+    findings = [each for change in changes for each in change.review.findings]
+    report.findings["accounts"] = [asdict(each) for each in findings[:_MOST_FINDINGS]]
     for group in equal_changes([replace(entry_of(each), joining=[], leaving=[]) for each in changes]):
         report.access.setdefault("accounts", []).extend([f"{escaped(where(group))}:", *access_lines(group)])
 
@@ -149,42 +154,49 @@ def _made(progress: Progress) -> list[Change]:
 def _warn_of_accounts(state: State, run: Run) -> None:
     texts = []
     for each in state.accounts:
-        warnings = [*each.work.runtime.warnings, *(w for change in each.progress.in_effect for w in change.warnings)]
-        edits = (e for e in each.progress.in_effect if isinstance(e, PolicyEdit) and not each.work.settings)
-        if others := [sid for e in edits for sid in by_sid(e.plan.after) if sid.startswith(trust.SID_START)]:
+        warnings = list(each.work.runtime.warnings)
+        for change in each.progress.in_effect:
+            warnings += change.warnings
+        if not each.work.settings and (others := _trust_sids_left(each.progress)):
             warnings.append(
                 f"Its role still trusts another central role, through {listing(others)}. To take that back too, "
                 f"offboard it with that {VARIABLE}central_role."
             )
-        if each.is_shut and each.account in state.dropped:
+        if each.cannot_be_entered and each.account in state.dropped:
             warnings.append(
-                "It has left the central policies, but its own part could not be taken back. Later runs will not try "
-                f"again, unless they name it with {VARIABLE}state: absent. {each.progress.error}"
+                "It has left the central policies, but its trust statement and managed policies could not be removed. "
+                f"Later runs will not try again, unless they name it with {VARIABLE}state: absent. "
+                f"{each.progress.error}"
             )
         texts += [(each.account, warning) for warning in dict.fromkeys(warnings)]
-    for text, accounts in alike(texts).items():
+    for text, accounts in group_by_text(texts).items():
         if not text.startswith(CREATED):
-            run.runtime.warn(f"In {some(accounts)}: {text}")
+            run.runtime.warn(f"In {name_accounts(accounts)}: {text}")
         elif run.answers.lock_centrally:
             run.runtime.warn(text)
         else:
-            run.runtime.warn(f"In {some(accounts)}: {text} {_ONE_TABLE}")
+            run.runtime.warn(f"In {name_accounts(accounts)}: {text} {_ONE_TABLE}")
+
+
+def _trust_sids_left(progress: Progress) -> list[str]:
+    edits = [each for each in progress.in_effect if isinstance(each, PolicyEdit)]
+    return [sid for edit in edits for sid in by_sid(edit.plan.after) if sid.startswith(trust.SID_START)]
 
 
 def _warn_of_lock_tables(state: State, run: Run) -> None:
     if not run.runtime.check_mode:
         return
     central = _tables_to_create((each.work, each.work.aws) for each in state.central if _made(each.progress))
-    inside = _tables_to_create(
-        (piece, each.work.common.store or piece.aws)
-        for each in state.accounts
-        if any(isinstance(change, PolicyEdit) for change in _made(each.progress))
-        for piece in each.work.pieces
-        if isinstance(piece, PolicyWork)
-    )
+    inside: set[tuple[str, str]] = set()
+    for account in state.accounts:
+        if any(isinstance(change, PolicyEdit) for change in _made(account.progress)):
+            works = [piece for piece in account.work.pieces if isinstance(piece, PolicyWork)]
+            inside |= _tables_to_create((work, account.work.common.store or work.aws) for work in works)
     if tables := central | inside:
         count = f"{len(tables)} lock tables" if len(tables) > 1 else "1 lock table"
-        places = "; ".join(f"{table} for {some(accounts)}" for table, accounts in alike(sorted(tables)).items())
+        places = "; ".join(
+            f"{table} for {name_accounts(accounts)}" for table, accounts in group_by_text(sorted(tables)).items()
+        )
         offer = f" {_ONE_TABLE}" if len(inside - central) > 1 else ""
         run.runtime.warn(f"The real run will create {count}, on demand: {places}.{offer}")
 

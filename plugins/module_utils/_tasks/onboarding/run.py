@@ -44,11 +44,14 @@ class Run:
         # So that a bad option fails before any request.
         for options in (*(self.central_options(module) for module in MODULES), self.inside_options):
             self.guards(options)
-            for outer in (
-                (self.params, *self.params["by_module"].values()) if "refuse" in self.params["answers"] else ()
-            ):
-                if dropped := dropped_refusals(outer.get("refuse"), options, "the play's"):
-                    self.runtime.warn(f"{VARIABLE}refuse: {dropped}")
+            if "refuse" in self.params["answers"]:
+                self._warn_of_dropped_refusals(options)
+
+    def _warn_of_dropped_refusals(self, options: Params) -> None:
+        """The role's `refuse` replaces the play's, and so can switch off one of its guards."""
+        for outer in (self.params, *self.params["by_module"].values()):
+            if dropped := dropped_refusals(outer.get("refuse"), options, "the play's"):
+                self.runtime.warn(f"{VARIABLE}refuse: {dropped}")
 
     def central_options(self, module: str, assume_role: str = "") -> Params:
         """`assume_role` is that of one central resource, which can be in any account."""
@@ -77,6 +80,7 @@ class Run:
 
     @cached_property
     def start(self) -> Aws:
+        """The connection from which the accounts are entered."""
         return self.without_a_role(self.inside_options)
 
     def enter(self, account: str, runtime: Runtime) -> Aws:

@@ -8,22 +8,22 @@ from dataclasses import replace
 
 from ..._changes.records import Attachment, PolicyEdit
 from ..._changes.render import Diff, attachments_diff, followed_by, shown_diff
-from ..._onboarding.report import alike, some, with_ids_side_by_side
+from ..._onboarding.report import group_by_text, name_accounts, with_ids_side_by_side
 from ..._policy.describe import describe
 from ..._policy.document import Statement
 from ..._policy.lists import with_values
 from ..._report.entries import Entry, with_names
 from ..._report.formats import as_markdown, as_text
-from .central import Central
+from .central import CentralWork
 from .state import Account, State
 
 
-def central_entries(central: Central, state: State) -> list[Entry]:
+def central_entries(central: CentralWork, state: State) -> list[Entry]:
     return [with_names(each, state.names) for each in central.progress.entries()]
 
 
 def account_entries(account: Account, state: State) -> list[Entry]:
-    """The central role is named there, but it is the account that joins or leaves."""
+    """Without `joining` and `leaving`, which would name the central role's account and not this one."""
     return [with_names(replace(each, joining=[], leaving=[]), state.names) for each in account.progress.entries()]
 
 
@@ -37,21 +37,27 @@ def markdown(state: State, entries: list[Entry], cut_off: list[str]) -> str:
     if state.error:
         warnings.append("The run has failed, so this may not be all. The job's output has the reason.")
     if state.problems:
-        warnings.append(f"The own part of {some(sorted(state.problems))} cannot be done, and may be missing here.")
+        warnings.append(
+            f"The work inside {name_accounts(sorted(state.problems))} cannot be done, and may be missing here."
+        )
     return as_markdown(entries, warnings)
 
 
 def diffs(state: State, entries: list[Entry]) -> list[Diff]:
-    """The report follows the last one."""
+    """All diffs of the run, with the report after the last."""
     found = [*_central_diffs(state), *_account_diffs(state.accounts)]
-    return [*found[:-1], followed_by(found[-1], as_text(entries))] if found else []
+    if found:
+        found[-1] = followed_by(found[-1], as_text(entries))
+    return found
 
 
 def _central_diffs(state: State) -> Iterator[Diff]:
     """Policies in which accounts only come and go share one diff."""
     by_members: dict[tuple[frozenset[str], frozenset[str]], list[str]] = {}
     for central in state.central:
-        for edit in (each for each in central.progress.in_effect if isinstance(each, PolicyEdit) and each.is_needed):
+        for edit in central.progress.in_effect:
+            if not isinstance(edit, PolicyEdit) or not edit.is_needed:
+                continue
             label = edit.label.removeprefix("the ")
             before, after = central.edit.members(edit.plan.before), central.edit.members(edit.plan.after)
             if _only_members_change(central, edit, before ^ after):
@@ -59,13 +65,16 @@ def _central_diffs(state: State) -> Iterator[Diff]:
             else:
                 sides = describe(edit.plan, edit.canon, all_shared=True)
                 yield shown_diff(label, with_ids_side_by_side(sides.before), with_ids_side_by_side(sides.after))
-    for members, labels in by_members.items():
+    for (leaving, joining), labels in by_members.items():
         header = f"accounts in the {labels[0]}" if len(labels) == 1 else f"accounts in {len(labels)} central policies"
-        leaving, joining = ("".join(f"  {account}\n" for account in sorted(each)) for each in members)
-        yield shown_diff(header, with_ids_side_by_side(leaving), with_ids_side_by_side(joining))
+        yield shown_diff(header, _id_lines(leaving), _id_lines(joining))
 
 
-def _only_members_change(central: Central, edit: PolicyEdit, accounts: set[str]) -> bool:
+def _id_lines(accounts: frozenset[str]) -> str:
+    return with_ids_side_by_side("".join(f"  {account}\n" for account in sorted(accounts)))
+
+
+def _only_members_change(central: CentralWork, edit: PolicyEdit, accounts: set[str]) -> bool:
     def without_members(statement: Statement) -> Statement:
         for path in central.edit.member_lists(statement):
             statement = with_values(statement, path, [])
@@ -85,9 +94,9 @@ def _only_members_change(central: Central, edit: PolicyEdit, accounts: set[str])
 def _account_diffs(accounts: list[Account]) -> Iterator[Diff]:
     """Accounts with the same change share one diff."""
     texts = ((each.account, json.dumps(diff)) for each in accounts for diff in _diffs_of(each))
-    for text, ids in alike(texts).items():
+    for text, ids in group_by_text(texts).items():
         diff = json.loads(text)
-        yield shown_diff(f"{diff['before_header']} in {some(ids)}", diff["before"], diff["after"])
+        yield shown_diff(f"{diff['before_header']} in {name_accounts(ids)}", diff["before"], diff["after"])
 
 
 def _diffs_of(account: Account) -> Iterator[Diff]:

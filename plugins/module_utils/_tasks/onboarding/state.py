@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from ..._errors import RoleDenied, TaskError
 from ..._frozen import frozen
 from ..._pipeline.pipeline import Progress
-from .central import Central
+from .central import CentralWork
 from .members import AccountWork
 
 
@@ -22,12 +22,12 @@ class Account:
         return self.work.visit.account
 
     @property
-    def is_shut(self) -> bool:
+    def cannot_be_entered(self) -> bool:
         return isinstance(self.progress.error, RoleDenied)
 
     @property
     def has_work_left(self) -> bool:
-        has_failed = bool(self.progress.error) and not self.is_shut
+        has_failed = bool(self.progress.error) and not self.cannot_be_entered
         return has_failed or any(change.is_needed for change in self.progress.not_done)
 
 
@@ -36,17 +36,17 @@ class State:
     listed: list[str]
     # By account, where they are known.
     names: Mapping[str, str] = field(default_factory=dict)
-    # Those that an exclusive list no longer has.
+    # The accounts that an exclusive list no longer has.
     dropped: set[str] = field(default_factory=set)
-    central: list[Central] = field(default_factory=list)
+    central: list[CentralWork] = field(default_factory=list)
     accounts: list[Account] = field(default_factory=list)
     # Whether the plan has passed the gate.
-    has_passed: bool = False
+    passed_review: bool = False
     # The accounts that a later run would find in a central policy.
     remembered: set[str] = field(default_factory=set)
     # By the ARN of a central resource, the accounts that this run has put into the reminder there.
     reminded: dict[str, set[str]] = field(default_factory=dict)
-    # One that has stopped the run.
+    # The error that has stopped the run, if any.
     error: TaskError | None = None
 
     @property
@@ -55,5 +55,5 @@ class State:
         return {
             each.account: str(each.progress.error).replace(" Nothing was changed.", "")
             for each in self.accounts
-            if each.progress.error and not (each.is_shut and each.account in self.dropped)
+            if each.progress.error and not (each.cannot_be_entered and each.account in self.dropped)
         }

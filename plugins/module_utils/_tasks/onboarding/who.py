@@ -29,11 +29,15 @@ def find_accounts(run: Run) -> Roster:
                 f"The accounts are in {organization}, but {VARIABLE}organization_id is {answers.organization_id}."
             )
     by_profile: dict[str, Settings | None] = {}
-    for profile in answers.profiles if accounts else ():
-        in_units = [each["Id"] for each in active_accounts(connection(), profile.units)] if profile.units else []
-        for account in (*profile.accounts, *in_units):
-            by_profile.setdefault(account, profile.settings)
-    listed = {account: settings for account in accounts if (settings := by_profile.get(account, answers.usual))}
+    if accounts:
+        for profile in answers.profiles:
+            in_units = [each["Id"] for each in active_accounts(connection(), profile.units)] if profile.units else []
+            for account in (*profile.accounts, *in_units):
+                by_profile.setdefault(account, profile.settings)
+    listed = {}
+    for account in accounts:
+        if settings := by_profile.get(account, answers.usual):
+            listed[account] = settings
     if not answers.present and (skipped := set(accounts) - listed.keys()):
         run.runtime.warn(
             f"{listing(skipped)} is not offboarded, because a profile skips it. Any access that it has stays. To "
@@ -46,8 +50,8 @@ def find_accounts(run: Run) -> Roster:
 
 
 def _connection(run: Run) -> Aws:
-    """If a play's module_defaults give all central policies the same credentials, those are the run's own."""
-    modules = sorted({MODULE_OF[each.part] for each in run.answers.holders})
+    """For AWS Organizations. If module_defaults give all central policies the same credentials, it uses those."""
+    modules = sorted({MODULE_OF[each.part] for each in run.answers.resources})
     defaults = [run.params["by_module"].get(module, {}) for module in modules]
     if defaults and defaults[0] and all(each == defaults[0] for each in defaults):
         return run.without_a_role(run.central_options(modules[0]))

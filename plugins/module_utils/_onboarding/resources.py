@@ -18,7 +18,8 @@ _SERVICES = {
 
 
 @frozen
-class Holder:
+class CentralResource:
+    # The role's variable that names it.
     part: str
     # An ARN, or the name of a bucket or role.
     name: str
@@ -26,20 +27,26 @@ class Holder:
     assume_role: str = ""
 
 
-def parse_holders(part: str, value: object) -> list[Holder]:
-    holders = []
+def parse_resources(part: str, value: object) -> list[CentralResource]:
+    resources = []
     for item in values.items(value):
-        if not isinstance(item, str) and not isinstance(item, Mapping) and not isinstance(item, int):
+        if not isinstance(item, (str, Mapping, int)):
             raise TaskError("Each item must be a name, an ARN, or a mapping with arn and assume_role.")
         if isinstance(item, Mapping):
             given = values.mapping(item, ("arn", "assume_role"))
             role = values.role_to_assume(given["assume_role"]) if "assume_role" in given else ""
-            holders.append(Holder(part, _checked(part, values.text_of(given.get("arn"))), role))
+            resources.append(CentralResource(part, _checked(part, values.text_of(given.get("arn"))), role))
         else:
-            # A role's name can hold a comma.
-            names = re.split("[\r\n]" if part == "central_role" else "[,\r\n]", values.text_of(item))
-            holders += [Holder(part, _checked(part, each.strip())) for each in [*filter(str.strip, names)] or [""]]
-    return holders
+            resources += [CentralResource(part, _checked(part, name)) for name in _names_in(values.text_of(item), part)]
+    return resources
+
+
+def _names_in(text: str, part: str) -> list[str]:
+    """A blank text gives one empty name, which `_checked` then refuses."""
+    # A role's name can hold a comma.
+    separators = "[\r\n]" if part == "central_role" else "[,\r\n]"
+    names = [each.strip() for each in re.split(separators, text) if each.strip()]
+    return names or [""]
 
 
 def _checked(part: str, name: str) -> str:
@@ -47,6 +54,8 @@ def _checked(part: str, name: str) -> str:
         raise TaskError("An item has no name or arn. Check the variable that it comes from.")
     if part == "log_bucket":
         return bucket_name(name, "It")
-    if part in _SERVICES and not re.match(f"arn:[^:]+:{_SERVICES[part][0]}:", name):
-        raise TaskError(f"It must be the ARN of {_SERVICES[part][1]}.")
+    if part in _SERVICES:
+        service, noun = _SERVICES[part]
+        if not re.match(f"arn:[^:]+:{service}:", name):
+            raise TaskError(f"It must be the ARN of {noun}.")
     return name

@@ -13,7 +13,9 @@ _PROGRESS_EVERY_SECONDS = 30
 _LONGEST_OUTAGE_SECONDS = 60
 
 
-class Patience:
+class LockWait:
+    """Times a task's wait for the lock, reports on it, and ends it at `lock.timeout`."""
+
     def __init__(self, job: Job) -> None:
         self._job = job
         self._clock = job.runtime.clock
@@ -50,11 +52,11 @@ class Patience:
         self._pauses.append((now, reason))
 
     def report(self) -> None:
-        """Names the reason that took the most time."""
+        """After a long wait, warns with the reason that took the most time."""
         seconds: dict[str, float] = {}
         ends = [start for start, _reason in self._pauses[1:]] + [self._last_look]
         for (start, reason), end in zip(self._pauses, ends):
             seconds[reason] = seconds.get(reason, 0) + end - start
         if (waited := sum(seconds.values())) >= _LONG_WAIT_SECONDS:
-            reason = max(seconds, key=seconds.__getitem__)
+            reason = max(seconds, key=lambda each: seconds[each])
             self._job.runtime.warn(f"Waited {waited:.0f} s for {self._job.label}: {reason}.")
