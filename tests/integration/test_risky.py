@@ -172,3 +172,18 @@ def test_an_item_that_drops_a_code_of_the_tasks_warns(run, bucket):
     assert warned(result, "lockout is no longer refused")
     item["accept"] = "lockout"
     assert run("policy_set", policies=[item], refuse=["public", "lockout"], check=True)["warnings"] == []
+
+
+def test_a_refusal_states_each_finding_once(run, bucket):
+    result = run.attempt(bucket, statement=anyone(Action="s3:GetObjekt"), refuse="mistake")
+    assert result["findings"]
+    assert [result["msg"].count(each["message"]) for each in result["findings"]] == [1] * len(result["findings"])
+
+
+def test_a_finding_that_is_not_refused_stays_in_the_refusal(run, bucket):
+    message = run.fails(bucket, statement=anyone(), approved=[])
+    assert "\nPUBLIC: " in message
+
+
+def test_a_refusal_says_that_a_plan_is_a_list_of_approvals(run, bucket):
+    assert "A plan given in SHAREDPOLICY_APPROVED is such a list." in run.fails(bucket, statement=anyone(), approved=[])
