@@ -27,7 +27,7 @@ options:
     aliases: [aws_profile]
   region:
     description:
-      - Defaults to E(AWS_REGION), then E(AWS_DEFAULT_REGION), then the profile's region.
+      - The AWS region. Defaults to E(AWS_REGION), then E(AWS_DEFAULT_REGION), then the profile's region.
       - Needed for a Logs resource policy, the ECR registry and a permission set, and outside the C(aws) partition when
         the task names no ARN. Any other policy and its lock are reached in their own region.
     type: str
@@ -46,7 +46,7 @@ options:
   aws_config:
     description:
       - Arguments for botocore's C(Config), such as C(proxies).
-      - C(retries) is ignored and timeouts can only be shortened, since a write has to be one request within its lease.
+      - C(retries) is ignored and timeouts can only be shortened, since a write has to end while the task has the lock.
     type: dict
   debug_botocore_endpoint_logs:
     description:

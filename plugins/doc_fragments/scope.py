@@ -26,7 +26,9 @@ options:
     type: raw
     version_added: 1.2.0
   organization:
-    description: In place of O(accounts), V(true) for all active accounts of the organisation, or the ids of units.
+    description:
+      - In place of O(accounts), V(true) for all active accounts of the organisation, or the ids of organisational
+        units.
     type: raw
     version_added: 1.2.0
   access_role:

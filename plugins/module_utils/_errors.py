@@ -20,7 +20,7 @@ class TargetMissing(TaskError):
 
 
 class Refused(TaskError):
-    """A guard stops the change with this `deed`. `by` names the options, as in "refuse: public"."""
+    """A guard has stopped a change. `deed` says which change, and `by` which guards, as in "refuse: public"."""
 
     def __init__(self, message: str, deed: str, by: list[str], **fields: object) -> None:
         super().__init__(message, **fields)
@@ -33,7 +33,10 @@ class RoleDenied(TaskError):
 
 
 class StoreError(TaskError):
-    """The lock store or its record cannot be used: for now (`passing`), by this caller (`denied`), or at all."""
+    """The lock store or its record cannot be used.
+
+    `passing` means that a retry may work, and `denied` that the caller lacks a permission.
+    """
 
     def __init__(self, message: str, *, passing: bool = False, denied: bool = False) -> None:
         super().__init__(message)
@@ -46,7 +49,7 @@ class Refusal(enum.Enum):
 
     BUSY = enum.auto()
     PRINCIPAL = enum.auto()
-    # The service gives no reason, and an unknown principal is one that it could have.
+    # The service gives no reason. An unknown principal is one possible cause.
     UNEXPLAINED = enum.auto()
     TOO_LARGE = enum.auto()
     FINAL = enum.auto()
@@ -76,11 +79,16 @@ def listing(names: Iterable[str], most: int = 20) -> str:
 
 
 def escaped(text: str) -> str:
-    """Text from a policy or from AWS, such that it cannot pass for another line or steer a terminal."""
-    return text if text.isprintable() else "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+    """Escapes control characters, so that text from a policy or from AWS cannot fake a line or steer a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def first_lines(messages: Iterable[str], most: int = 10) -> str:
     """Several errors for one message: a line for each, and cut short when there are many."""
     lines = [message.partition("\n")[0] for message in messages]
-    return "\n".join(lines[:most] + ([f"And {len(lines) - most} more."] if len(lines) > most else []))
+    shown = lines[:most]
+    if len(lines) > most:
+        shown.append(f"And {len(lines) - most} more.")
+    return "\n".join(shown)

@@ -29,7 +29,8 @@ def frozen(cls: Class) -> Class:
     names = tuple(each.name for each in fields)
     defaults = {each.name: each.default for each in fields if each.default is not dataclasses.MISSING}
     factories = {each.name: each.default_factory for each in fields if callable(each.default_factory)}
-    all_names, check = frozenset(names), getattr(cls, "__post_init__", None)
+    all_names = frozenset(names)
+    post_init = getattr(cls, "__post_init__", None)
 
     def initialise(self: Any, /, *positional: Any, **named: Any) -> None:
         values = {**defaults, **dict(zip(names, positional)), **named}
@@ -40,8 +41,8 @@ def frozen(cls: Class) -> Class:
         if values.keys() != all_names or len(positional) > len(names) or is_given_twice:
             raise TypeError(f"{cls.__name__} takes {', '.join(names)}, each once.")
         self.__dict__.update({name: values[name] for name in names})
-        if check:
-            check(self)
+        if post_init:
+            post_init(self)
 
     def values_of(self: Any) -> tuple[Any, ...]:
         return tuple(self.__dict__[name] for name in names)

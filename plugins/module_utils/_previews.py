@@ -15,7 +15,10 @@ DIRECTORY_VARIABLE = "_SHAREDPOLICY_PREVIEWS"
 
 
 class Previews:
-    """The state of a policy or an attachment is text, and None if there is none. One task's threads share this."""
+    """The previewed state of each policy and attachment, in one file for each. One task's threads share this.
+
+    A state is text, or None if the policy or attachment does not exist.
+    """
 
     def __init__(self, directory: str) -> None:
         self._directory = Path(directory) if directory else None
@@ -31,25 +34,31 @@ class Previews:
         return self._directory is not None
 
     def after_earlier_tasks(self, key: str, state: str | None, digest: str) -> str | None:
-        """`state` is what AWS has, and `digest` tells it from others. If AWS has changed since, its word counts."""
+        """The state that earlier tasks would have left. `state` is what AWS has now, and `digest` is its digest.
+
+        An earlier preview is ignored if AWS has changed since it was made.
+        """
         if not self._directory or not key:
             return state
         self._in_aws[key] = digest
         path = _file_for(key, self._directory)
-        earlier = json.loads(path.read_bytes()) if path.exists() else None
-        return earlier["state"] if earlier and earlier["in_aws"] == digest else state
+        if not path.exists():
+            return state
+        earlier = json.loads(path.read_bytes())
+        return earlier["state"] if earlier["in_aws"] == digest else state
 
     def note(self, key: str, state: str | None) -> None:
+        """Records the state that this task would leave. Later tasks see it only after `keep`."""
         if key in self._in_aws:
             self._previewed[key] = state
 
     def keep(self) -> None:
-        """For a task that has passed."""
+        """Saves the noted states for later tasks. Call it only if this task has passed."""
         if not self._directory:
             return
         for key, state in self._previewed.items():
             self._directory.mkdir(mode=0o700, exist_ok=True)
-            # Another host's task may be reading it.
+            # Written and then renamed, as another host's task may be reading the file.
             draft = self._directory / f"draft-{os.getpid()}"
             draft.write_text(json.dumps({"in_aws": self._in_aws[key], "state": state}), "utf-8")
             draft.replace(_file_for(key, self._directory))

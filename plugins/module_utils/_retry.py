@@ -1,4 +1,4 @@
-"""The one loop for all that is tried again."""
+"""The retry loop that all other code uses."""
 
 from __future__ import annotations
 
@@ -35,16 +35,18 @@ def retry(
     before_pause: Callable[[Retry], None] = lambda _retry: None,
     waiting_for: str = "",
 ) -> T:
-    """Repeat `step` until it is done. The pauses grow and are random, so that rivals drift apart.
+    """Repeat `step` until it is done. The pauses grow and are random, so that competing runs drift apart.
 
-    `waiting_for` is for a wait that can be long enough to need a word to the user.
+    With `waiting_for`, a long wait prints "Waiting for ..." now and then.
     """
     started = runtime.clock.monotonic()
     tries = 0
     while isinstance(outcome := step(), Retry):
         tries += 1
         if tries >= outcome.tries or runtime.clock.monotonic() - started >= outcome.seconds:
-            raise outcome.reason if isinstance(outcome.reason, TaskError) else TaskError(outcome.reason)
+            if isinstance(outcome.reason, TaskError):
+                raise outcome.reason
+            raise TaskError(outcome.reason)
         before_pause(outcome)
         if waiting_for and runtime.clock.monotonic() - started >= PROGRESS_EVERY_SECONDS:
             runtime.progress_now_and_then(f"Waiting for {waiting_for}.")
@@ -54,7 +56,7 @@ def retry(
 
 
 def once_visible(runtime: Runtime, find: Callable[[], T]) -> T:
-    """A role or bucket that the previous task made can be missing from a read for a moment."""
+    """Retries `find` while its resource is missing. AWS can take a moment to show a role or bucket that is new."""
 
     def step() -> Done[T] | Retry:
         try:

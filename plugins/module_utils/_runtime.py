@@ -78,15 +78,16 @@ class Runtime:
     # The policy that the task works on, once that is known. Every warning names it.
     subject: str = ""
     warnings: list[str] = field(default_factory=list)
+    # The AWS calls that the task has made, as in "s3:GetBucketPolicy".
     actions: set[str] = field(default_factory=set)
-    # By what is done at intervals, when it is next due. The task's threads share it.
+    # For each thing that is done at intervals, when it is next due. The task's threads share it.
     next_due: dict[str, float] = field(default_factory=dict)
     # What one item of a loop leaves for the next: see _reconcile/handover.py.
     handover: dict[str, object] = field(default_factory=dict)
 
     @property
     def if_created(self) -> str:
-        """The end of an error about something that does not exist."""
+        """Advice to add to an error about a resource that does not exist. Empty outside check mode."""
         return " If an earlier task creates it, set assume_created: true." if self.check_mode else ""
 
     def warn(self, message: str) -> None:
@@ -98,7 +99,7 @@ class Runtime:
             self.warn(part.naming_the_subject(warning))
 
     def naming_the_subject(self, warning: str) -> str:
-        """Ansible drops a warning that it has shown before, so one for another policy has to differ."""
+        """Adds the policy's name. Ansible shows a warning only once, and would hide the same one for another policy."""
         return warning if self.subject in warning else f"In {self.subject}: {warning}"
 
     def progress_now_and_then(self, message: str) -> None:

@@ -13,8 +13,8 @@ description:
   - Attaches each policy to each role, user and group, or detaches it. No other pair is touched, so it needs no lock.
   - Every name is resolved before the first write, so a typo attaches nothing.
     If the task fails midway, its result lists what it did.
-  - IAM's lists can lag by seconds, so outside check mode a detach is always sent. An attach is not,
-    so leave half a minute between detaching a pair and attaching it again.
+  - IAM's lists can be seconds out of date. So outside check mode a detach is sent even if the policy is not listed
+    as attached. An attach is skipped if it is listed, so wait half a minute before you attach what you have detached.
 options:
   policies:
     description:
@@ -46,9 +46,9 @@ options:
     default: present
   assume_created:
     description:
-      - In check mode, take a role, user, group or customer managed policy that does not exist for one that an earlier
-        task would create, and warn.
-      - A real run still fails on it.
+      - In check mode, assume that an earlier task creates any role, user, group or customer managed policy that does
+        not exist. The task warns instead of failing.
+      - A real run still fails if one does not exist.
     type: bool
     default: false
     version_added: 1.1.0
@@ -60,17 +60,17 @@ options:
     type: raw
     version_added: 1.2.0
   accept:
-    description: Codes that lift O(refuse).
+    description: Codes to allow for this task, even if O(refuse) has them.
     type: raw
     version_added: 1.2.0
   trusted:
-    description: Has no effect here. It is taken so that one set of guards serves every module.
+    description: Has no effect here. It exists so that one set of C(module_defaults) fits every module.
     type: raw
     version_added: 1.2.0
   approved:
     description:
       - The RV(change_id) or RV(change_ids) of a preview. Any other change fails before the first write.
-      - A detach that IAM does not list as needed is sent only if the guards would let it pass.
+      - If IAM does not list a policy as attached, its detach is sent only if O(approved) and O(refuse) allow it.
     type: raw
     version_added: 1.2.0
   wait:
@@ -78,7 +78,7 @@ options:
     type: bool
     default: true
   wait_timeout:
-    description: Seconds to wait for that. When they run out, the task warns and still reports a change.
+    description: Seconds to wait under O(wait). When they run out, the task warns and still reports a change.
     type: int
     default: 120
 attributes:

@@ -19,7 +19,7 @@ description:
 options:
   arn:
     description:
-      - The ARN of a role, user, group or managed policy, in place of the options for each.
+      - The ARN of a role, user, group or managed policy, in place of O(role), O(user), O(group) or O(managed_policy).
       - Without O(inline_policy), a role's ARN means its trust policy.
     type: str
     version_added: 1.2.0
@@ -42,7 +42,8 @@ options:
   managed_policy:
     description:
       - The name or ARN of a customer managed policy that exists.
-      - Each change is a new default version. When IAM's five are used up, the oldest other one is deleted.
+      - Each change is a new default version. IAM keeps five versions, so the oldest one that is not the default is
+        deleted when there is no room.
     type: str
 extends_documentation_fragment:
   - sharedpolicy.aws.statement
@@ -92,7 +93,7 @@ policy:
   returned: success
   type: dict
 arn:
-  description: The ARN of the policy's holder, or V(null) if it does not exist.
+  description: The ARN of the resource that has the policy, or V(null) if it does not exist.
   returned: success
   type: str
   sample: arn:aws:s3:::example-logs
@@ -126,7 +127,7 @@ access:
   type: dict
   version_added: 1.1.0
 findings:
-  description: What this change newly causes, each with C(code), C(rule), C(sid) and C(message).
+  description: The risks and mistakes that this change brings in, each with C(code), C(rule), C(sid) and C(message).
   returned: success, or when the change is refused
   type: list
   elements: dict
@@ -138,20 +139,20 @@ change_id:
   sample: chg-0123456789abcdef0123
   version_added: 1.1.0
 undo:
-  description: Given as O(edits), takes back this task's change, and leaves later changes by others alone.
+  description: Give this as O(edits) to take back this task's change. Later changes by others are left alone.
   returned: success
   type: list
   elements: dict
   version_added: 1.1.0
 size:
   description:
-    - The characters in the resulting policy, minified. AWS's own count can differ where it respells.
+    - The characters in the resulting policy, minified. AWS can count differently, as it reformats policies.
     - For an inline policy it includes the entity's other inline policies, since they share one limit.
   returned: success, or when the policy would be too large
   type: int
   sample: 412
 size_limit:
-  description: The most that AWS allows, or V(null) if the holder does not exist.
+  description: The most that AWS allows, or V(null) if the resource does not exist.
   returned: success, or when the policy would be too large
   type: int
   sample: 20480

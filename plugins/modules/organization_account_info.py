@@ -17,7 +17,7 @@ options:
   organizational_units:
     description:
       - The ids or ARNs of units or of the root. All units below them count too.
-      - They are listed until two listings agree, since an account can move meanwhile.
+      - The task lists them again until it gets the same accounts twice, since an account can move between units.
       - Leave it out for the whole organisation. An empty list or null is an error.
     type: list
     elements: str

@@ -13,7 +13,7 @@ description:
   - Reads CloudTrail's event history, which every account has for 90 days. So it sees the writes of Terraform and the
     console too, and needs no trail and no lock store. It writes nothing.
   - To bring back what was overwritten, give RV(missing) to a statement module as its C(edits).
-  - Where the history is too old, cut off, denied or without a document, it warns and RV(complete) is V(false).
+  - If part of the history is missing or unreadable, the task warns, RV(complete) is V(false), and RV(gaps) says why.
 options:
   arn:
     description: The ARN of the resource. A role's ARN alone means its trust policy.
@@ -38,7 +38,7 @@ options:
     type: str
   intended:
     description:
-      - What was meant, and so is left out of RV(missing) and RV(altered).
+      - Changes that were made on purpose. They are left out of RV(missing) and RV(altered).
       - Give the RV(writes[].event_id) of a write to accept all that it did, or a stored Sid to accept any loss of that
         statement, a later one too.
     type: list
@@ -78,7 +78,7 @@ arn:
   returned: success
   type: str
 complete:
-  description: Whether CloudTrail has told all that was asked. If not, a warning says why.
+  description: Whether CloudTrail had the whole history that was asked for. If not, a warning says why.
   returned: success
   type: bool
 gaps:
@@ -91,11 +91,11 @@ gaps:
   type: list
   elements: str
 since:
-  description: The time from which on it has looked. It knows nothing of an earlier loss.
+  description: The start of the period that was searched. Earlier losses are not reported.
   returned: success
   type: str
 writes:
-  description: The newest comes first. Calls that failed are left out.
+  description: The writes to the policy, newest first. Calls that failed are left out.
   returned: success
   type: list
   elements: dict
@@ -114,7 +114,7 @@ writes:
         caller can choose.
       type: str
     user_agent:
-      description: As it was sent. This collection's holds the id of the AWX job.
+      description: The caller's user agent. For this collection under AWX, it includes the job's id.
       type: str
     event:
       description: The name of the API call.
@@ -143,7 +143,8 @@ policy:
 missing:
   description:
     - The statements that another tool has removed and that are still gone, as items for C(edits).
-    - It leaves out what this collection has removed, and what a tool has removed of its own.
+    - It leaves out what this collection has removed, and statements without an owner that were removed by the same
+      tool and caller that wrote them.
     - V(null) if it has found none and the history is not complete.
   returned: success
   type: list

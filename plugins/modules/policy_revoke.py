@@ -16,7 +16,8 @@ description:
   - It is previewed, approved and undone like M(sharedpolicy.aws.policy_set). If a guard refuses one change, nothing is
     written.
   - An account or policy that cannot be read or written does not stop the others. The task fails at the end.
-  - A statement that it cannot change safely, or that is for a wider group, is left and listed in RV(remaining).
+  - A statement that it cannot change safely, or that is for a wider group such as a whole organisation, is left as
+    it is and listed in RV(remaining).
 options:
   principals:
     description:
@@ -65,14 +66,14 @@ options:
             type: str
             default: sharedpolicy
   max_removals:
-    description: Fail before any write if more than this many accounts or principals would leave.
+    description: Fail before any write if more than this many accounts or principals would be removed.
     type: int
   wait:
     description: Return only once a read shows each change.
     type: bool
     default: true
   wait_timeout:
-    description: Seconds to wait for that. When they run out, the task warns and still reports a change.
+    description: Seconds to wait under O(wait). When they run out, the task warns and still reports a change.
     type: int
     default: 120
 attributes:
@@ -171,8 +172,8 @@ from ..module_utils._tasks.options import (
     LOCK,
     MAX_REMOVALS,
     POLICY_TO_VISIT,
+    SCOPE_AND_PARALLEL,
     WAIT,
-    WALK_OF_A_SCOPE,
 )
 from ..module_utils._tasks.revoke import revoke
 from ..module_utils._tasks.task import Task
@@ -181,7 +182,7 @@ TASK = Task(
     {
         "principals": {"type": "raw", "required": True},
         "policies": {"type": "list", "elements": "dict", "options": POLICY_TO_VISIT},
-        **WALK_OF_A_SCOPE,
+        **SCOPE_AND_PARALLEL,
         **GUARDS,
         **MAX_REMOVALS,
         **WAIT,

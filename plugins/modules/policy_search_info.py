@@ -13,7 +13,7 @@ description:
   - Reads every policy of the kinds that this collection can edit, in one account or a whole organisation. It writes
     nothing.
   - Give O(mentions), O(owner) or O(allows). With several, a statement has to match each.
-  - What it may not read is listed in RV(unreadable) and warned about. It is never taken for "no match".
+  - A policy that it cannot read may still match, so the task warns and lists it in RV(unreadable).
 options:
   mentions:
     description:
@@ -68,13 +68,13 @@ EXAMPLES = r"""
 
 RETURN = r"""
 matches:
-  description: One for each statement.
+  description: One item for each statement that matches.
   returned: success
   type: list
   elements: dict
   contains:
     account: &account
-      description: The account in which it was looked for.
+      description: The account that was searched.
       type: str
       version_added: 1.2.0
     arn: &arn
@@ -105,8 +105,8 @@ matches:
       elements: str
 unreadable:
   description:
-    The policies that could not be read. With no ARN, it can be the whole list of a kind in a region. With
-    no kind, it is a whole account.
+    - The policies that could not be read.
+    - An item with no ARN can stand for all policies of one kind in a region. One with no kind stands for an account.
   returned: success
   type: list
   elements: dict
@@ -121,9 +121,9 @@ unreadable:
       type: str
 skipped:
   description:
-    - In the form of RV(unreadable), what could not be read of the six kinds from 1.2.0. The task warns about it.
-    - It is here only if the task has none of O(kinds), O(accounts) and O(organization), so that a playbook for 1.1.0
-      keeps working. Otherwise it is in RV(unreadable).
+    - Like RV(unreadable), for the six kinds that were added in 1.2.0. The task warns about them.
+    - It is used only if the task has none of O(kinds), O(accounts) and O(organization), so that a playbook for 1.1.0
+      keeps working. Otherwise these kinds are in RV(unreadable) too.
   returned: success
   type: list
   elements: dict
@@ -145,7 +145,7 @@ regions:
   elements: str
 """
 
-from ..module_utils._tasks.options import CONNECTION, WALK_OF_A_SCOPE
+from ..module_utils._tasks.options import CONNECTION, SCOPE_AND_PARALLEL
 from ..module_utils._tasks.search import search
 from ..module_utils._tasks.task import Task
 
@@ -154,7 +154,7 @@ TASK = Task(
         "mentions": {"type": "raw"},
         "owner": {"type": "str"},
         "allows": {"type": "raw"},
-        **WALK_OF_A_SCOPE,
+        **SCOPE_AND_PARALLEL,
         **CONNECTION,
     },
     search,

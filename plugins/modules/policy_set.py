@@ -84,7 +84,8 @@ options:
       aws_config: {description: As O(aws_config)., type: dict}
       assume_role:
         description:
-          - As O(assume_role), or the ARN alone. It is assumed with the task's credentials, and not from its role.
+          - As O(assume_role), or the ARN alone. It replaces the task's role, and is assumed with the task's own
+            credentials.
         type: dict
         suboptions:
           arn: {description: As O(assume_role.arn)., type: str, required: true}
@@ -92,7 +93,7 @@ options:
           session_name: {description: As O(assume_role.session_name)., type: str, default: sharedpolicy}
       lock:
         description:
-          - Adds to O(lock), unless it names another store.
+          - Settings that are merged into O(lock) for this item. If they name another store, that store is used.
         type: dict
         suboptions:
           backend: {description: As O(lock.backend)., type: str, choices: [dynamodb, s3, file, none]}
@@ -117,7 +118,8 @@ options:
       kinds:
         description:
           - The kinds of policy, as in M(sharedpolicy.aws.policy_search_info).
-          - The default is all of them, except that a member account skips the organisation's if it is denied them.
+          - The default is all of them. A member account then skips SCPs, RCPs and permission sets if it is denied
+            access to them.
         type: list
         elements: str
       regions:
@@ -130,7 +132,9 @@ options:
         description: The ids of the accounts. Defaults to the caller's.
         type: raw
       organization:
-        description: In place of O(prune.accounts), V(true) for all active accounts of the organisation, or units.
+        description:
+          - In place of O(prune.accounts), V(true) for all active accounts of the organisation, or the ids of
+            organisational units.
         type: raw
       access_role:
         description:
@@ -201,7 +205,8 @@ changes:
   elements: dict
   contains:
     type:
-      description: What changes. A provisioning rolls out a permission set that is stored as asked.
+      description: What changes. V(provisioning) means that a permission set needed no write, but was rolled out to
+        accounts that were behind.
       type: str
       choices: [policy, attachment, provisioning]
     arn:
@@ -226,7 +231,7 @@ changes:
       description: Who gains and loses access, as in M(sharedpolicy.aws.s3_policy_statement).
       type: dict
     findings:
-      description: What this change newly causes, each with C(code), C(rule), C(sid) and C(message).
+      description: The risks and mistakes that this change brings in, each with C(code), C(rule), C(sid) and C(message).
       type: list
       elements: dict
     change_id:

@@ -67,7 +67,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 arn:
-  description: The ARN of the policy's holder, or V(null) if it has none.
+  description: The ARN of the resource that has the policy, or V(null) if it has none.
   returned: success
   type: str
 policy:
@@ -101,7 +101,7 @@ export:
   version_added: 1.2.0
 drift:
   description:
-    - The Sids that differ from the last write that the lock record confirmed, so that someone edited them without it.
+    - The Sids of the statements that someone has changed without the lock, since the last confirmed write.
     - V(null) if that cannot be told, as before the first write, during one, or while the read may be stale.
   returned: success
   type: list

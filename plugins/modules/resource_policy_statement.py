@@ -28,7 +28,8 @@ options:
         DynamoDB table.
       - It gives the region and the account. A permission set needs O(region). A secret's random suffix may be left out.
       - A caller from another account needs O(assume_role). For a topic, repository, secret, SCP, RCP, permission set
-        or CodeArtifact it can instead name the store that all writers share, such as by an ARN in O(lock.table).
+        or CodeArtifact policy, it can instead name the lock store that all writers share, for example with a table's
+        ARN in O(lock.table).
     type: str
   logs_policy:
     description: The name of a CloudWatch Logs resource policy, in place of O(arn). It needs O(region).
@@ -110,7 +111,7 @@ policy:
   returned: success
   type: dict
 arn:
-  description: The ARN of the policy's holder, or V(null) if it does not exist or has none.
+  description: The ARN of the resource that has the policy, or V(null) if it does not exist or has none.
   returned: success
   type: str
   sample: arn:aws:s3:::example-logs
@@ -144,7 +145,7 @@ access:
   type: dict
   version_added: 1.1.0
 findings:
-  description: What this change newly causes, each with C(code), C(rule), C(sid) and C(message).
+  description: The risks and mistakes that this change brings in, each with C(code), C(rule), C(sid) and C(message).
   returned: success, or when the change is refused
   type: list
   elements: dict
@@ -156,20 +157,20 @@ change_id:
   sample: chg-0123456789abcdef0123
   version_added: 1.1.0
 undo:
-  description: Given as O(edits), takes back this task's change, and leaves later changes by others alone.
+  description: Give this as O(edits) to take back this task's change. Later changes by others are left alone.
   returned: success
   type: list
   elements: dict
   version_added: 1.1.0
 size:
   description:
-    - The characters in the resulting policy, minified. AWS's own count can differ where it respells.
+    - The characters in the resulting policy, minified. AWS can count differently, as it reformats policies.
     - For an inline policy it includes the entity's other inline policies, since they share one limit.
   returned: success, or when the policy would be too large
   type: int
   sample: 412
 size_limit:
-  description: The most that AWS allows, or V(null) if the holder does not exist.
+  description: The most that AWS allows, or V(null) if the resource does not exist.
   returned: success, or when the policy would be too large
   type: int
   sample: 20480

@@ -26,7 +26,8 @@ with loading_quickly():
     from ..module_utils._tasks.arguments import prepared
     from ._plan import add_to_the_plan, building_on_earlier_previews, held_to_the_approved_plan
 
-_GROUPS = ("group/sharedpolicy.aws.aws", "group/sharedpolicy.aws.statements")
+_AWS_GROUP = "group/sharedpolicy.aws.aws"
+_GROUPS = (_AWS_GROUP, "group/sharedpolicy.aws.statements")
 
 
 class Action(NormalAction):  # type: ignore[misc]
@@ -62,7 +63,7 @@ class Action(NormalAction):  # type: ignore[misc]
         try:
             self.take_the_plays_defaults(task_vars)
         except Exception as error:
-            advice = "Mend module_defaults, or leave them out and give each task its lock."
+            advice = "Fix module_defaults, or leave them out and give each task its lock."
             return {"failed": True, "msg": f"Cannot tell which lock store the play sets: {error} {advice}"}
         try:
             self._task.args = prepared(self.module, self._task.args)
@@ -71,14 +72,16 @@ class Action(NormalAction):  # type: ignore[misc]
                 self._task.args = held_to_the_approved_plan(self._task.args, self._task)
         except TaskError as error:
             return {"changed": False, "failed": True, "msg": str(error)}
-        result: dict[str, Any] | None = self.shortcut and self.shortcut.run(self, task_vars, _playbook_is_gone)
+        result: dict[str, Any] | None = None
+        if self.shortcut:
+            result = self.shortcut.run(self, task_vars, _playbook_is_gone)
         if result is None:
             with _ending_with_the_playbook():
                 result = super().run(tmp, task_vars)
         return result
 
     def _warn_of_dropped_refusals(self) -> None:
-        groups = _GROUPS if self.takes_lock else _GROUPS[:1]
+        groups = _GROUPS if self.takes_lock else (_AWS_GROUP,)
         for defaults in self.defaults_innermost_first((self.module, *groups)):
             if isinstance(defaults, Mapping):
                 defaults = {"refuse": defaults.get("refuse")}
@@ -89,19 +92,23 @@ class Action(NormalAction):  # type: ignore[misc]
                     Display().warning(f"{os.path.basename(self._task.get_path())}: {warning}")
 
     def take_the_plays_defaults(self, task_vars: Mapping[str, Any]) -> None:
-        """Ansible replaces a default's whole mapping, so `lock: {timeout: 600}` would move to another store."""
+        """Merges the task's `lock` with those in module_defaults.
+
+        Ansible replaces a default's whole mapping, so `lock: {timeout: 600}` would move the task to another store.
+        """
         if not self.takes_lock or not self._task.module_defaults:
             return
         try:
             lock = check_type_dict(self._task.args.get("lock") or {})
         except TypeError:
-            return  # The module words that.
+            return  # The module's own validation reports it.
         for defaults in (*self.defaults_innermost_first((self.module,)), *self.defaults_innermost_first(_GROUPS)):
             if isinstance(defaults, Mapping):
                 defaults = {"lock": defaults.get("lock")}
             outer = self._templar.template(defaults).get("lock")
             # Before ansible-core 2.19, an omitted value is still there as a marker.
-            if outer and outer != (omitted := task_vars.get("omit")):
+            omitted = task_vars.get("omit")
+            if outer and outer != omitted:
                 lock = inherit(lock, {name: each for name, each in check_type_dict(outer).items() if each != omitted})
         if lock:
             self._task.args = {**self._task.args, "lock": lock}
@@ -109,7 +116,9 @@ class Action(NormalAction):  # type: ignore[misc]
     def defaults_innermost_first(self, names: tuple[str, ...]) -> Iterator[Any]:
         keys = {name if "/" in name else f"sharedpolicy.aws.{name}" for name in names}
         for layer in reversed(self._task.module_defaults or []):
-            for key in (key for key in reversed(list(layer)) if key in keys):
+            for key in reversed(list(layer)):
+                if key not in keys:
+                    continue
                 if layer[key]:
                     yield layer[key]
                 else:
@@ -118,13 +127,14 @@ class Action(NormalAction):  # type: ignore[misc]
 
 
 def _playbook_is_gone() -> bool:
-    """Its workers outlive a playbook that is killed. Each test alone misses a case."""
+    """A playbook that is killed leaves its workers running. Both checks are needed, as each misses some cases."""
     parent = multiprocessing.parent_process()
     return parent is not None and (os.getppid() != _first_parent(os.getpid()) or not parent.is_alive())
 
 
 @functools.cache
 def _first_parent(_process: int) -> int:
+    """The parent when this was first asked. The process id is only the cache's key, as a fork inherits the cache."""
     return os.getppid()
 
 

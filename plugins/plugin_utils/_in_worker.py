@@ -48,10 +48,12 @@ class Shortcut:
             preload(services)
 
     def run(self, action: Any, task_vars: dict[str, Any], abandoned: Callable[[], bool]) -> Result | None:
-        """None leaves the task to the module. Nothing has been sent by then."""
+        """The task's result, or None if it has to run as a module. In that case no request has been sent."""
         runtime = Runtime(abandoned=abandoned, handover=self._handover)
         try:
-            return self._run(action, task_vars, runtime) if self._possible and _is_local(action, task_vars) else None
+            if not self._possible or not _is_local(action, task_vars):
+                return None
+            return self._run(action, task_vars, runtime)
         except Exception as error:
             if runtime.actions:
                 raise
@@ -66,16 +68,14 @@ class Shortcut:
         if any(name.startswith(_START_UP_VARIABLES) for name in environment):
             return None
         arguments = _as_the_module_gets_them(task.args)
-        runtime.check_mode, runtime.diff_mode, runtime.no_log = (
-            bool(task.check_mode),
-            bool(task.diff),
-            bool(task.no_log),
-        )
+        runtime.check_mode = bool(task.check_mode)
+        runtime.diff_mode = bool(task.diff)
+        runtime.no_log = bool(task.no_log)
         if not task.no_log:
             runtime.progress = lambda message: _display(task_vars, message)
-        # Keeps the collector from walking, and so copying, all that the worker has inherited.
+        # Keeps the garbage collector from touching, and so copying, the memory that the fork has inherited.
         gc.freeze()
-        # Or botocore's own messages, which at debug level hold credentials, would reach Ansible's log.
+        # Otherwise botocore's own messages, which at debug level hold credentials, would reach Ansible's log.
         logging.getLogger("botocore").setLevel(logging.WARNING)
         with _surroundings(environment, action._loader.get_basedir()):
             validated = ArgumentSpecValidator(self._task.argument_spec()).validate(arguments)
@@ -85,7 +85,9 @@ class Shortcut:
             # Tried out now, while the module can still take over.
             _as_a_module_returns_it({"changed": False, "msg": "a trial"})
             result = self._task.run(validated.validated_parameters, runtime, arguments)
-        return _as_a_module_returns_it({**result, **({"warnings": runtime.warnings} if runtime.warnings else {})})
+        if runtime.warnings:
+            result["warnings"] = runtime.warnings
+        return _as_a_module_returns_it(result)
 
 
 def _is_local(action: Any, task_vars: dict[str, Any]) -> bool:

@@ -21,7 +21,10 @@ from ._plan_parts import add_part, is_collecting
 
 
 def held_to_the_approved_plan(arguments: dict[str, Any], task: Any) -> dict[str, Any]:
-    """Wherever the playbook has an `approved` of its own, a change has to be in both."""
+    """Sets `approved` to the ids of the plan in SHAREDPOLICY_APPROVED.
+
+    Where the playbook has an `approved` of its own, a change has to be in both.
+    """
     if APPROVED_VARIABLE in str(task.environment):
         raise TaskError(
             f"{APPROVED_VARIABLE} has no effect under the keyword environment. Set it where ansible-playbook starts."
@@ -49,7 +52,7 @@ def held_to_the_approved_plan(arguments: dict[str, Any], task: Any) -> dict[str,
 
 @contextmanager
 def building_on_earlier_previews(task: Any, task_vars: Mapping[str, Any]) -> Iterator[None]:
-    """Under --check, while a plan is made or checked. A local module inherits the variable from this worker."""
+    """Turns on _previews.py, under --check while a plan is made or checked. A local module inherits the variable."""
     is_for_a_plan = is_collecting() or APPROVED_VARIABLE in os.environ
     if is_for_a_plan and task_vars.get("ansible_check_mode") and task.check_mode and not _never_writes(task):
         os.environ[DIRECTORY_VARIABLE] = os.path.join(constants.DEFAULT_LOCAL_TMP, "sharedpolicy-previews")
@@ -86,9 +89,15 @@ def add_to_the_plan(result: dict[str, Any], task: Any, given_arguments: Mapping[
         part = replace(part, gap=has_failed(task))
     elif task.async_val:
         part = replace(part, gap=f"The task at {_place_of(task)} runs with async, so its changes are not in this plan.")
-    elif len(entries) > 1 and result.get("change_id") and result["change_id"] in str(given_arguments.get("approved")):
+    elif len(entries) > 1 and _approves_its_own_id(given_arguments, result):
         part = replace(part, id_of_all=result["change_id"])
     add_part(part)
+
+
+def _approves_its_own_id(given_arguments: Mapping[str, Any], result: Mapping[str, Any]) -> bool:
+    """Whether the task's `approved` has the one id that iam_policy_attach returns for all its changes."""
+    change_id = result.get("change_id")
+    return bool(change_id) and str(change_id) in str(given_arguments.get("approved"))
 
 
 def has_failed(task: Any) -> str:

@@ -14,7 +14,8 @@ from ..module_utils._frozen import frozen
 from ..module_utils._report.entries import Entry
 from ..module_utils._report.formats import as_markdown
 
-PLAN_VARIABLE, APPROVED_VARIABLE = "SHAREDPOLICY_PLAN", "SHAREDPOLICY_APPROVED"
+PLAN_VARIABLE = "SHAREDPOLICY_PLAN"
+APPROVED_VARIABLE = "SHAREDPOLICY_APPROVED"
 _FORMAT = 1
 _LIFETIME = datetime.timedelta(days=7)
 _TIME = "%Y-%m-%dT%H:%M:%S%z"
@@ -26,7 +27,7 @@ class TaskPart:
     """What one run of one task adds to the plan."""
 
     entries: list[Entry] = field(default_factory=list)
-    # Of a task with no_log, which has no entries.
+    # The change ids of a task with no_log, which has no entries.
     hidden_ids: list[str] = field(default_factory=list)
     # The one id that iam_policy_attach has for all its changes, if its own `approved` holds that.
     id_of_all: str = ""
@@ -43,6 +44,7 @@ def write_plan(path: Path, parts: Sequence[TaskPart], *, has_stopped: bool, now:
     entries = {entry.change_id: entry for part in parts for entry in part.entries}
     hidden = list(dict.fromkeys(each for part in parts for each in part.hidden_ids if each not in entries))
     approvable = [each.change_id for each in entries.values() if each.can_be_approved]
+    ids_of_all = list(dict.fromkeys(part.id_of_all for part in parts if part.id_of_all))
     gaps = list(dict.fromkeys(part.gap for part in parts if part.gap))
     warnings = list(gaps)
     if has_stopped:
@@ -55,11 +57,11 @@ def write_plan(path: Path, parts: Sequence[TaskPart], *, has_stopped: bool, now:
         "expires": f"{expires:%Y-%m-%dT%H:%M:%SZ}",
         "complete": not has_stopped and not gaps,
         "changes": [each.as_data() for each in entries.values()],
-        "change_ids": [*approvable, *hidden, *dict.fromkeys(part.id_of_all for part in parts if part.id_of_all)],
+        "change_ids": [*approvable, *hidden, *ids_of_all],
     }
     ending = f"This plan can be applied until {expires:%Y-%m-%d} at {expires:%H:%M} UTC."
     path.parent.mkdir(parents=True, exist_ok=True)
-    # The Markdown goes first, so that there is never a plan to apply which no one can have read.
+    # The Markdown goes first, so that a plan never exists without the text that its approver reads.
     markdown_beside(path).write_text(as_markdown(list(entries.values()), warnings, len(hidden), ending), "utf-8")
     path.write_text(json.dumps(plan, indent=1) + "\n", "utf-8")
 

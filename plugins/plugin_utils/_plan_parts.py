@@ -43,5 +43,9 @@ def add_part(part: TaskPart) -> None:
 
 def collected_parts() -> list[TaskPart]:
     """In the order in which the tasks ended."""
-    stored = (json.loads(path.read_bytes()) for path in sorted(Path(os.environ[_DIRECTORY_VARIABLE]).iterdir()))
-    return [TaskPart(**{**each, "entries": [Entry(**entry) for entry in each["entries"]]}) for each in stored]
+    parts = []
+    for path in sorted(Path(os.environ[_DIRECTORY_VARIABLE]).iterdir()):
+        fields = json.loads(path.read_bytes())
+        fields["entries"] = [Entry(**entry) for entry in fields["entries"]]
+        parts.append(TaskPart(**fields))
+    return parts

@@ -37,7 +37,7 @@ class Aws:
         role = params["assume_role"]
         role_arn = parse_arn(role["arn"], "assume_role.arn") if role else None
         near = near or role_arn
-        nearby = near and (near.region or HOME_REGIONS.get(near.partition))
+        nearby = (near.region or HOME_REGIONS.get(near.partition)) if near else None
         self.region: str = self.connection.region or nearby or HOME_REGIONS["aws"]
         if role_arn:
             self.connection = self._assume_once(role_arn, role)
@@ -58,7 +58,7 @@ class Aws:
         return Api(self.connection, self.runtime, service, subject, region or self.region, endpoint_url)
 
     def named_region(self, what: str) -> str:
-        """For what no ARN places, and where a default could be the wrong one."""
+        """The region that the user has set. For a policy whose ARN has none, where a guess could pick another."""
         if not self.connection.region:
             raise TaskError(f"Nothing says which region {what} is in. Set region.")
         return self.connection.region
@@ -91,18 +91,17 @@ class Aws:
         sts, clock = self.api("sts", str(arn)), self.runtime.clock
 
         def fetch() -> dict[str, str]:
+            request = {"RoleArn": str(arn), "RoleSessionName": role["session_name"] or "sharedpolicy"}
+            if role["external_id"]:
+                request["ExternalId"] = role["external_id"]
             try:
-                reply = sts.call(
-                    "AssumeRole",
-                    RoleArn=str(arn),
-                    RoleSessionName=role["session_name"] or "sharedpolicy",
-                    **({"ExternalId": role["external_id"]} if role["external_id"] else {}),
-                )
+                reply = sts.call("AssumeRole", **request)
             except AwsError as error:
                 # Not an AwsError, which the caller would take for the answer to its own request.
                 kind = RoleDenied if error.denied else TaskError
                 raise kind(f"{error} The role's trust policy and external id must admit the caller too.") from None
-            assumed.caller_arn, keys = reply["AssumedRoleUser"]["Arn"], reply["Credentials"]
+            keys = reply["Credentials"]
+            assumed.caller_arn = reply["AssumedRoleUser"]["Arn"]
             assumed.caller_id = reply["AssumedRoleUser"]["AssumedRoleId"]
             return {
                 "access_key": keys["AccessKeyId"],
@@ -111,12 +110,13 @@ class Aws:
                 "expiry_time": keys["Expiration"].isoformat(),
             }
 
-        renewing = credentials.DeferredRefreshableCredentials(
-            fetch, "assume-role", lambda: datetime.datetime.fromtimestamp(clock.time(), datetime.timezone.utc)
-        )
+        def now() -> datetime.datetime:
+            return datetime.datetime.fromtimestamp(clock.time(), datetime.timezone.utc)
+
+        renewing = credentials.DeferredRefreshableCredentials(fetch, "assume-role", now)
         assumed = self.connection.using(renewing)
         assumed.caller_role = str(arn)
-        renewing.get_frozen_credentials()
+        renewing.get_frozen_credentials()  # Assumes the role now, so that a denial is raised here.
         return assumed
 
 
@@ -178,12 +178,11 @@ class Api:
             before_each()
             return self.call(operation, **page)
 
-        paging = {"input_token": token, "output_token": token, "result_key": key}
-        paginator = paginate.Paginator(
-            ask_for,
-            paging if token else self.connection.session.get_paginator_model(self.service).get_paginator(operation),
-            self.client().meta.service_model.operation_model(operation),
-        )
+        if token:
+            paging = {"input_token": token, "output_token": token, "result_key": key}
+        else:
+            paging = self.connection.session.get_paginator_model(self.service).get_paginator(operation)
+        paginator = paginate.Paginator(ask_for, paging, self.client().meta.service_model.operation_model(operation))
         try:
             for page in paginator.paginate(**params):
                 # SQS leaves an empty list out.
@@ -192,7 +191,7 @@ class Api:
             raise TaskError(f"AWS's list from {operation} is incomplete. Run the task again.") from None
 
     def takes(self, operation: str, parameter: str) -> bool:
-        """Whether this botocore knows it."""
+        """Whether the installed botocore knows this parameter of the operation."""
         shape = self.client().meta.service_model.operation_model(operation).input_shape
         return shape is not None and parameter in shape.members
 

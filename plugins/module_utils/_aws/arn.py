@@ -37,7 +37,8 @@ def is_arn(text: str) -> bool:
 
 def parse_arn(text: str, option: str) -> Arn:
     parts = text.strip().split(":", 5)
-    if len(parts) != 6 or parts[0] != "arn" or not (parts[1] and parts[2] and parts[5]):
+    arn = Arn(*parts[1:]) if len(parts) == 6 and parts[0] == "arn" else None
+    if arn is None or not (arn.partition and arn.service and arn.resource):
         raise TaskError(f"{option}: {text!r} is not an ARN. Use arn:partition:service:region:account:resource.")
     check_embedded(text.strip(), option)
-    return Arn(*parts[1:])
+    return arn

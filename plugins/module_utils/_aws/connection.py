@@ -62,7 +62,7 @@ class Connection:
     options: Mapping[str, Any]
     created: float
     session: Any
-    # Those of an assumed role, in place of the session's.
+    # The credentials of an assumed role. None for the session's own.
     credentials: Any = None
     # By service, region, endpoint and timeout.
     clients: dict[tuple[object, ...], Any] = field(default_factory=dict)
@@ -80,7 +80,7 @@ class Connection:
         return region
 
     def client(self, service: str, region: str, endpoint_url: str | None, timeout: float) -> Any:
-        """Send its requests inside `signing`."""
+        """A cached client. Use it only inside `signing`, which picks the credentials."""
         key = (service, region, endpoint_url, timeout)
         with _ONE_AT_A_TIME:
             if key not in self.clients:
@@ -104,18 +104,23 @@ class Connection:
 
     @cached_property
     def _shared_by_roles(self) -> tuple[Any, dict[tuple[object, ...], Any]]:
-        """Making a client takes longer than a request, and a task can work in hundreds of accounts."""
+        """One session and one set of clients for all assumed roles. It signs as the role that `signing` has set.
+
+        Making a client takes longer than a request, and a task can work in hundreds of accounts.
+        """
         session = _session(self.options)
         session.set_credentials("unused", "unused")
         session.get_credentials().get_frozen_credentials = lambda: _current_role.get().get_frozen_credentials()
         return session, {}
 
     def _new_client(self, service: str, region: str, endpoint_url: str | None, timeout: float) -> Any:
+        # To botocore, None means its default certificates.
+        certificates = self.options["aws_ca_bundle"] or None
         client = self.session.create_client(
             service,
             region_name=region,
             endpoint_url=endpoint_url or self.options["endpoint_url"],
-            verify=self.options["validate_certs"] and (self.options["aws_ca_bundle"] or None),
+            verify=certificates if self.options["validate_certs"] else False,
             config=self._config(timeout),
         )
         # IAM documents are wanted as text: botocore's own parsing would drop a repeated key.
@@ -177,8 +182,10 @@ def connect(params: Mapping[str, Any], now: float) -> Connection:
     options.update({name: params[name] for name in ("validate_certs", "aws_config")})
     key = repr((options, sorted(os.environ.items()), _config_file_versions()))
     with _ONE_AT_A_TIME:
-        is_usable = key in _recent and now - _recent[key].created <= _REUSE_SECONDS
-        _recent[key] = _recent.pop(key) if is_usable else Connection(options, now, _session_with_keys(options))
+        if key in _recent and now - _recent[key].created <= _REUSE_SECONDS:
+            _recent[key] = _recent.pop(key)  # Moves it to the end.
+        else:
+            _recent[key] = Connection(options, now, _session_with_keys(options))
         while len(_recent) > _MOST_RECENT:
             del _recent[next(iter(_recent))]
         return _recent[key]
@@ -201,24 +208,26 @@ def _version() -> tuple[int, ...]:
 
 
 def _session_with_keys(options: Mapping[str, Any]) -> Any:
-    keys = (options["access_key"], options["secret_key"], options["session_token"])
+    access_key, secret_key = options["access_key"], options["secret_key"]
+    keys = (access_key, secret_key, options["session_token"])
     if options["profile"] and any(keys):
         raise TaskError(
             "Both a profile and access keys are set, as options or in the environment. Unset one of the two."
         )
-    if any(keys) and not all(keys[:2]):
+    if any(keys) and not (access_key and secret_key):
         raise TaskError("access_key and secret_key must be set together, as options or in the environment.")
     if not all(re.fullmatch(r"[!-~]*", key or "") for key in keys):
         # The HTTP library's own error would quote it.
         raise TaskError("A key or session token holds a space, a line break or a stray character. Copy it again.")
     session = _session(options)
-    if keys[0]:
+    if access_key:
         session.set_credentials(*keys)
     return session
 
 
 def _session(options: Mapping[str, Any]) -> Any:
     session = botocore.session.Session(
+        # Each is: the key in the config file, the environment variable, the default, and a converter.
         session_vars={
             # The environment has been read already, where an empty variable counts as unset. To botocore it does not.
             "profile": (None, None, None, None),

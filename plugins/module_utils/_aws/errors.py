@@ -37,11 +37,11 @@ class AwsError(TaskError):
     def __init__(self, action: str, subject: str, response: Mapping[str, Any]) -> None:
         metadata = response.get("ResponseMetadata", {})
         self.response = response
-        self.code: str = response.get("Error", {}).get("Code") or "Unknown"
-        self.detail = escaped(without_secrets(response.get("Error", {}).get("Message") or "no reason given")).rstrip(
-            "."
-        )
-        self._is_throttled = self.code in _THROTTLED or (action.partition(":")[0], self.code) == _THROTTLED_BY_KINESIS
+        error = response.get("Error", {})
+        self.code: str = error.get("Code") or "Unknown"
+        self.detail = escaped(without_secrets(error.get("Message") or "no reason given")).rstrip(".")
+        service = action.partition(":")[0]
+        self._is_throttled = self.code in _THROTTLED or (service, self.code) == _THROTTLED_BY_KINESIS
         self.status: int = metadata.get("HTTPStatusCode", 0)
         # Whether an earlier try of the same request went unanswered, and so may have taken effect.
         self.follows_a_lost_reply = False

@@ -39,7 +39,9 @@ def checked_name(name: str, kind: str) -> str:
 
 
 def is_aws_managed(policy_arn: str) -> bool:
-    return policy_arn.split(":")[4:5] == ["aws"]
+    """Such an ARN has "aws" in place of an account. False for a bare name."""
+    parts = policy_arn.split(":")
+    return len(parts) > 4 and parts[4] == "aws"
 
 
 @frozen

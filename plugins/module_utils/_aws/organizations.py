@@ -21,7 +21,9 @@ Account = dict[str, Any]
 
 def units_in(value: object) -> list[str]:
     """From ids or ARNs, as a list or as text."""
-    words = [word for each in as_list(value) for word in re.findall(r"[^\s,;\"'\[\]]+", scalar_text(each))]
+    words = []
+    for each in as_list(value):
+        words += re.findall(r"[^\s,;\"'\[\]]+", scalar_text(each))
     units = list(dict.fromkeys(word.rpartition("/")[2].lower() for word in words))
     for unit in units:
         if not _UNIT.fullmatch(unit):
@@ -34,7 +36,9 @@ def organization_units(value: object) -> list[str] | None:
     word = scalar_text(value).strip().lower()
     if word in YES:
         return []
-    return None if word in NO else units_in(value) or None
+    if word in NO:
+        return None
+    return units_in(value) or None
 
 
 def management_account(aws: Aws) -> str | None:
@@ -49,12 +53,12 @@ def management_account(aws: Aws) -> str | None:
 
 
 def active_accounts(aws: Aws, units: list[str]) -> list[Account]:
-    """By id. With no units, those of the whole organisation."""
+    """Sorted by id. With no units, those of the whole organisation."""
     return only_active(all_accounts(aws, units))
 
 
 def all_accounts(aws: Aws, units: list[str]) -> list[Account]:
-    """The closed ones too."""
+    """Like `active_accounts`, but in any state and unsorted."""
     api = aws.api("organizations", "the organisation")
     try:
         listed = _under(api, units) if units else list(api.pages("ListAccounts", "Accounts", MaxResults=20))
@@ -82,7 +86,11 @@ def closed_accounts(aws: Aws) -> set[str]:
 
 
 def organization_of(accounts: list[Account]) -> str | None:
-    return next((found[0] for each in accounts if (found := ORGANIZATION_ID.search(each["Arn"]))), None)
+    """The organisation's id, which is part of each account's ARN."""
+    for account in accounts:
+        if found := ORGANIZATION_ID.search(account["Arn"]):
+            return found[0]
+    return None
 
 
 def _state(account: Account) -> str | None:
@@ -98,8 +106,10 @@ def _under(api: Api, units: list[str]) -> list[Account]:
         nonlocal earlier
         accounts = [account for unit in units for account in _walk(api, unit)]
         ids = {account["Id"] for account in accounts}
-        agree, earlier = ids == earlier, ids
-        return Done(accounts) if agree else Retry("Accounts kept moving between the units. Run it again.", tries=4)
+        if ids == earlier:
+            return Done(accounts)
+        earlier = ids
+        return Retry("Accounts kept moving between the units. Run it again.", tries=4)
 
     return retry(api.runtime, walk)
 

@@ -89,8 +89,11 @@ def write_in(event: Mapping[str, Any], event_id: str, time: float, shapes: Seque
 
 
 def _is_about(shape: WriteEvent, parameters: object) -> bool:
-    values = ((_at(parameters, name), pattern) for name, pattern in shape.about.items())
-    return all(re.fullmatch(pattern, _as_text(value), re.DOTALL) for value, pattern in values)
+    for name, pattern in shape.about.items():
+        value = _as_text(_at(parameters, name))
+        if not re.fullmatch(pattern, value, re.DOTALL):
+            return False
+    return True
 
 
 def _as_text(value: object) -> str:
@@ -100,8 +103,11 @@ def _as_text(value: object) -> str:
 
 
 def _at(node: Any, path: str) -> Any:
+    """The value at a dotted path, whatever the letter case of the keys. None if there is none."""
     for name in path.lower().split("."):
-        node = {key.lower(): value for key, value in node.items()}.get(name) if isinstance(node, dict) else None
+        if not isinstance(node, dict):
+            return None
+        node = {key.lower(): value for key, value in node.items()}.get(name)
     return node
 
 

@@ -38,6 +38,7 @@ def look_up(aws: Aws, target: Target, back_to: float) -> Lookup:
     error = None
     try:
         for shapes in by_name.values():
+            # The time of the newest write before `back_to`. Others in the same second are needed too.
             last_before = None
             for write in _writes(aws, target, shapes):
                 if last_before is not None and write.time < last_before:
@@ -58,9 +59,8 @@ def _writes(aws: Aws, target: Target, shapes: list[WriteEvent]) -> Iterator[Writ
     source = f"{target.dialect.service}.amazonaws.com"
     query: dict[str, Any] = {"LookupAttributes": [{"AttributeKey": "EventName", "AttributeValue": name}]}
     before_each_page = functools.partial(aws.pace, "cloudtrail:LookupEvents", _SECONDS_BETWEEN_CALLS)
-    for number, item in enumerate(
-        api.pages("LookupEvents", "Events", before_each=before_each_page, MaxResults=_PAGE_SIZE, **query)
-    ):
+    items = api.pages("LookupEvents", "Events", before_each=before_each_page, MaxResults=_PAGE_SIZE, **query)
+    for number, item in enumerate(items):
         aws.runtime.stop_if_abandoned()
         aws.runtime.progress_now_and_then(f"Reading CloudTrail's {name} events: {number} so far.")
         event = parse_json(item.get("CloudTrailEvent") or "null", "An event from CloudTrail")

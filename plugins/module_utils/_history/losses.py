@@ -24,14 +24,22 @@ class Loss:
     instead: list[Statement]
 
 
+@frozen
+class _Lost:
+    # As they were before the write.
+    statements: list[Statement]
+    write: Write | None
+
+
 class Losses:
-    """Give it every step, from the oldest on."""
+    """Call `follow` with every step from the oldest on, then `end_with`. `in_the_end` then has the result."""
 
     def __init__(self, since: float, intended: Collection[str]) -> None:
         self._since, self._intended = since, intended
-        self._lost: dict[Key, tuple[list[Statement], Write | None]] = {}
-        # Those of the lost ones that this collection has written again.
+        self._lost: dict[Key, _Lost] = {}
+        # The lost statements that this collection has written again.
         self._rewritten: set[Key] = set()
+        # Who each statement belongs to, as far as the events tell.
         self._authors: dict[Key, Author] = {}
         # The latest policy that an event has shown.
         self.last_known: State | None = None
@@ -43,7 +51,8 @@ class Losses:
         self.last_known = after
         if before is None:
             # Where the resource is new, the write is known to have added all of it.
-            self._authors = dict.fromkeys(after.statements if step.before else (), write.author)
+            if step.before:
+                self._authors = dict.fromkeys(after.statements, write.author)
             return
         difference = after.since(before)
         is_in_question = write.time >= self._since and write.event_id not in self._intended
@@ -51,34 +60,36 @@ class Losses:
             self._follow_our_own(step, before, after)
             # After a write that shows no policy, a gap already says that something may be gone.
             if step.before and is_in_question:
-                self._note([key for key in difference.removed if not write.may_have_edited(key[0])], before, None)
+                vanished = [key for key in difference.removed if not write.may_have_edited(key.sid)]
+                self._note(vanished, before, None)
         elif is_in_question:
             self._note([*difference.removed, *difference.updated], before, write)
         for key in (*difference.added, *difference.updated):
-            # A statement does not become a tool's own because that has edited it or put it back.
+            # Another tool does not become the author of our statement by editing it, or of any by putting it back.
             was_ours = key in self._authors and self._authors[key].is_this_collection
             if write.author.is_this_collection or not (was_ours or key in self._lost):
                 self._authors[key] = write.author
         self._forget_what_is_back(after)
 
     def _follow_our_own(self, step: Step, before: State, after: State) -> None:
-        """What a task has done on purpose since a loss, a restore must not take back."""
+        """Updates the losses, so that a restore does not undo what a task has done on purpose since."""
         difference, receipt = after.since(before), step.write.receipt
         self._rewritten.update(difference.added, difference.updated)
         for key in difference.removed:
             # Without a receipt, a write in between that shows no policy could have removed it just as well.
-            if receipt.has_edited(key[0]) if receipt else step.before:
+            is_on_purpose = receipt.has_edited(key.sid) if receipt else step.before is not None
+            if is_on_purpose:
                 self._lost.pop(key, None)
                 self._authors.pop(key, None)
         for key in difference.added:
-            if receipt and receipt.has_created(key[0]):
+            if receipt and receipt.has_created(key.sid):
                 self._lost.pop(key, None)
         for key in difference.updated:
-            if key in self._lost and step.write.may_have_edited(key[0]):
-                saved, cause = self._lost.pop(key)
-                left = [_without_what_left(each, before.statements[key], after, key) for each in saved]
-                if kept := [each for each in left if each]:
-                    self._lost[key] = (kept, cause)
+            if key in self._lost and step.write.may_have_edited(key.sid):
+                lost = self._lost.pop(key)
+                trimmed = [_without_what_left(each, before.statements[key], after, key) for each in lost.statements]
+                if kept := [each for each in trimmed if each]:
+                    self._lost[key] = _Lost(kept, lost.write)
 
     def end_with(self, live: State) -> list[Key]:
         """Returns what has changed since the last event."""
@@ -92,25 +103,27 @@ class Losses:
         return [*difference.added, *updated, *difference.removed]
 
     def in_the_end(self, live: State) -> Iterator[Loss]:
-        for key, (statements, write) in self._lost.items():
-            if key[0] not in self._intended:
-                yield Loss(key[0], statements, write, live.statements.get(key, []))
+        for key, lost in self._lost.items():
+            if key.sid not in self._intended:
+                yield Loss(key.sid, lost.statements, lost.write, live.statements.get(key, []))
 
     def _note(self, keys: list[Key], before: State, write: Write | None) -> None:
+        """Records the statements as lost, unless they have no owner and the write is by their own author."""
         for key in keys:
             author = self._authors.get(key)
-            is_the_tools_own = write and author and author.identity == write.author.identity and not manager_of(key[0])
+            is_the_tools_own = write and author and author.identity == write.author.identity and not manager_of(key.sid)
             if not is_the_tools_own:
                 # After two overwrites, the statement from before the first is the one to bring back.
-                self._lost.setdefault(key, (before.statements[key], write))
+                self._lost.setdefault(key, _Lost(before.statements[key], write))
                 self._rewritten.discard(key)
 
     def _forget_what_is_back(self, state: State) -> None:
-        for key, (statements, _write) in list(self._lost.items()):
+        for key, lost in list(self._lost.items()):
             now = state.statements.get(key, [])
-            is_rewritten_whole = key in self._rewritten and _has_every_value(now, statements, state)
-            # Another owner's statement with the same content can go at any time.
-            is_there = all(state.holds(each, under=key if manager_of(key[0]) else None) for each in statements)
+            is_rewritten_whole = key in self._rewritten and _has_every_value(now, lost.statements, state)
+            # An owner's statement has to be back under its own Sid, as another owner's copy can go at any time.
+            under = key if manager_of(key.sid) else None
+            is_there = all(state.holds(each, under) for each in lost.statements)
             if is_rewritten_whole or is_there:
                 del self._lost[key]
 
@@ -125,11 +138,14 @@ def _has_every_value(now: list[Statement], earlier: list[Statement], state: Stat
 
 
 def _without_what_left(saved: Statement, earlier: list[Statement], after: State, key: Key) -> Statement | None:
-    """Without the values that a write has taken out, such as a revoked account. None if that empties a list."""
+    """`saved` without the values that a write has taken out, such as a revoked account. None if a list ends empty."""
     canon = after.canon
     for path in list(all_paths(saved)):
-        gone = set().union(*(members(each, path, canon) for each in earlier))
-        gone = gone.difference(*(members(each, path, canon) for each in after.statements[key]))
+        gone: set[str] = set()
+        for statement in earlier:
+            gone.update(members(statement, path, canon))
+        for statement in after.statements[key]:
+            gone.difference_update(members(statement, path, canon))
         values = values_at(saved, path)
         kept = [each for each in values if gone.isdisjoint(members(with_values(saved, path, [each]), path, canon))]
         if not kept:

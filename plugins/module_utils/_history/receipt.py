@@ -20,7 +20,7 @@ _IN_A_USER_AGENT = re.compile(r"\bedits/([0-9a-f.]*)-([0-9a-f.]*)-")
 
 @frozen
 class Receipt:
-    """Short hashes of Sids."""
+    """Which statements a write has touched, as short hashes of their Sids."""
 
     # Statements that were there, and that the write has changed or removed.
     edited: frozenset[str]
@@ -30,7 +30,10 @@ class Receipt:
     @classmethod
     def found_in(cls, user_agent: str) -> Receipt | None:
         found = _IN_A_USER_AGENT.search(user_agent)
-        return cls(frozenset(found[1].split(".")), frozenset(found[2].split("."))) if found else None
+        if not found:
+            return None
+        edited, created = found.groups()
+        return cls(frozenset(edited.split(".")), frozenset(created.split(".")))
 
     def has_edited(self, sid: str) -> bool:
         return _hashed(sid) in self.edited
@@ -45,7 +48,8 @@ def receipt_for(plan: Plan) -> str:
     created = [_hashed(sid_of(each.after)) for each in plan.changes if each.after and not (each.before or each.lists)]
     if len(edited) > _MOST_SIDS:
         return ""
-    return f"edits/{'.'.join(edited)}-{'.'.join(created[: _MOST_SIDS - len(edited)])}-"
+    created = created[: _MOST_SIDS - len(edited)]
+    return f"edits/{'.'.join(edited)}-{'.'.join(created)}-"
 
 
 def _hashed(sid: str) -> str:

@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 import json
+from typing import NamedTuple
 
 from .._frozen import frozen
 from .._policy.canonical import Canon
 from .._policy.document import Policy, Statement, name_of, sid_of, statements_of
 
-# A statement's Sid. For one that has none, the Sid is empty and its content follows.
-Key = tuple[str, str]
+
+class Key(NamedTuple):
+    """What identifies a statement from one version of a policy to the next."""
+
+    sid: str
+    # Only for a statement that has no Sid. Otherwise empty.
+    content: str
 
 
 @frozen
@@ -26,12 +32,12 @@ class Difference:
 class State:
     def __init__(self, policy: Policy, canon: Canon) -> None:
         self.canon = canon
-        # More than one only where a Sid is repeated.
+        # A key has several statements only if the policy has a duplicate Sid.
         self.statements: dict[Key, list[Statement]] = {}
         self._contents: dict[Key, list[str]] = {}
         for statement in statements_of(policy):
             sid, content = sid_of(statement), self._content(statement)
-            key = (sid, "" if sid else content)
+            key = Key(sid, "" if sid else content)
             self.statements.setdefault(key, []).append(statement)
             self._contents[key] = sorted([*self._contents.get(key, []), content])
 
@@ -44,7 +50,7 @@ class State:
         )
 
     def holds(self, statement: Statement, under: Key | None) -> bool:
-        """None stands for any Sid."""
+        """Whether the policy has a statement with this content under that key, or with None under any."""
         content = self._content(statement)
         if under:
             return content in self._contents.get(under, [])
@@ -55,4 +61,4 @@ class State:
 
 
 def names(keys: list[Key]) -> list[str]:
-    return [name_of({"Sid": sid}) for sid, _content in keys]
+    return [name_of({"Sid": key.sid}) for key in keys]

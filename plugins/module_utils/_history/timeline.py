@@ -13,7 +13,7 @@ from .._policy.owner import manager_of
 from .events import Write
 from .states import Difference, State
 
-# Every order of them is tried.
+# Every order of the writes in one second is tried, so their number has to be small.
 _MOST_IN_A_SECOND = 6
 
 
@@ -29,17 +29,18 @@ class Step:
         if not (self.before and self.after):
             return None
         difference = self.after.since(self.before)
-        return replace(difference, removed=[key for key in difference.removed if self.write.may_have_edited(key[0])])
+        return replace(difference, removed=[key for key in difference.removed if self.write.may_have_edited(key.sid)])
 
 
 def timeline(writes: Sequence[Write], live: State, canon: Canon) -> list[Step]:
     """The oldest comes first, in `writes` too."""
     states = {each.event_id: State(each.policy, canon) if each.shows_the_policy else None for each in writes}
-    seconds = [list(group) for _time, group in itertools.groupby(writes, lambda each: each.time)]
+    by_second = [list(group) for _time, group in itertools.groupby(writes, lambda each: each.time)]
     steps: list[Step] = []
-    for group in seconds:
+    for group in by_second:
         before = steps[-1].after if steps else None
-        for write in _likeliest_order(group, states, before, live if group is seconds[-1] else None):
+        end = live if group is by_second[-1] else None
+        for write in _likeliest_order(group, states, before, end):
             if write.creates and not steps:
                 before = State(None, canon)
             steps.append(Step(write, before, states[write.event_id]))
@@ -52,13 +53,15 @@ def _likeliest_order(
 ) -> Sequence[Write]:
     """Events have whole seconds, and CloudTrail can list those of one second in any order.
 
-    Its order stands unless another makes more sense: a task changes one owner's statements, and the last write has
+    Its order is kept unless another makes more sense: a task changes one owner's statements, and the last write has
     left the policy as it is now.
     """
 
     @functools.cache
     def owners_touched(before: State | None, after: State | None) -> int:
-        return len({manager_of(sid).lower() for sid, _content in after.since(before).keys}) if before and after else 0
+        if before is None or after is None:
+            return 0
+        return len({manager_of(key.sid).lower() for key in after.since(before).keys})
 
     def oddities(order: Sequence[Write]) -> int:
         sides = [start, *(states[each.event_id] for each in order)]
@@ -68,4 +71,6 @@ def _likeliest_order(
                 count += abs(owners_touched(before, after) - 1)
         return count
 
-    return min(itertools.permutations(writes), key=oddities) if 1 < len(writes) <= _MOST_IN_A_SECOND else writes
+    if not 1 < len(writes) <= _MOST_IN_A_SECOND:
+        return writes
+    return min(itertools.permutations(writes), key=oddities)

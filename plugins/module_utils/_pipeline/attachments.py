@@ -34,12 +34,14 @@ _HINTS = {
     "PolicyNotAttachable": " That policy is for a service-linked role only.",
 }
 _ATTACHED = "attached"
-# Refusals of a detach which show that the pair is not attached, or cannot have been by us.
+# If a detach fails with one of these, the policy is not attached, or this collection cannot have attached it.
 _NOT_OURS_TO_DETACH = {"UnmodifiableEntity", "InvalidInput", "ValidationError"}
 
 
 @frozen
 class _Pair:
+    """One managed policy, and one role, user or group to attach it to or detach it from."""
+
     entity: Entity
     policy_arn: str
     attaches: bool
@@ -85,7 +87,8 @@ class AttachmentWork:
                 has_changed = self._send(pair)
             except AwsError as error:
                 doubt = " That request may still have taken effect." if error.may_have_landed else ""
-                total = len(planned) + sum(not each.is_needed for each in (*done, pair))
+                unplanned = [each for each in (*done, pair) if not each.is_needed]
+                total = len(planned) + len(unplanned)
                 raise TaskError(
                     f"Stopped at {pair.policy_arn}, after {len(done)} of {total} changes. "
                     f"{error}{_HINTS.get(error.code, '')}{doubt}",
@@ -113,7 +116,7 @@ class AttachmentWork:
         ]
 
     def _is_listed(self, entity: Entity, policy_arn: str, attached: Attached) -> bool:
-        """In a plan, once the earlier tasks have run."""
+        """Whether the policy is attached. While a plan is made, whether it will be after the earlier tasks."""
         state = _ATTACHED if policy_arn in attached else None
         if self.runtime.check_mode:
             state = self.runtime.previews.after_earlier_tasks(self._key(entity, policy_arn), state, str(state))
@@ -123,7 +126,11 @@ class AttachmentWork:
         return attachment_id(self.aws.caller.account, entity, policy_arn, attaches=True)
 
     def _arns(self, names: Sequence[str], in_use: Attached, *, to_attach: bool) -> Attached:
-        return {arn.lower(): arn for name in names for arn in self.policies.resolve(name, in_use, to_attach=to_attach)}
+        arns = {}
+        for name in names:
+            for arn in self.policies.resolve(name, in_use, to_attach=to_attach):
+                arns[arn.lower()] = arn
+        return arns
 
     def _attached_at_first(self, entity: Entity) -> Attached:
         self.runtime.progress_now_and_then(f"Reading what is attached to {entity}.")
@@ -137,19 +144,25 @@ class AttachmentWork:
             return {}
 
     def _may_detach_unlisted(self, pair: _Pair, gate: Gate) -> bool:
-        return not pair.attaches and not (self.guards.can_refuse and gate.objections(self._record(pair)))
+        """Such a detach was not in the plan, so it is sent only if no guard would refuse it."""
+        if pair.attaches:
+            return False
+        return not self.guards.can_refuse or not gate.objections(self._record(pair))
 
     def _record(self, pair: _Pair) -> Attachment:
-        """The managed policy's statements are not looked into, so its rows are unknown ones."""
+        """The managed policy's statements are not compared, so its effect on access is reported as unknown."""
         caller, entity = self.aws.caller, pair.entity
         arn = f"arn:{caller.partition}:iam::{caller.account}:{entity.kind}/{entity.name}"
-        moves, caveat = [("none", "allow"), ("none", "deny")], ""
-        if not pair.attaches:
+        caveat = ""
+        if pair.attaches:
+            moves = [("none", "allow"), ("none", "deny")]
+        elif self.guards.refuses(WIDER, WIDER):
+            # A detach widens access only if the policy has a Deny, so this guard is worth reading it for.
+            caveat = self.policies.reason_to_suspect_a_deny(pair.policy_arn) or ""
+            moves = [("allow", "none"), ("deny", "none")] if caveat else [("allow", "none")]
+        else:
             moves = [("allow", "none"), ("deny", "none")]
-            if self.guards.refuses(WIDER, WIDER):
-                caveat = self.policies.reason_to_suspect_a_deny(pair.policy_arn) or ""
-                moves = moves if caveat else moves[:1]
-        rows = [unknown_row(arn, pair.policy_arn, *move) for move in moves]
+        rows = [unknown_row(arn, pair.policy_arn, before, after) for before, after in moves]
         identity = attachment_id(caller.account, entity, pair.policy_arn, attaches=pair.attaches)
         review = Review(identity, {"gained": [], "lost": [], "unknown": rows}, self._findings(pair), caveat)
         label = f"{entity} in {caller.account}"
@@ -166,14 +179,19 @@ class AttachmentWork:
             message = f"{pair.policy_arn} cannot be read, so what it does cannot be decided. {error}"
             return [Finding(code, UNDECIDED, "", escaped(message))]
         before, after = (None, document) if pair.attaches else (document, None)
-        plan, partition = Plan(before, after, [], [], Edit([])), self.aws.caller.partition
+        plan = Plan(before, after, [], [], Edit([]))
+        partition = self.aws.caller.partition
+        # These two checks need no resource ARN, caller or owner.
         case = Case(
             plan, ManagedPolicy.dialect, partition, "", lambda: None, lambda: None, now=self.runtime.clock.time()
         )
-        return [replace(each, message=escaped(f"In {pair.policy_arn}: {each.message}")) for each in check(case)][:1]
+        first = next(iter(check(case)), None)
+        if first is None:
+            return []
+        return [replace(first, message=escaped(f"In {pair.policy_arn}: {first.message}"))]
 
     def _send(self, pair: _Pair) -> bool:
-        """Whether it changed anything."""
+        """Attaches or detaches, and returns whether that changed anything."""
         operation = pair.entity.operation("Attach{}Policy" if pair.attaches else "Detach{}Policy")
         try:
             self.aws.api("iam", str(pair.entity)).call(operation, PolicyArn=pair.policy_arn, **pair.entity.param)
@@ -181,6 +199,7 @@ class AttachmentWork:
             if pair.attaches:
                 raise
             if error.code == "NoSuchEntity":
+                # Not attached. If an earlier try got no reply, that try may be what detached it.
                 return error.follows_a_lost_reply
             if pair.listed or not (error.denied or error.code in _NOT_OURS_TO_DETACH):
                 raise
@@ -193,13 +212,14 @@ class AttachmentWork:
         return True
 
     def _wait(self, pairs: list[_Pair], timeout: float) -> None:
-        """Until one read shows each change. Another read can still lag, as there is no record to check it by."""
+        """Waits until a read has shown each change. A later read can still be stale, which nothing here can detect."""
         unseen = list(pairs)
 
         def look() -> Done[None] | Retry:
+            nonlocal unseen
             self.runtime.stop_if_abandoned()
             attached = {entity: self.policies.attached_to(entity) for entity in {pair.entity for pair in unseen}}
-            unseen[:] = [pair for pair in unseen if (pair.policy_arn.lower() in attached[pair.entity]) != pair.attaches]
+            unseen = [pair for pair in unseen if (pair.policy_arn.lower() in attached[pair.entity]) != pair.attaches]
             slow = f"After {timeout} s, IAM does not show them all. It may be slow, or one was undone."
             return Retry(slow, seconds=timeout) if unseen else Done(None)
 

@@ -17,7 +17,7 @@ from .wanted import WantedAttachments, WantedEdit
 
 
 def one_edit(items: Sequence[WantedEdit], canon: Canon) -> WantedEdit:
-    """The first item's credentials are used."""
+    """Joins the items for one policy into one write. It uses the first item's credentials."""
     first = items[0]
     if len(items) == 1:
         return first
@@ -56,17 +56,19 @@ def _require_agreement(edits: list[Edit], together: Edit, canon: Canon) -> None:
     """Within one item a later edit may overrule an earlier one. Between items, that would go unnoticed."""
     earlier: dict[str, list[Claim]] = {}
     for edit in edits:
-        last = {together.key(claim.statement): claim for claim in edit.claims}
-        for key, claim in last.items():
-            if not all(_agree(each, claim, canon) for each in earlier.setdefault(key, [])):
+        last_claims = {together.key(claim.statement): claim for claim in edit.claims}
+        for key, claim in last_claims.items():
+            on_the_same_statement = earlier.setdefault(key, [])
+            if not all(_agree(each, claim, canon) for each in on_the_same_statement):
                 raise TaskError(
                     f"They name the same policy, and say different things about {name_of(claim.statement)!r}. "
                     "Give each statement a Sid of its own, or share one with merge, and name each value once."
                 )
-            earlier[key].append(claim)
+            on_the_same_statement.append(claim)
 
 
 def _agree(one: Claim, other: Claim, canon: Canon) -> bool:
+    """Whether two claims on one statement can both hold."""
     for removal, addition in ((one, other), (other, one)):
         if isinstance(removal, RemoveEquals):
             return not (addition.adds and removal.content.matches(addition.statement, canon))
@@ -74,12 +76,13 @@ def _agree(one: Claim, other: Claim, canon: Canon) -> bool:
     if len(merges) == 2:
         return one.adds == other.adds or _values(merges[0], canon).isdisjoint(_values(merges[1], canon))
     if merges:
+        # One shares the statement with others, and the other wants all of it.
         return False
     if not one.adds or not other.adds:
         return one.adds == other.adds
-    return one == other or (
-        "Effect" in one.statement and canon.same({**one.statement, "Sid": ""}, {**other.statement, "Sid": ""})
-    )
+    if one == other:
+        return True
+    return "Effect" in one.statement and canon.same({**one.statement, "Sid": ""}, {**other.statement, "Sid": ""})
 
 
 def _values(claim: AddValues | RemoveValues, canon: Canon) -> set[tuple[Path, str]]:
@@ -87,7 +90,7 @@ def _values(claim: AddValues | RemoveValues, canon: Canon) -> set[tuple[Path, st
 
 
 def _owners(names: list[str]) -> tuple[str, ...]:
-    """Each under the first of its spellings."""
+    """Without duplicates. Letter case does not matter, and the first spelling is kept."""
     spellings: dict[str, str] = {}
     for name in names:
         spellings.setdefault(name.lower(), name)

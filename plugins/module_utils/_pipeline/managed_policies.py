@@ -24,7 +24,7 @@ def list_all(api: Api) -> Catalogue:
 
 
 def shared_listing() -> ListPolicies:
-    """For work in many accounts. AWS's own policies are many, and the same in each."""
+    """Like `list_all`, for work in many accounts. AWS managed policies are the same in each, and are listed once."""
     aws_managed: Catalogue = {}
     one_at_a_time = threading.Lock()
 
@@ -32,14 +32,16 @@ def shared_listing() -> ListPolicies:
         with one_at_a_time:
             if not aws_managed:
                 aws_managed.update(list_policies(api, "AWS"))
-        own = list_policies(api, "Local")
-        return {**aws_managed, **{name: [*each, *aws_managed.get(name, [])] for name, each in own.items()}}
+        found = dict(aws_managed)
+        for name, customer_managed in list_policies(api, "Local").items():
+            found[name] = [*customer_managed, *aws_managed.get(name, [])]
+        return found
 
     return catalogue
 
 
 class ManagedPolicies:
-    """In one account."""
+    """Looks up the managed policies of one account."""
 
     def __init__(self, aws: Aws, listing: ListPolicies = list_all, *, assume_created: bool = False) -> None:
         self._aws, self._runtime = aws, aws.runtime
@@ -59,7 +61,7 @@ class ManagedPolicies:
         return {policy["PolicyArn"].lower(): policy["PolicyArn"] for policy in found}
 
     def resolve(self, policy: str, in_use: Attached, *, to_attach: bool) -> list[str]:
-        """One ARN. For a detach that no list shows, every ARN that could be meant."""
+        """The one ARN that a name or ARN means. To detach a name that is not listed as attached, all that it fits."""
         if policy.lower() in in_use:
             return [in_use[policy.lower()]]
         name = policy.rpartition("/")[2]
@@ -69,8 +71,8 @@ class ManagedPolicies:
             if found := find_policy(self._api, policy):
                 return [str(found["Arn"])]
             # People often leave the path out of an ARN.
-            owner = policy.lower().partition(":policy/")[0] + ":policy/"
-            matches = [arn for arn in self._named(name) if arn.lower().startswith(owner)]
+            prefix = policy.lower().partition(":policy/")[0] + ":policy/"
+            matches = [arn for arn in self._named(name) if arn.lower().startswith(prefix)]
         elif to_attach:
             matches = self._named(name)
         else:
@@ -94,6 +96,7 @@ class ManagedPolicies:
         return [policy if is_arn(policy) else f"arn:{caller.partition}:iam::{caller.account}:policy/{name}"]
 
     def assume_or_fail(self, missing: str) -> None:
+        """Fails with the message `missing`, or only warns in a preview with assume_created."""
         if not self._assume_created:
             raise TaskError(f"{missing} Nothing was changed. Check the name and the account.{self._runtime.if_created}")
         self._runtime.warn(f"{missing} This preview assumes that an earlier task creates it.")

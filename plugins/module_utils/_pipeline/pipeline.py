@@ -20,14 +20,14 @@ class Work(Protocol):
 
     @property
     def runtime(self) -> Runtime:
-        """Its own, from `Runner.own_runtime`."""
+        """A runtime that no other work shares, from `Runner.own_runtime`."""
 
     @property
     def is_one_write(self) -> bool:
-        """If so, and it is the task's only work, `apply` needs no plan: it reads and asks the gate by itself."""
+        """Whether `apply` reads and asks the gate by itself. If this is the task's only work, `plan` is skipped."""
 
     def plan(self) -> list[Change]:
-        """Writes nothing. In a real run, its reads are as trusted as those of a write."""
+        """Writes nothing. In a real run, it guards against stale reads just as a write does."""
 
     def apply(self, planned: list[Change], gate: Gate) -> Iterator[Change]:
         """Yields each change once it is made."""
@@ -62,10 +62,15 @@ class Progress:
     def entries(self) -> list[Entry]:
         """For the report: every change, made or not."""
         entries = [replace(entry_of(each), done=True) for each in self.done if each.is_needed]
-        for change in (each for each in self.not_done if each.is_needed):
-            refusal = self.error if isinstance(self.error, Refused) and self.error.deed == change.deed else None
-            entries.append(replace(entry_of(change), refused_by=refusal.by if refusal else []))
+        for change in self.not_done:
+            if change.is_needed:
+                entries.append(replace(entry_of(change), refused_by=self._guards_that_refused(change)))
         return entries
+
+    def _guards_that_refused(self, change: Change) -> list[str]:
+        if isinstance(self.error, Refused) and self.error.deed == change.deed:
+            return self.error.by
+        return []
 
 
 def carry_out(
@@ -74,12 +79,14 @@ def carry_out(
     """Nothing is written unless all work passes. After a failure, no further write starts.
 
     The stages are planned together, and applied one after another. `announce` prints each change as it is made,
-    which is all that remains of a task that is killed.
+    so that a task that is killed still leaves a record.
     """
-    by_stage = [[Progress(work) for work in stage] for stage in stages]
+    by_stage = [list(map(Progress, stage)) for stage in stages]
     everything = [each for stage in by_stage for each in stage]
     check_mode = runner.runtime.check_mode
-    plans_ahead = check_mode or len(everything) != 1 or not everything[0].work.is_one_write
+    # A single write reads and reviews the policy anyway, so planning ahead would only read it twice.
+    is_single_write = len(everything) == 1 and everything[0].work.is_one_write
+    plans_ahead = check_mode or not is_single_write
     if plans_ahead:
         plan_all(everything, runner)
         review_all(everything, gate)
@@ -142,14 +149,18 @@ def apply_each(stage: list[Progress], runner: Runner, gate: Gate, *, announce: b
         progress.error = error
     skipped = [each for each in stage if not each.is_finished and not each.error]
     if not independent:
-        skipped = [] if any(each.error for each in stage) else skipped[:1]
+        # One error is enough to say why the rest was not done.
+        has_failed = any(each.error for each in stage)
+        skipped = [] if has_failed else skipped[:1]
     for progress in skipped:
         progress.error = TaskError("The task was stopped before it got to this.")
 
 
 def pass_on_warnings(progress: Progress, runtime: Runtime) -> None:
+    """Gives the work's warnings to the task. After an error, it leaves out those about changes that were not made."""
     own = progress.work.runtime
-    for change in progress.done if progress.error else progress.changes:
+    changes = progress.done if progress.error else progress.changes
+    for change in changes:
         for warning in change.warnings:
             own.warn(warning)
     runtime.take_warnings_of(own)

@@ -32,7 +32,7 @@ class PolicyWork:
     job: Job
     aws: Aws
     guards: Guards
-    # None for not waiting until a read shows the write.
+    # Seconds to wait until a read shows the write. None for not waiting.
     wait_timeout: float | None
     # What becomes of the work if a read finds that the resource does not exist.
     if_missing: Callable[[TargetMissing], list[Change]] = _fail
@@ -56,8 +56,8 @@ class PolicyWork:
     def apply(self, planned: list[Change], gate: Gate) -> Iterator[Change]:
         edits = [each for each in planned if isinstance(each, PolicyEdit)]
         if edits and not any(change.is_needed for change in planned):
-            # The plan's read was trusted, so a second one would prove no more.
-            provisioning.forget_the_note(self.job, edits[0].plan)
+            # Nothing to write. The plan has ruled out a stale read, so there is no need to read again.
+            provisioning.clear_unprovisioned_write(self.job, edits[0].plan)
             yield from planned
             return
         check = _BeforeEachWrite(self, gate, edits)
@@ -73,7 +73,7 @@ class PolicyWork:
             gate.check(change)
         if edit.is_needed or catch_up:
             self.job.target.put_into_effect(self.wait_timeout)
-        provisioning.forget_the_note(self.job, plan)
+        provisioning.clear_unprovisioned_write(self.job, plan)
         yield from catch_up
 
     def reviewed(self, plan: Plan) -> PolicyEdit:
@@ -83,12 +83,13 @@ class PolicyWork:
         return provisioning.reason_to_wait(self.job, self.guards, view)
 
     def _catch_up(self, edit: PolicyEdit) -> list[Change]:
+        """A permission set that needs no write may still need provisioning."""
         return [] if edit.is_needed else provisioning.catch_up(self.job, edit)
 
 
 @frozen
 class _BeforeEachWrite:
-    """The loop plans from every read anew, and so the gate sees each plan that could be written."""
+    """The lease loop makes a new plan after every read. This reviews each, and asks the gate before it is written."""
 
     work: PolicyWork
     gate: Gate
@@ -104,9 +105,10 @@ class _BeforeEachWrite:
         edit = self.record_of(plan)
         self.reviewed.append(edit)
         self.gate.check(edit)
-        return provisioning.note_for_a_rerun(self.work.job, edit)
+        return provisioning.record_for_a_rerun(self.work.job, edit)
 
     def record_of(self, plan: Plan) -> PolicyEdit:
+        """The plan with its review. An earlier review is reused if the policy before and after is the same."""
         for edit in self.reviewed:
             if edit.plan is plan:
                 return edit

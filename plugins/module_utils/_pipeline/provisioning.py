@@ -1,7 +1,7 @@
 """The guards on provisioning a permission set.
 
 Provisioning rolls out all that is stored, whoever stored it, and AWS does not show what the accounts have now. So
-while an account is behind, the task has to answer for the whole policy, and not only for its own change.
+while an account is behind, the guards apply to the whole policy, and not only to the task's own change.
 """
 
 from __future__ import annotations
@@ -27,7 +27,7 @@ _CANNOT_COMPARE = "What those accounts have now cannot be compared."
 
 
 def with_earlier_changes(job: Job, plan: Plan, guards: Guards, review: Review) -> Review:
-    """The review of a write, which answers for more if it rolls out more than its own change."""
+    """Extends the review of a write to the whole policy, if provisioning would roll out earlier changes too."""
     if not job.target.needs_provisioning:
         return review
     whole_policy_id = change_id(review.change_id, _digest(job, plan))
@@ -67,15 +67,18 @@ def reason_to_wait(job: Job, guards: Guards, view: View) -> str | None:
     return None
 
 
-def note_for_a_rerun(job: Job, edit: PolicyEdit) -> UnprovisionedWrite | None:
+def record_for_a_rerun(job: Job, edit: PolicyEdit) -> UnprovisionedWrite | None:
     """What the lock record keeps of a reviewed write, until it has been provisioned."""
     if not job.target.needs_provisioning:
         return None
     return UnprovisionedWrite(_digest(job, edit.plan), str(edit.review.change_id), edit.guards.refuses(WIDER, WIDER))
 
 
-def forget_the_note(job: Job, plan: Plan) -> None:
-    """Or an old approval would cover whatever is pending later, such as a newly attached managed policy."""
+def clear_unprovisioned_write(job: Job, plan: Plan) -> None:
+    """Clears the write from the lock record once it is provisioned.
+
+    Otherwise its approval would cover whatever is pending later, such as a newly attached managed policy.
+    """
     if not job.target.needs_provisioning:
         return
     with suppress(StoreError):
@@ -86,17 +89,19 @@ def forget_the_note(job: Job, plan: Plan) -> None:
 
 
 def _with_any_gain(review: Review) -> Review:
+    """Adds a row that says that anyone may gain access, which `refuse: wider` stops."""
     unknown = [*review.access["unknown"], unknown_row("*", "(not provisioned)", "none", "allow")]
     return replace(review, access={**review.access, "unknown": unknown})
 
 
 def _unprovisioned_write(job: Job, digest: str) -> UnprovisionedWrite | None:
-    """The write that made exactly this policy."""
+    """The recent write in the lock record, if it stored the policy with this digest."""
     try:
         view = job.lock.look()
     except StoreError:
         return None
-    write, is_recent = view.record.unprovisioned, view.time < view.record.written_at + _SECONDS_FOR_A_RERUN
+    write = view.record.unprovisioned
+    is_recent = view.time < view.record.written_at + _SECONDS_FOR_A_RERUN
     return write if write and write.digest == digest and is_recent else None
 
 

@@ -11,10 +11,9 @@ from .._frozen import frozen
 from .._policy.claims import Edit
 from .._reconcile.loop import foresee
 from .._targets.naming import any_address
-from .._targets.reference import Reference
 from .policies import PolicyWork
 from .runner import Runner
-from .scope import Listing, Scope, failed_listings, list_scope
+from .scope import Listing, PolicyInScope, Scope, failed_listings, list_scope
 from .wanted import FoundPolicy, WantedEdit, policy_work
 
 _ADVICE = "Allow the caller to read them, or narrow prune with kinds, regions or accounts."
@@ -31,12 +30,14 @@ class Prune:
 
     @property
     def edit(self) -> Edit:
-        """Leaves the owner nothing."""
+        """The edit that removes all of the owner's statements."""
         return Edit([], owners=(self.owner,), exclusive=(self.owner,))
 
 
 @frozen
-class Pruned:
+class UnlistedPolicy:
+    """A policy that has statements of the owner, and that the task does not list."""
+
     work: PolicyWork
     # The connection options that lead to it.
     options: Mapping[str, Any]
@@ -44,7 +45,7 @@ class Pruned:
 
 @frozen
 class Pruning:
-    unlisted: list[Pruned]
+    unlisted: list[UnlistedPolicy]
     # The keys of the task's own policies that are in the scope.
     listed_keys: set[str]
 
@@ -53,8 +54,7 @@ def look_through_scope(prune: Prune, listed: Collection[FoundPolicy], runner: Ru
     """Raises unless every policy in the scope has been read, since any of them could hold the owner's statements."""
     try:
         contents = list_scope(prune.scope, prune.options, runner)
-        for error in contents.closed.values():
-            raise error
+        contents.require_every_account()
     except TaskError as error:
         raise TaskError(f"Nothing was changed. Check the scope of prune, and its access_role. {error}") from None
     if failed := failed_listings(contents, prune.scope, runner):
@@ -62,30 +62,38 @@ def look_through_scope(prune: Prune, listed: Collection[FoundPolicy], runner: Ru
         raise TaskError(f"Nothing was changed, as prune could not list all policies in its scope. {_ADVICE}\n{reasons}")
     in_scope = _keys_in_scope(listed, [each.listing for each in contents.results], runner)
 
-    keys = {each.target.place.key for each in listed if not isinstance(each.target, TargetMissing)}
-    candidates = contents.policies
-    found = runner.run_all(lambda each: _if_held(prune, *each, keys, runner), candidates, "Reading policies to prune")
+    listed_keys = {each.target.place.key for each in listed if not isinstance(each.target, TargetMissing)}
+
+    def look_at(policy: PolicyInScope) -> UnlistedPolicy | None:
+        return _if_it_needs_pruning(policy, prune, listed_keys, runner)
+
+    found = runner.run_all(look_at, contents.policies, "Reading policies to prune")
     if errors := [each for each in found if isinstance(each, TaskError)]:
         reasons = first_lines(map(str, errors))
         raise TaskError(f"Nothing was changed, as prune could not plan every policy in its scope. {_ADVICE}\n{reasons}")
     # Two accounts can see the same SCP.
-    unlisted = {each.work.job.target.place.key: each for each in found if isinstance(each, Pruned)}
+    unlisted = {each.work.job.target.place.key: each for each in found if isinstance(each, UnlistedPolicy)}
     return Pruning(list(unlisted.values()), in_scope)
 
 
-def _if_held(prune: Prune, where: Listing, reference: Reference, keys: set[str], runner: Runner) -> Pruned | None:
+def _if_it_needs_pruning(
+    policy: PolicyInScope, prune: Prune, listed_keys: set[str], runner: Runner
+) -> UnlistedPolicy | None:
     """A listing's text can be seconds old, so each policy is read as for a write."""
-    options = where.options_for(reference)
+    reference = policy.reference
+    options = policy.listing.options_for(reference)
     address = any_address(vars(reference))
     found = FoundPolicy.look_up(address, options, runner.own_runtime())
     # One that is missing was deleted after it was listed.
-    if isinstance(found.target, TargetMissing) or found.target.place.key in keys:
+    if isinstance(found.target, TargetMissing) or found.target.place.key in listed_keys:
         return None
-    wanted = WantedEdit(address, prune.edit, prune.guards, options, False, prune.wait_timeout)
+    wanted = WantedEdit(
+        address, prune.edit, prune.guards, options, assume_created=False, wait_timeout=prune.wait_timeout
+    )
     work = policy_work(wanted, found.aws, found.target)
     try:
         if foresee(work.job).changes:
-            return Pruned(work, options)
+            return UnlistedPolicy(work, options)
     except TargetMissing:
         return None
     runner.runtime.take_warnings_of(work.runtime)
@@ -93,7 +101,7 @@ def _if_held(prune: Prune, where: Listing, reference: Reference, keys: set[str],
 
 
 def _keys_in_scope(listed: Collection[FoundPolicy], listings: list[Listing], runner: Runner) -> set[str]:
-    """Warns of the others."""
+    """The keys of the task's policies that the scope covers. It warns about the others."""
     covered = {(each.account, each.kind.kind, each.region) for each in listings}
     inside, outside = set(), []
     for policy in listed:

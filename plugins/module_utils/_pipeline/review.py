@@ -32,25 +32,31 @@ def reviewed(job: Job, plan: Plan, guards: Guards, aws: Aws) -> PolicyEdit:
     if plan.changes:
         warnings += [*_check_size(job, plan, usage), *target.cautions(plan)]
         identity = edit_id(plan, job.edit, target.place.key or target.place.label, job.canon)
-        review = provisioning.with_earlier_changes(
-            job, plan, guards, assess(_case(target, plan, aws), guards, identity)
-        )
-        warnings += [
-            f"{each.message} [{each.code}]" for each in review.findings if not guards.accepts(each.code, each.rule)
-        ]
-        warnings += filter(None, [review.caveat])
+        review = assess(_case(target, plan, aws), guards, identity)
+        review = provisioning.with_earlier_changes(job, plan, guards, review)
+        for finding in review.findings:
+            if not guards.accepts(finding.code, finding.rule):
+                warnings.append(f"{finding.message} [{finding.code}]")
+        if review.caveat:
+            warnings.append(review.caveat)
     return PolicyEdit(target.reference, job.label, review, guards, warnings, plan, target.dialect, job.canon, usage)
 
 
 def too_large_together(changes: Sequence[Change]) -> dict[str, TaskError]:
-    """By their deeds. The inline policies of one role, user or group share a limit, and each was planned alone."""
-    growth: dict[str | None, int] = {}
+    """An error for each inline policy that does not fit beside the task's others, by the deed of its change.
+
+    The inline policies of one role, user or group share a limit, and each was planned alone.
+    """
+    growth_by_entity: dict[str | None, int] = {}
     errors = {}
-    for edit in (each for each in changes if isinstance(each, PolicyEdit) and each.reference.inline_policy):
-        earlier = growth.get(edit.reference.arn, 0)
-        own = max(0, size_of(edit.plan.after, edit.dialect) - size_of(edit.plan.before, edit.dialect))
-        growth[edit.reference.arn] = earlier + own
-        if own and (size := edit.usage.size + earlier) > edit.usage.limit:
+    for edit in changes:
+        if not isinstance(edit, PolicyEdit) or not edit.reference.inline_policy:
+            continue
+        earlier_growth = growth_by_entity.get(edit.reference.arn, 0)
+        growth = max(0, size_of(edit.plan.after, edit.dialect) - size_of(edit.plan.before, edit.dialect))
+        growth_by_entity[edit.reference.arn] = earlier_growth + growth
+        size = edit.usage.size + earlier_growth
+        if growth and size > edit.usage.limit:
             errors[edit.deed] = TaskError(
                 f"Cannot write {edit.label}. With the task's other inline policies there, they would take {size} "
                 f"characters, and the limit is {edit.usage.limit}. Move some statements to a managed policy."
@@ -59,8 +65,11 @@ def too_large_together(changes: Sequence[Change]) -> dict[str, TaskError]:
 
 
 def coverage_test(target: Target, aws: Aws) -> Callable[[ResourceFacts], CoverageTest]:
+    """For `adopt`. Given a resource's facts, it returns the test of whether some statements cover another."""
+
     def test(facts: ResourceFacts, statement: Statement, by: list[Statement]) -> Coverage:
-        before, after = ({"Version": CURRENT_VERSION, "Statement": each} for each in (by, [statement]))
+        before = {"Version": CURRENT_VERSION, "Statement": by}
+        after = {"Version": CURRENT_VERSION, "Statement": [statement]}
         return coverage(_case(target, Plan(before, after, [], [], Edit([]), facts), aws))
 
     return lambda facts: functools.partial(test, facts)
@@ -78,8 +87,10 @@ def _case(target: Target, plan: Plan, aws: Aws) -> Case:
             return None
 
     def owner() -> str | None:
-        """S3 does not name it, but lets no other account manage the policy."""
-        return place.owner or (caller() and aws.caller.account)
+        if place.owner:
+            return place.owner
+        # S3 does not name a bucket's owner, but lets no other account manage the policy.
+        return aws.caller.account if caller() else None
 
     return Case(
         plan,
@@ -96,6 +107,7 @@ def _case(target: Target, plan: Plan, aws: Aws) -> Case:
 
 
 def _check_size(job: Job, plan: Plan, usage: Usage) -> list[str]:
+    """Raises if the policy cannot fit, and returns a warning if it grows close to its limit."""
     dialect = job.target.dialect
     if not usage.nearly_full or usage.size <= job.usage(plan.before).size:
         return []

@@ -30,27 +30,30 @@ _LOCK_TABLE = "It is in the policy of a lock table, which this collection never 
 
 @frozen
 class Visit:
+    """What a revocation has found in one policy."""
+
     target: Target
     revocation: Revocation
-    # As it was read.
+    # Before any change.
     policy: Policy
     # None if there is nothing to change.
     work: PolicyWork | None
     # Why the whole policy is left as it is. Empty if it is not.
     left_because: str
-    # With the warnings about the read.
+    # Holds the warnings from reading it.
     runtime: Runtime
 
     def names(self, party: Party) -> bool:
         return any(map(party.includes, _values_in(self.policy)))
 
     def remaining_in(self, policy: Policy) -> list[tuple[Statement, str]]:
+        """The statements that may still let the revoked principals in, each with the reason."""
         found = remaining(policy, self.revocation, self.target.place.partition)
         return [(statement, self.left_because or reason) for statement, reason in found]
 
 
 @frozen
-class Revoking:
+class Revoker:
     parties: tuple[Party, ...]
     guards: Guards
     wait_timeout: float | None
@@ -63,36 +66,45 @@ class Revoking:
             raise target
         owner = Party(target.place.owner or caller.account)
         others = tuple(each for each in self.parties if each != owner)
-        wanted = WantedEdit(
-            address, RevokingEdit(Revocation(others, target.dialect)), self.guards, options, False, self.wait_timeout
-        )
+        edit = RevokingEdit(Revocation(others, target.dialect))
+        wanted = WantedEdit(address, edit, self.guards, options, assume_created=False, wait_timeout=self.wait_timeout)
         work = policy_work(wanted, found.aws, target)
         left_because = _THEIR_OWN if owner in self.parties else ""
         if work.job.lock.is_for_a_lock_table:
-            work, left_because = replace(work, job=replace(work.job, edit=Edit([]))), _LOCK_TABLE
+            work = replace(work, job=replace(work.job, edit=Edit([])))
+            left_because = _LOCK_TABLE
         plan = foresee(work.job)
         if plan.changes:
             callers = [caller]
             if options["assume_role"] and target.dialect.action_service == "sts":
                 # The task's own credentials may need this role, for the rest of the run or to undo it.
                 callers.append(Aws({**options, "assume_role": None, "expected_account": None}, runtime).caller)
-            if revoked := [each for each in callers if any(party.includes(str(each)) for party in others)]:
-                raise TaskError(
-                    f"The task acts as {revoked[0]}, who is being revoked, and could lock itself out of "
-                    f"{target.place.label}. Run it as someone else."
-                )
+            for each in callers:
+                if any(party.includes(str(each)) for party in others):
+                    raise TaskError(
+                        f"The task acts as {each}, who is being revoked, and could lock itself out of "
+                        f"{target.place.label}. Run it as someone else."
+                    )
         revocation = Revocation(_in_every_spelling(self.parties, plan.before), target.dialect)
         return Visit(target, revocation, plan.before, work if plan.changes else None, left_because, runtime)
 
 
 def _values_in(policy: Policy) -> list[str]:
-    statements = statements_of(policy)
-    return [scalar_text(value) for each in statements for path in all_paths(each) for value in values_at(each, path)]
+    values = []
+    for statement in statements_of(policy):
+        for path in all_paths(statement):
+            values += [scalar_text(value) for value in values_at(statement, path)]
+    return values
 
 
 def _in_every_spelling(parties: tuple[Party, ...], policy: Policy) -> tuple[Party, ...]:
-    """A role that was typed with another path or letter case is still found. A pattern admits only its true ARN."""
+    """Adds the spellings that the policy uses for each role or user.
+
+    The task may give another path or letter case, and a wildcard in the policy matches only the true ARN.
+    """
     spellings = [party.name for party in parties]
-    for party in (each for each in parties if not each.is_account):
+    for party in parties:
+        if party.is_account:
+            continue
         spellings += [party.name.lower(), *filter(party.includes, _values_in(policy))]
     return tuple(map(Party, dict.fromkeys(spellings)))

@@ -57,7 +57,8 @@ class Runner:
         return [future.result() for future in futures]
 
     def run_all(self, step: Callable[[Item], Value], items: Sequence[Item], doing: str) -> list[Value | TaskError]:
-        """The same, for steps that write nothing. It raises if the task is stopped before all have run."""
+        """Like `run`, for steps that write nothing. It raises if the task is stopped before all have run."""
+        # Each value is wrapped in a list, to tell a step that returned None from one that was not started.
         outcomes = self.run(lambda item: [step(item)], items, doing)
         self.stop_if_told_to()
         return [each if isinstance(each, TaskError) else each[0] for each in outcomes if each is not None]

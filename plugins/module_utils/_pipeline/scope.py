@@ -22,12 +22,12 @@ ALL_REGIONS = ["all"]
 
 @frozen
 class Scope:
-    """What is None defaults to every kind, the task's region, and the caller's account."""
+    """By default, a scope is every kind, the task's region, and the caller's account."""
 
     kinds: list[type[Target]] | None = None
     regions: list[str] | None = None
     accounts: list[str] | None = None
-    # Of AWS Organizations. Empty for the whole organisation.
+    # Organisational units, in place of accounts. Empty for the whole organisation.
     units: list[str] | None = None
     # The path and name of the role to assume in the other accounts.
     access_role: str = ""
@@ -47,9 +47,6 @@ class Listing:
 
     def __str__(self) -> str:
         return f"the kind {self.kind.kind} in {self.account}" + (f", {self.region}" if self.region else "")
-
-    def reference_to(self, policy: Listed) -> Reference:
-        return self.kind.reference_to(policy.arn, policy.name, self.region)
 
     def options_for(self, reference: Reference) -> Mapping[str, Any]:
         return {**self.options, "region": reference.region or self.options["region"]}
@@ -74,44 +71,64 @@ class ListingResult:
 
 
 @frozen
-class ScopeContents:
-    results: list[ListingResult]
-    # By account, why it could not be entered, or its regions could not be told.
-    closed: dict[str, TaskError]
+class PolicyInScope:
+    listing: Listing
+    listed: Listed
 
     @property
-    def policies(self) -> list[tuple[Listing, Reference]]:
-        return [(each.listing, each.listing.reference_to(one)) for each in self.results for one in each.policies]
+    def reference(self) -> Reference:
+        return self.listing.kind.reference_to(self.listed.arn, self.listed.name, self.listing.region)
+
+
+@frozen
+class ScopeContents:
+    results: list[ListingResult]
+    # For each account that could not be entered, or whose regions could not be listed, the reason.
+    account_errors: dict[str, TaskError]
+
+    @property
+    def policies(self) -> list[PolicyInScope]:
+        return [PolicyInScope(result.listing, listed) for result in self.results for listed in result.policies]
+
+    def require_every_account(self) -> None:
+        """Raises the error of the first account that could not be searched."""
+        if self.account_errors:
+            raise next(iter(self.account_errors.values()))
 
 
 def list_scope(scope: Scope, options: Mapping[str, Any], runner: Runner) -> ScopeContents:
-    """Raises if the accounts cannot be told."""
+    """Raises if the accounts cannot be listed. Other errors are part of the result."""
     aws = Aws(options, runner.runtime)
     kinds = scope.kinds or list(KINDS.values())
-    ways_in = {account: _way_into(account, scope, options, aws) for account in _accounts(scope, aws)}
+    options_by_account = {
+        account: _options_for_account(account, scope, options, aws) for account in _accounts(scope, aws)
+    }
 
     def listings_in(account: str) -> list[Listing]:
-        inside = Aws(ways_in[account], runner.runtime)
+        inside = Aws(options_by_account[account], runner.runtime)
         regions = _regions(scope, inside) if any(kind.is_regional for kind in kinds) else []
-        places = [(kind, region) for kind in kinds for region in (regions if kind.is_regional else [None])]
-        return [Listing(account, kind, region, ways_in[account]) for kind, region in places]
+        in_account = []
+        for kind in kinds:
+            its_regions = regions if kind.is_regional else [None]
+            in_account += [Listing(account, kind, region, options_by_account[account]) for region in its_regions]
+        return in_account
 
-    listings, closed = [], {}
-    for account, found in zip(ways_in, runner.run_all(listings_in, list(ways_in), "Entering accounts")):
+    listings, account_errors = [], {}
+    for account, found in zip(
+        options_by_account, runner.run_all(listings_in, list(options_by_account), "Entering accounts")
+    ):
         if isinstance(found, TaskError):
-            note = (
-                " It is entered with the task's own credentials, not through assume_role."
-                if options["assume_role"]
-                else ""
-            )
-            closed[account] = TaskError(f"Cannot look into account {account}. {found}{note}")
+            message = f"Cannot look into account {account}. {found}"
+            if options["assume_role"]:
+                message += " It is entered with the task's own credentials, not through assume_role."
+            account_errors[account] = TaskError(message)
         else:
             listings += found
     results = runner.run_all(lambda each: each.read(runner.runtime), listings, "Listing policies")
-    return ScopeContents([each for each in results if isinstance(each, ListingResult)], closed)
+    return ScopeContents([each for each in results if isinstance(each, ListingResult)], account_errors)
 
 
-def _is_another_accounts(result: ListingResult, scope: Scope, runtime: Runtime) -> bool:
+def _is_expected_denial(result: ListingResult, scope: Scope, runtime: Runtime) -> bool:
     """Member accounts are denied the organisation's policies. Unless the task asks for them, that is no failure."""
     is_denied = isinstance(result.error, AwsError) and result.error.denied
     if not (is_denied and result.listing.kind.belongs_to_the_organization and scope.kinds is None):
@@ -123,8 +140,9 @@ def _is_another_accounts(result: ListingResult, scope: Scope, runtime: Runtime) 
 
 
 def failed_listings(contents: ScopeContents, scope: Scope, runner: Runner) -> list[ListingResult]:
+    """The listings that have failed, except where a denial is expected."""
     failed = [each for each in contents.results if each.error]
-    excused = runner.run_all(lambda each: _is_another_accounts(each, scope, runner.runtime), failed, "Checking denials")
+    excused = runner.run_all(lambda each: _is_expected_denial(each, scope, runner.runtime), failed, "Checking denials")
     return [each for each, is_excused in zip(failed, excused) if is_excused is not True]
 
 
@@ -136,7 +154,8 @@ def _accounts(scope: Scope, aws: Aws) -> list[str]:
     return [each["Id"] for each in found]
 
 
-def _way_into(account: str, scope: Scope, options: Mapping[str, Any], aws: Aws) -> Mapping[str, Any]:
+def _options_for_account(account: str, scope: Scope, options: Mapping[str, Any], aws: Aws) -> Mapping[str, Any]:
+    """The connection options for working in that account."""
     if account == aws.caller.account:
         return options
     arn = f"arn:{aws.caller.partition}:iam::{account}:role/{scope.access_role}"

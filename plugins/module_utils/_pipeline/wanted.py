@@ -43,7 +43,7 @@ class WantedEdit:
 
 @frozen
 class WantedAttachments:
-    # Of a role, user or group.
+    # "role", "user" or "group".
     kind: str
     arn: Arn
     attach: list[str]
@@ -131,15 +131,15 @@ class _WithoutResource:
         runtime.warn(
             f"{self.missing} This preview assumes that an earlier task creates it, and shows only this task's part."
         )
-        unborn = wanted.address.unborn(self.aws)
-        runtime.subject = unborn.place.label
-        if not unborn.place.key:
+        target = wanted.address.before_creation(self.aws)
+        runtime.subject = target.place.label
+        if not target.place.key:
             runtime.warn(
                 f"AWS chooses the full ARN of {wanted.address.name}, so the real run will have another change_id. "
                 "For approved, preview again once it exists."
             )
         no_lock = Lock(MemoryStore(runtime.clock), "", Timing(), runtime)
-        return PolicyWork(Job(wanted.edit, unborn, no_lock, runtime), self.aws, wanted.guards, None).plan()
+        return PolicyWork(Job(wanted.edit, target, no_lock, runtime), self.aws, wanted.guards, None).plan()
 
     def apply(self, planned: list[Change], gate: Gate) -> Iterator[Change]:  # noqa: ARG002
         return iter(())

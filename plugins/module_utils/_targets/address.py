@@ -1,4 +1,4 @@
-"""A task's target options to the kind of policy that they name. Nothing here talks to AWS."""
+"""What a task's options say about a policy, before any request is sent."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from .._aws.api import Aws
 from .._aws.arn import Arn, is_arn, parse_arn
 from .._frozen import frozen
 from .._policy.dialect import Dialect
+from .not_created import NotCreatedPolicy
 from .target import Target
-from .unborn import UnbornPolicy
 
 
 @frozen
@@ -17,14 +17,15 @@ class Address:
     dialect: Dialect
     # The resource, as the task names it.
     name: str
+    # Looks the resource up. Raises TargetMissing if it does not exist.
     open: Callable[[Aws], Target]
-    # The lock key, of which change ids are made, without a look at the resource. Empty if that cannot tell it.
+    # The lock key that the resource will have, which change ids depend on. Empty if only AWS can tell.
     key_before_creation: Callable[[Aws], str]
 
     @property
     def arn(self) -> Arn | None:
         return parse_arn(self.name, "The target") if is_arn(self.name.strip()) else None
 
-    def unborn(self, aws: Aws) -> Target:
+    def before_creation(self, aws: Aws) -> Target:
         label = f"{self.dialect.noun} of the new {self.name.strip()}"
-        return UnbornPolicy(self.dialect, label, self.key_before_creation(aws), aws.caller.partition)
+        return NotCreatedPolicy(self.dialect, label, self.key_before_creation(aws), aws.caller.partition)

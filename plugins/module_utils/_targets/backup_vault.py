@@ -74,10 +74,12 @@ class VaultPolicy(DeclaredKind):
 
     def cautions(self, plan: Plan) -> Iterator[str]:
         yield from super().cautions(plan)
-        for statement in (each.after for each in plan.changes if each.after and each.after["Effect"] == "Allow"):
-            others = [
-                each for each in principals(statement, "AWS") if each != "*" and self._names["account"] not in each
-            ]
+        own_account = self._names["account"]
+        for change in plan.changes:
+            statement = change.after
+            if not statement or statement["Effect"] != "Allow":
+                continue
+            others = [each for each in principals(statement, "AWS") if each != "*" and own_account not in each]
             actions = [each for each in as_list(statement.get("Action", "*")) if each.lower() != _COPY.lower()]
             if others and actions:
                 yield f"Statement {name_of(statement)!r}: {_ONLY_COPIES} It is likely to refuse {listing(actions)}."

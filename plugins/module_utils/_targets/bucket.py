@@ -15,17 +15,16 @@ from .._policy.dialect import Dialect, Grammar, Limits, Meaning
 from .address import Address
 from .errors import reading, writing
 from .events import WriteEvent, one_of, put_and_delete
-from .places import (
-    Place,
-    require_partition,
-)
+from .places import Place, require_partition
 from .target import Listed, Snapshot, Target
 
 
 def bucket_name(given: str, option: str) -> str:
     name = given.strip()
-    if is_arn(name) and (arn := parse_arn(name, option)).service == "s3" and not arn.account:
-        name = arn.resource
+    if is_arn(name):
+        arn = parse_arn(name, option)
+        if arn.service == "s3" and not arn.account:
+            name = arn.resource
     if is_arn(name) and ":accesspoint/" in name:
         raise TaskError(
             f"{option}: {given!r} is not a bucket but an access point, whose own policy this collection cannot edit. "
@@ -74,7 +73,7 @@ class BucketPolicy(Target):
     @classmethod
     def listed(cls, aws: Aws, region: str) -> Iterator[Listed]:
         api = aws.api("s3", "the buckets", region)
-        # Asked for no pages, S3 gives all buckets or an error.
+        # An older botocore cannot ask for pages. S3 then returns all buckets or an error, never a part.
         size: dict[str, Any] = {"MaxBuckets": 1000} if api.takes("ListBuckets", "MaxBuckets") else {}
         for bucket in api.pages("ListBuckets", "Buckets", token="ContinuationToken", **size):
             name = bucket["Name"]
@@ -128,10 +127,10 @@ class BucketPolicy(Target):
 
 def bucket_address(params: Mapping[str, Any]) -> Address:
     bucket = params["bucket"]
-    bucket_name(bucket, "bucket")
+    name = bucket_name(bucket, "bucket")
     return Address(
         BucketPolicy.dialect,
         bucket,
         lambda aws: BucketPolicy(aws, bucket),
-        lambda aws: bucket_arn(aws.caller.partition, bucket_name(bucket, "bucket")),
+        lambda aws: bucket_arn(aws.caller.partition, name),
     )

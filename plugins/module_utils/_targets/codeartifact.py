@@ -13,7 +13,7 @@ _REPOSITORY = {**_DOMAIN, "repository": "{name}"}
 
 
 def _calls(noun: str, names: Mapping[str, str]) -> Calls:
-    """No revision stands for "no policy", so only the first write goes without the compare-and-swap."""
+    """CodeArtifact has no revision that means "no policy", so the first write cannot use compare-and-swap."""
     return Calls(
         get=Call(f"Get{noun}PermissionsPolicy", **names),
         text_at="policy.document",

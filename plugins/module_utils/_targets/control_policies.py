@@ -13,10 +13,7 @@ from .._policy.dialect import PLAIN_SIDS, Dialect, Grammar, Limits, Meaning
 from .._policy.document import Statement, as_list
 from .errors import writing
 from .events import PRESENT, WriteEvent, one_of
-from .places import (
-    Place,
-    require_owner,
-)
+from .places import Place, require_owner
 from .target import Listed, ResourceTarget, Snapshot
 
 # Organizations allows two reads a second, for the whole organisation.
@@ -48,7 +45,8 @@ class _ControlPolicy(ResourceTarget):
         self._aws, self._arn, self._id = aws, arn, arn.resource.rpartition("/")[2]
         self._resource = f"{self.kind.upper()} {self._id}"
         self._api = aws.api("organizations", self._resource)
-        home, owner = HOME_REGIONS.get(arn.partition), None if arn.account == "aws" else arn.account
+        home = HOME_REGIONS.get(arn.partition)
+        owner = None if arn.account == "aws" else arn.account
         self.place = Place(f"the {self._resource}", str(arn), str(arn), arn.partition, home, owner)
 
     @classmethod
@@ -56,7 +54,7 @@ class _ControlPolicy(ResourceTarget):
         api = aws.api("organizations", f"the {cls.kind.upper()}s", region)
         try:
             policies = api.pages("ListPolicies", "Policies", Filter=cls.type_name)
-            yield from (cls.at(aws, each["Arn"]) for each in policies if not each["AwsManaged"])
+            yield from (cls.listed_by_arn(aws, each["Arn"]) for each in policies if not each["AwsManaged"])
         except AwsError as error:
             if error.code != "AWSOrganizationsNotInUseException":
                 raise

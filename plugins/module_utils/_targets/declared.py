@@ -28,7 +28,7 @@ class Call:
         self._params = params
 
     def params(self, values: Mapping[str, str]) -> dict[str, Any]:
-        """Without the parameter for the revision, if there is none."""
+        """Fills in the templates. The parameter for the revision is left out if there is no revision."""
         return {
             name: _filled(template, values)
             for name, template in self._params.items()
@@ -54,7 +54,7 @@ class Calls:
     describe: Call | None = None
     # Whether a reply without the text means that there is no policy. Otherwise such a reply is an error.
     may_lack_the_text: bool = False
-    # For the service's compare-and-swap.
+    # Where the reply has the revision, if the service has a compare-and-swap.
     revision_at: str = ""
     # The parameters with which `put` fails if there is a policy already.
     if_there_is_none: Mapping[str, str] = field(default_factory=dict)
@@ -86,7 +86,7 @@ class Errors:
 
 
 class DeclaredKind(ResourceTarget):
-    # Of the resource, as in "queue".
+    # What messages call the resource, as in "queue".
     noun: ClassVar[str]
     calls: ClassVar[Calls]
     errors: ClassVar[Errors]
@@ -100,7 +100,7 @@ class DeclaredKind(ResourceTarget):
             require_owner(aws, arn)
         self._resource = f"{self.noun} {arn}"
         self._api = aws.api(self.dialect.service, self._resource, arn.region)
-        parts = self.arn_pattern and re.fullmatch(self.arn_pattern[1], arn.resource)
+        parts = self.match_resource(arn)
         if not parts:
             raise TaskError(f"{arn} does not have the form {self.arn_form}.")
         self._names = {"arn": str(arn), "account": arn.account, **parts.groupdict()}
@@ -121,12 +121,13 @@ class DeclaredKind(ResourceTarget):
                 listing.call.operation, listing.items, token=listing.token, **listing.call.params({})
             ):
                 if listing.arn:
-                    yield cls.at(aws, item[listing.arn])
+                    yield cls.listed_by_arn(aws, item[listing.arn])
                 else:
                     name = listing.prefix + item.rpartition("/")[2]
-                    yield cls.at(aws, str(own_arn(aws, cls.dialect.service, region, name)))
+                    yield cls.listed_by_arn(aws, str(own_arn(aws, cls.dialect.service, region, name)))
         except AwsError as error:
-            # It is asked all the same, as the service may have come to the region since this botocore was released.
+            # A region without the service has no such resources. The request is still tried first, as the service
+            # may have come to the region since this botocore was released.
             if not (error.code == NOT_CONNECTED and api.is_missing_in_its_region()):
                 raise
 
@@ -147,8 +148,9 @@ class DeclaredKind(ResourceTarget):
     def _snapshot_of(self, reply: dict[str, Any]) -> Snapshot:
         calls = self.calls
         text, revision = text_at(reply, calls.text_at), text_at(reply, calls.revision_at)
-        is_whole = calls.may_lack_the_text if text is None else bool(revision or not calls.revision_at)
-        if not is_whole:
+        lacks_the_text = text is None and not calls.may_lack_the_text
+        lacks_the_revision = text is not None and calls.revision_at and not revision
+        if lacks_the_text or lacks_the_revision:
             raise TaskError(
                 f"The reply to {calls.get.operation} does not hold the policy of the {self._resource}. Use a role in "
                 "the account that owns it, and check endpoint_url and any proxy."
@@ -175,10 +177,11 @@ class DeclaredKind(ResourceTarget):
 
     def write_events(self) -> list[WriteEvent]:
         names = {name: re.escape(value) for name, value in self._names.items()}
-        return [
-            replace(event, about={name: pattern.format_map(names) for name, pattern in event.about.items()})
-            for event in self.events
-        ]
+        events = []
+        for event in self.events:
+            about = {parameter: pattern.format_map(names) for parameter, pattern in event.about.items()}
+            events.append(replace(event, about=about))
+        return events
 
 
 def text_at(reply: Mapping[str, Any], path: str) -> str | None:

@@ -41,7 +41,7 @@ def writing(
     try:
         yield
     except AwsError as error:
-        hint = next((" " + text for phrase, text in (hints or {}).items() if phrase in str(error)), "")
+        hint = _hint_for(error, hints or {})
         if error.transient or error.code in read_again:
             refusal = Refusal.BUSY
         elif hint or error.denied:
@@ -57,3 +57,10 @@ def writing(
             refusal = Refusal.FINAL
             hint = " Check the statement against AWS's reason."
         raise WriteFailed(f"{error}{hint}", refusal, may_have_landed=error.may_have_landed) from None
+
+
+def _hint_for(error: AwsError, hints: Mapping[str, str]) -> str:
+    for phrase, hint in hints.items():
+        if phrase in str(error):
+            return f" {hint}"
+    return ""

@@ -33,9 +33,8 @@ def in_any_case(value: str) -> str:
     return f"(?i:{re.escape(value)})"
 
 
-def put_and_delete(about: Mapping[str, str], put: str, document: str, delete: str = "") -> list[WriteEvent]:
-    events = [WriteEvent(put, about, document)]
-    return [*events, WriteEvent(delete, about, deletes=True)] if delete else events
+def put_and_delete(about: Mapping[str, str], put: str, document: str, delete: str) -> list[WriteEvent]:
+    return [WriteEvent(put, about, document), WriteEvent(delete, about, deletes=True)]
 
 
 def permission_calls(about: Mapping[str, str]) -> list[WriteEvent]:

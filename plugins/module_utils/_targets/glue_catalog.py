@@ -59,7 +59,7 @@ class CatalogPolicy(DeclaredKind):
 
     @classmethod
     def listed(cls, aws: Aws, region: str) -> Iterator[Listed]:
-        yield cls.at(aws, str(own_arn(aws, "glue", region, "catalog")))
+        yield cls.listed_by_arn(aws, str(own_arn(aws, "glue", region, "catalog")))
 
     def cautions(self, plan: Plan) -> Iterator[str]:
         def can_share(statements: list[Statement]) -> bool:

@@ -13,12 +13,9 @@ from .._policy.dialect import Dialect, identity_dialect
 from .._policy.size import Usage
 from .errors import writing
 from .events import WriteEvent, in_any_case, put_and_delete
-from .places import (
-    iam_key,
-    iam_place,
-)
+from .places import iam_key, iam_place
 from .reference import Reference
-from .target import Listed, Snapshot, Target, known
+from .target import Listed, Snapshot, Target, listed_with_text
 from .trust import SERVICE_LINKED
 
 _POLICY_ACTIONS = ("iam:Put{}Policy", "iam:Get{}Policy")
@@ -45,8 +42,9 @@ class InlinePolicy(Target):
 
     @classmethod
     def dialect_for(cls, kind: str) -> Dialect:
-        """Of a role, a user or a group."""
-        usual, actions = cls.dialect, tuple(each.format(kind.title()) for each in _POLICY_ACTIONS)
+        """`kind` is "role", "user" or "group". Each has its own size limit and actions."""
+        usual = cls.dialect
+        actions = tuple(each.format(kind.title()) for each in _POLICY_ACTIONS)
         limits = replace(usual.limits, size=INLINE_LIMITS[kind])
         return replace(usual, limits=limits, meaning=replace(usual.meaning, policy_actions=actions))
 
@@ -60,7 +58,7 @@ class InlinePolicy(Target):
         for noun in map(str.title, INLINE_LIMITS):
             for entity in api.pages("GetAccountAuthorizationDetails", f"{noun}DetailList", Filter=[noun]):
                 for each in entity.get(f"{noun}PolicyList", []):
-                    yield known(entity["Arn"], unquote(each["PolicyDocument"]), each["PolicyName"])
+                    yield listed_with_text(entity["Arn"], unquote(each["PolicyDocument"]), each["PolicyName"])
 
     @classmethod
     def reference_to(cls, arn: str | None, name: str | None, _region: str | None) -> Reference:
@@ -68,7 +66,7 @@ class InlinePolicy(Target):
 
     def read(self) -> Snapshot:
         text = self._get(self._name)
-        # IAM gives one code for a missing policy and a missing entity.
+        # IAM gives one code for a missing policy and a missing entity. `describe` raises if it is the entity.
         if text is None and not self._just_found:
             self._entity.describe(self._aws)
         self._just_found = False
@@ -99,6 +97,7 @@ class InlinePolicy(Target):
     def _size_of_the_others(self) -> int:
         names = self._api.pages(self._entity.operation("List{}Policies"), "PolicyNames", **self._entity.param)
         texts = [self._get(name) or "" for name in names if name.lower() != self._name.lower()]
+        # IAM does not count whitespace.
         return sum(len("".join(text.split())) for text in texts)
 
     def _get(self, name: str) -> str | None:

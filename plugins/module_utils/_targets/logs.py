@@ -1,4 +1,4 @@
-"""CloudWatch Logs: a resource policy, which has a name and no holder, and a destination's policy."""
+"""CloudWatch Logs: a resource policy, which has a name but no ARN, and a destination's policy."""
 
 from __future__ import annotations
 
@@ -14,14 +14,9 @@ from .._policy.plan import Plan
 from .._policy.text import minify
 from .errors import writing
 from .events import WriteEvent, one_of, put_and_delete
-from .places import (
-    own_arn,
-    place_without_arn,
-    regional_place,
-    require_owner,
-)
+from .places import own_arn, place_without_arn, regional_place, require_owner
 from .reference import Reference
-from .target import Listed, ResourceTarget, Snapshot, known
+from .target import Listed, ResourceTarget, Snapshot, listed_with_text
 
 _DELIVERY_POLICY = "AWSLogDeliveryWrite20150319"
 _ORGANIZATION_KEYS = {"aws:principalorgid", "aws:principalorgpaths"}
@@ -31,19 +26,19 @@ def _with_account_ids(text: str) -> str:
     """Logs shows an account as its root's ARN, and refuses that ARN when it comes back, in any statement."""
     policy = parse_stored(text, "the new policy")
     for statement in statements_of(policy):
-        for element in (each for each in ("Principal", "NotPrincipal") if principals(statement, "AWS", each)):
+        for element in ("Principal", "NotPrincipal"):
             ids = [account_of_root(each) or each for each in principals(statement, "AWS", element)]
-            statement[element]["AWS"] = ids if isinstance(statement[element]["AWS"], list) else ids[0]
+            if ids:
+                statement[element]["AWS"] = ids if isinstance(statement[element]["AWS"], list) else ids[0]
     return minify(policy)
 
 
 def _check_destination(statement: Statement) -> None:
-    if named := [
-        each for each in principals(statement, "AWS") if each.startswith("arn:") and not account_of_root(each)
-    ]:
-        raise TaskError(
-            f"A destination's policy names accounts, and no role or user such as {named[0]}. Give its account."
-        )
+    for principal in principals(statement, "AWS"):
+        if is_arn(principal) and not account_of_root(principal):
+            raise TaskError(
+                f"A destination's policy names accounts, and no role or user such as {principal}. Give its account."
+            )
 
 
 def _destination_cautions(statement: Statement) -> Iterator[str]:
@@ -86,7 +81,7 @@ class LogsPolicy(ResourceTarget):
     @classmethod
     def listed(cls, aws: Aws, region: str) -> Iterator[Listed]:
         policies = cls._all(aws.api("logs", "the resource policies", region))
-        return (known(None, text, name) for name, text in policies.items())
+        return (listed_with_text(None, text, name) for name, text in policies.items())
 
     @classmethod
     def reference_to(cls, _arn: str | None, name: str | None, region: str | None) -> Reference:
@@ -148,7 +143,7 @@ class DestinationPolicy(ResourceTarget):
     @classmethod
     def listed(cls, aws: Aws, region: str) -> Iterator[Listed]:
         destinations = aws.api("logs", "the destinations", region).pages("DescribeDestinations", "destinations")
-        return (known(each["arn"], each.get("accessPolicy")) for each in destinations)
+        return (listed_with_text(each["arn"], each.get("accessPolicy")) for each in destinations)
 
     def read(self) -> Snapshot:
         for each in self._api.pages("DescribeDestinations", "destinations", DestinationNamePrefix=self._name):

@@ -14,10 +14,7 @@ from .._policy.dialect import identity_dialect
 from .._retry import Done, Retry, retry
 from .errors import reading, writing
 from .events import WriteEvent, in_any_case
-from .places import (
-    iam_key,
-    iam_place,
-)
+from .places import iam_key, iam_place
 from .target import Listed, Snapshot, Target
 
 _MOST_VERSIONS = 5
@@ -82,16 +79,16 @@ class ManagedPolicy(Target):
             except AwsError as error:
                 if error.code != "LimitExceeded" or "version" not in error.detail.lower():
                     raise
-                # Only now, so that a document that AWS refuses costs no version.
-                self._prune(timeout)
+                # Not done ahead of the write, or a document that AWS refuses would cost a version.
+                self._delete_oldest_version(timeout)
                 raise WriteFailed(str(error), Refusal.BUSY) from None
 
-    def _prune(self, timeout: float) -> None:
+    def _delete_oldest_version(self, timeout: float) -> None:
         try:
             versions = self._api.send("ListPolicyVersions", timeout, PolicyArn=self._arn)["Versions"]
             if len(versions) >= _MOST_VERSIONS:
                 spare = [version for version in versions if not version["IsDefaultVersion"]]
-                oldest = min(spare, key=lambda version: int(version["VersionId"][1:].partition(".")[0]))
+                oldest = min(spare, key=lambda version: _version_number(version["VersionId"]))
                 self._api.send("DeletePolicyVersion", timeout, PolicyArn=self._arn, VersionId=oldest["VersionId"])
         except AwsError as error:
             # The policy itself is certainly unchanged, so a timeout here leaves no doubt about it.
@@ -102,7 +99,15 @@ class ManagedPolicy(Target):
         name = iam_name(aws, "policy", policy)
         guess = f"arn:{aws.caller.partition}:iam::{aws.caller.account}:policy/{name}"
         found = find_policy(self._api, policy if policy.startswith("arn:") else guess)
-        found = found or next(iter(list_policies(self._api, "Local").get(name.lower(), [])), None)
-        if not found:
+        if found:
+            return str(found["Arn"])
+        # It may have a path that the task has left out.
+        same_name = list_policies(self._api, "Local").get(name.lower())
+        if not same_name:
             raise TargetMissing(f"The customer managed policy {name} does not exist in account {aws.caller.account}.")
-        return str(found["Arn"])
+        return str(same_name[0]["Arn"])
+
+
+def _version_number(version_id: str) -> int:
+    """An id is "v3", and may go on after a dot."""
+    return int(version_id[1:].partition(".")[0])

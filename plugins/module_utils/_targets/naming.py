@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -34,12 +33,12 @@ def iam_address(params: Mapping[str, Any]) -> Address:
             )
         return any_address(params, to_edit=True)
     parts = [option for option in ("trust", "inline_policy") if params[option]]
-    if (named, parts) == (["managed_policy"], []):
+    if named == ["managed_policy"] and not parts:
         _require_editable(params["managed_policy"])
         return _iam("policy", params["managed_policy"], None)
-    if (named, parts) == (["role"], ["trust"]) or (
-        len(named) == 1 and named[0] in ENTITY_KINDS and parts == ["inline_policy"]
-    ):
+    is_trust_policy = named == ["role"] and parts == ["trust"]
+    is_inline_policy = len(named) == 1 and named[0] in ENTITY_KINDS and parts == ["inline_policy"]
+    if is_trust_policy or is_inline_policy:
         return _iam(named[0], params[named[0]], params["inline_policy"])
     raise TaskError(
         "Name one policy: role with trust: true; or role, user or group with inline_policy; or managed_policy. "
@@ -48,26 +47,25 @@ def iam_address(params: Mapping[str, Any]) -> Address:
 
 
 def resource_address(params: Mapping[str, Any], *, to_edit: bool = True) -> Address:
-    if (option := _the_one_option(params)) != "arn":
-        return _resource(_BY_OPTION[option], option if params[option] is True else params[option].strip())
+    option = _the_one_option(params)
+    if option != "arn":
+        # `ecr_registry: true` gives no name, so the option's own is used.
+        name = option if params[option] is True else params[option].strip()
+        return _resource(_BY_OPTION[option], name)
     arn = parse_arn(params["arn"], "arn")
     if _is_bucket(arn):
         raise TaskError(f"For {arn}, use the module sharedpolicy.aws.s3_policy_statement, with the bucket's name.")
     if _iam_kind(arn):
         raise TaskError(f"For {arn}, use the module sharedpolicy.aws.iam_policy_statement.")
-    forms = {each: each.arn_pattern[1] for each in RESOURCES if each.arn_pattern and each.arn_pattern[0] == arn.service}
-    if not forms:
-        services = dict.fromkeys(each.arn_pattern[0] for each in RESOURCES if each.arn_pattern)
+    kinds = [each for each in RESOURCES if each.arn_service() == arn.service]
+    if not kinds:
+        services = dict.fromkeys(each.arn_service() for each in RESOURCES if each.arn_pattern)
         raise TaskError(
             f"This collection cannot edit the policy of {arn}, so use a tool that owns the whole document. It "
             f"supports {', '.join(services)}, S3 buckets, and IAM roles, users, groups and managed policies."
         )
-    for kind, pattern in forms.items():
-        has_its_place = (bool(arn.region), bool(arn.account)) == (
-            ":REGION:" in kind.arn_form,
-            ":ACCOUNT:" in kind.arn_form,
-        )
-        if has_its_place and re.fullmatch(pattern, arn.resource):
+    for kind in kinds:
+        if _has_the_form(arn, kind):
             if to_edit:
                 kind.require_editable(arn)
             return _resource(kind, arn)
@@ -76,7 +74,13 @@ def resource_address(params: Mapping[str, Any], *, to_edit: bool = True) -> Addr
         for option, each in _BY_OPTION.items()
         if each.dialect.service == arn.service
     )
-    raise TaskError(f"{arn} does not have the form {' or '.join(each.arn_form for each in forms)}{others}.")
+    raise TaskError(f"{arn} does not have the form {' or '.join(each.arn_form for each in kinds)}{others}.")
+
+
+def _has_the_form(arn: Arn, kind: type[ResourceTarget]) -> bool:
+    needs_region = ":REGION:" in kind.arn_form
+    needs_account = ":ACCOUNT:" in kind.arn_form
+    return bool(arn.region) == needs_region and bool(arn.account) == needs_account and bool(kind.match_resource(arn))
 
 
 def _the_one_option(params: Mapping[str, Any]) -> str:
@@ -97,11 +101,9 @@ def any_address(params: Mapping[str, Any], *, to_edit: bool = False) -> Address:
     if params["inline_policy"] and kind not in ENTITY_KINDS:
         raise TaskError("inline_policy goes with the ARN of a role, user or group. Remove it, or change arn.")
     if kind is None:
-        return (
-            bucket_address({"bucket": str(arn)})
-            if arn and _is_bucket(arn)
-            else resource_address(params, to_edit=to_edit)
-        )
+        if arn and _is_bucket(arn):
+            return bucket_address({"bucket": str(arn)})
+        return resource_address(params, to_edit=to_edit)
     if kind not in ("role", "policy") and not params["inline_policy"]:
         raise TaskError(f"{arn} has no policy of its own. For a user or group, name one in inline_policy.")
     if to_edit:

@@ -15,14 +15,13 @@ from .._policy.dialect import identity_dialect
 from .._retry import Done, Retry, retry
 from .errors import reading, writing
 from .events import WriteEvent, one_of, put_and_delete
-from .places import (
-    Place,
-)
+from .places import Place
 from .reference import Reference
 from .target import Listed, ResourceTarget, Snapshot
 
 _MISSING = {"ResourceNotFoundException"}
-_LEAST_SECONDS_FOR_A_TURN = 120
+# Provisioning cannot start while another is under way. A task waits for that even with `wait: false`.
+_LEAST_SECONDS_TO_START = 120
 _WHO_HAS_ACCESS = (
     "Every account and replica region sees the instance, but only the management account and a delegated "
     "administrator can use its permission sets, in its primary region."
@@ -125,8 +124,9 @@ class PermissionSetPolicy(ResourceTarget):
     def put_into_effect(self, timeout: float | None) -> None:
         runtime = self._api.runtime
         try:
-            turn, what = max(timeout or 0, _LEAST_SECONDS_FOR_A_TURN), f"the provisioning of {self._resource}"
-            request = retry(runtime, partial(self._provision, turn), waiting_for=what)
+            what = f"the provisioning of {self._resource}"
+            seconds_to_start = max(timeout or 0, _LEAST_SECONDS_TO_START)
+            request = retry(runtime, partial(self._provision, seconds_to_start), waiting_for=what)
             retry(runtime, partial(self._provisioned, request, timeout), longest_pause=5, waiting_for=what)
         except TaskError as error:
             raise TaskError(
@@ -138,7 +138,7 @@ class PermissionSetPolicy(ResourceTarget):
         try:
             reply = self._api.call("ProvisionPermissionSet", TargetType="ALL_PROVISIONED_ACCOUNTS", **self._params)
         except AwsError as error:
-            # One that is under way may have begun before our write.
+            # Another provisioning is under way. It may have begun before our write, so ours is still needed.
             if error.code == "ConflictException":
                 return Retry(error, seconds=seconds)
             raise
@@ -156,5 +156,6 @@ class PermissionSetPolicy(ResourceTarget):
                 return Done(None)
             reason = status.get("FailureReason", "no reason given").rstrip(".")
             raise TaskError(f"Provisioning failed: {reason}. {_WHY_PROVISIONING_FAILS}")
-        slow = Retry(f"Provisioning has not ended after {timeout:g} s.", seconds=timeout)
-        return Done(None) if status["Status"] == "SUCCEEDED" else slow
+        if status["Status"] == "SUCCEEDED":
+            return Done(None)
+        return Retry(f"Provisioning has not ended after {timeout:g} s.", seconds=timeout)

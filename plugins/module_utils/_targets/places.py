@@ -13,16 +13,16 @@ class Place:
     """Which policy this is, however the task named it."""
 
     label: str
-    # Of the bucket, role or other resource.
+    # The ARN of the bucket, role or other resource. Empty if it has none.
     arn: str
     # The lock record's key. Releases must agree on it.
     key: str
     partition: str
     # Where the default lock table is; None if that cannot be told.
     region: str | None
-    # None where AWS itself refuses callers from other accounts and does not name the owner.
+    # The account that owns it. None if AWS does not say, as for a bucket.
     owner: str | None
-    # Where the ARN does not single it out.
+    # The name of an inline policy or a Logs resource policy.
     name: str | None = None
 
 

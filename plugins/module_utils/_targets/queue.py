@@ -18,7 +18,7 @@ _MOST = (("statements", 20), ("principals", 50), ("actions in a statement", 7), 
 _NO_REASON = {
     "InvalidAttributeValue": (
         "SQS gives no reason. The usual ones are a principal that does not exist, an action that is not SQS's, "
-        "a repeated Sid, and a malformed condition."
+        "a duplicate Sid, and a malformed condition."
     )
 }
 
@@ -54,9 +54,8 @@ class QueuePolicy(DeclaredKind):
     )
 
     def _more_names(self) -> dict[str, str]:
-        return {
-            "url": self._call(Call("GetQueueUrl", QueueName="{name}", QueueOwnerAWSAccountId="{account}"))["QueueUrl"]
-        }
+        reply = self._call(Call("GetQueueUrl", QueueName="{name}", QueueOwnerAWSAccountId="{account}"))
+        return {"url": reply["QueueUrl"]}
 
     def _hints(self, text: str | None) -> Mapping[str, str]:
         # The code OverLimit is also for size. Only a count is worded as in "21 statements were found".
@@ -68,7 +67,8 @@ def _advice_on_counts(text: str) -> str:
     advice = []
     if len(statements) > 20:
         advice.append(f"SQS allows 20 statements, and this policy would have {len(statements)}. Share one with merge.")
-    if (count := sum(len(principals(each, kind)) for each in statements for kind in PRINCIPAL_TYPES)) > 50:
+    count = sum(len(principals(each, kind)) for each in statements for kind in PRINCIPAL_TYPES)
+    if count > 50:
         advice.append(f"SQS allows 50 principals, and this policy would have {count}. Use aws:PrincipalOrgID.")
     if wide := [name_of(each) for each in statements if len(as_list(each.get("Action"))) > 7]:
         advice.append(f"SQS allows 7 actions in a statement. Split {listing(wide)}, or use a wildcard.")

@@ -10,7 +10,7 @@ from .._frozen import frozen
 
 @frozen
 class Reference:
-    # Of the resource. A role's ARN alone means its trust policy.
+    # The resource's ARN. A role's ARN alone means its trust policy.
     arn: str | None = None
     inline_policy: str | None = None
     logs_policy: str | None = None

@@ -40,7 +40,7 @@ class RegistryPolicy(DeclaredKind):
     events = put_and_delete({}, "PutRegistryPolicy", "policyText", "DeleteRegistryPolicy")
 
     def __init__(self, aws: Aws, _name: str, region: str = "") -> None:
-        """It has no ARN."""
+        """The registry has no ARN, so this does not call the base class, which needs one."""
         region = region or aws.named_region("the ECR registry")
         self._resource, self._names = self.noun, {}
         self._api = aws.api("ecr", "the registry", region)

@@ -1,7 +1,8 @@
-"""What every kind of policy has to offer, and what their failures have in common."""
+"""What every kind of policy has to offer."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, Protocol
 
@@ -26,7 +27,7 @@ class Snapshot:
 
     # None only if AWS says that there is no policy.
     text: str | None
-    # Where the service has a compare-and-swap: what tells it that the policy is still this one.
+    # For a service with compare-and-swap: a write sends it back, and fails if the policy has changed since.
     revision: str | None = None
     facts: ResourceFacts = NO_FACTS
 
@@ -35,10 +36,10 @@ class Snapshot:
 class Listed:
     """A policy that a search has come across."""
 
-    # Of its resource, if that has one.
+    # The resource's ARN, if it has one.
     arn: str | None
     read: Callable[[], str | None]
-    # Where the ARN does not single it out.
+    # The name of an inline policy or a Logs resource policy.
     name: str | None = None
 
 
@@ -80,7 +81,7 @@ class Target(Protocol):
         """Replace the policy, or delete it, in one request. Raises WriteFailed."""
 
     def write_events(self) -> list[WriteEvent]:
-        """All that changes this policy. Of those with one name, the first that fits an event counts."""
+        """The CloudTrail events that change this policy. If several have one name, the first that matches is used."""
 
     def usage(self, size: int) -> Usage:
         """How much of its limit a policy of this size takes."""
@@ -98,7 +99,7 @@ class Target(Protocol):
         return
 
     def not_reached(self) -> list[str]:
-        """Where the stored policy has not been put into effect, as when a run has died after its write."""
+        """The accounts in which the stored policy is not in effect yet, as when a run has died after its write."""
         return []
 
     def recount(self) -> bool:
@@ -117,13 +118,29 @@ class Target(Protocol):
 
 
 class ResourceTarget(Target, Protocol):
-    """A kind of resource_policy_statement. It is named by an ARN of this form, or else by the option of its name."""
+    """A kind that resource_policy_statement edits. A task names it by ARN, or if it has none by the option `kind`."""
 
     # The service, and a pattern for what follows the account.
     arn_pattern: ClassVar[tuple[str, str] | None] = None
     arn_form: ClassVar[str] = ""
 
     def __init__(self, aws: Aws, name: Any) -> None: ...
+
+    @classmethod
+    def arn_service(cls) -> str:
+        """Empty for a kind that has no ARN."""
+        if cls.arn_pattern is None:
+            return ""
+        service, _pattern = cls.arn_pattern
+        return service
+
+    @classmethod
+    def match_resource(cls, arn: Arn) -> re.Match[str] | None:
+        """Matches what follows the account in the ARN."""
+        if cls.arn_pattern is None:
+            return None
+        _service, pattern = cls.arn_pattern
+        return re.fullmatch(pattern, arn.resource)
 
     @classmethod
     def require_editable(cls, arn: Arn) -> None:  # noqa: ARG003
@@ -136,10 +153,11 @@ class ResourceTarget(Target, Protocol):
         return str(arn)
 
     @classmethod
-    def at(cls, aws: Aws, arn: str) -> Listed:
+    def listed_by_arn(cls, aws: Aws, arn: str) -> Listed:
+        """For a listing that has only the ARN, so that the policy takes a request of its own."""
         return Listed(arn, lambda: cls(aws, parse_arn(arn, "AWS's list")).read().text)
 
 
-def known(arn: str | None, text: str | None, name: str | None = None) -> Listed:
-    """A policy that came with the listing."""
+def listed_with_text(arn: str | None, text: str | None, name: str | None = None) -> Listed:
+    """For a listing that has the policy's text too."""
     return Listed(arn, lambda: text or None, name)

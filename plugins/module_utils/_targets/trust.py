@@ -15,11 +15,8 @@ from .._policy.document import Statement
 from .._policy.size import Usage
 from .errors import writing
 from .events import WriteEvent, in_any_case
-from .places import (
-    iam_key,
-    iam_place,
-)
-from .target import Listed, Snapshot, Target, known
+from .places import iam_key, iam_place
+from .target import Listed, Snapshot, Target, listed_with_text
 
 SERVICE_LINKED = {"UnmodifiableEntity": "Only its service can change a service-linked role. Use another role."}
 
@@ -56,7 +53,7 @@ class TrustPolicy(Target):
     @classmethod
     def listed(cls, aws: Aws, region: str) -> Iterator[Listed]:
         roles = aws.api("iam", "the roles", region).pages("ListRoles", "Roles", MaxItems=1000)
-        return (known(each["Arn"], unquote(each["AssumeRolePolicyDocument"])) for each in roles)
+        return (listed_with_text(each["Arn"], unquote(each["AssumeRolePolicyDocument"])) for each in roles)
 
     def read(self) -> Snapshot:
         return Snapshot(unquote(self._role.describe(self._aws)["AssumeRolePolicyDocument"]))

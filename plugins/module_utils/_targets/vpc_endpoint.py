@@ -16,12 +16,8 @@ from .._policy.text import minify
 from .._retry import Done, Retry, retry
 from .errors import reading, writing
 from .events import PRESENT, WriteEvent, one_of
-from .places import (
-    own_arn,
-    regional_place,
-    require_owner,
-)
-from .target import Listed, ResourceTarget, Snapshot, known
+from .places import own_arn, regional_place, require_owner
+from .target import Listed, ResourceTarget, Snapshot, listed_with_text
 
 _MISSING = {"InvalidVpcEndpointId.NotFound", "InvalidVpcEndpoint.NotFound"}
 _OPEN = {"Effect": "Allow", "Principal": "*", "Action": "*", "Resource": "*"}
@@ -55,7 +51,7 @@ class EndpointPolicy(ResourceTarget):
     def listed(cls, aws: Aws, region: str) -> Iterator[Listed]:
         for each in aws.api("ec2", "the VPC endpoints", region).pages("DescribeVpcEndpoints", "VpcEndpoints"):
             arn = own_arn(aws, "ec2", region, f"vpc-endpoint/{each['VpcEndpointId']}")
-            yield known(str(arn), each.get("PolicyDocument"))
+            yield listed_with_text(str(arn), each.get("PolicyDocument"))
 
     def read(self) -> Snapshot:
         endpoint = self._describe()
@@ -85,17 +81,21 @@ class EndpointPolicy(ResourceTarget):
         written = [change.after for change in plan.changes if change.after]
         # The default statement hides the same mistake in the other statements, until someone removes it.
         was_open = any(map(self._is_open, statements_of(plan.before)))
-        naming = [name_of(each) for each in (after if was_open else written) if not _is_for_everyone(each)]
-        if plan.facts.is_gateway and naming:
+        to_check = after if was_open else written
+        with_principals = [name_of(each) for each in to_check if not _is_for_everyone(each)]
+        if plan.facts.is_gateway and with_principals:
             yield (
-                f'{listing(naming)} names a principal, but a gateway endpoint needs Principal: "*". There an account '
-                "id means only its root user, so its roles are cut off once the default statement is gone. Use "
-                'Principal: "*" with a condition on aws:PrincipalAccount or aws:PrincipalArn.'
+                f'{listing(with_principals)} names a principal, but a gateway endpoint needs Principal: "*". There an '
+                "account id means only its root user, so its roles are cut off once the default statement is gone. "
+                'Use Principal: "*" with a condition on aws:PrincipalAccount or aws:PrincipalArn.'
             )
             return
 
         allows = [name_of(each) for each in written if each["Effect"] == "Allow" and not self._is_open(each)]
-        if allows and (default := next(filter(self._is_open, after), None)):
+        if not allows:
+            return
+        default = next(filter(self._is_open, after), None)
+        if default:
             yield (
                 f"{listing(allows)} has no effect while statement {name_of(default)!r} lets everything through. Once "
                 f"every user of the endpoint has a statement, take that out with replaces: [{minify(default)}]."

@@ -30,7 +30,10 @@ def prepared(module: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
         if "policies" in result:
             result["policies"] = _items(result["policies"], ITEM)
         if "prune" in result and not isinstance(result["prune"], Mapping):
-            result.update({"prune": {}} if _is_on(result.pop("prune")) else {})
+            # `prune: true` is short for the default scope.
+            is_on = _is_on(result.pop("prune"))
+            if is_on:
+                result["prune"] = {}
     if module == "policy_revoke" and "policies" in result:
         result["policies"] = _items(result["policies"], POLICY_TO_VISIT)
     if module == "account_onboarding_step" and result.get("by_module"):
@@ -39,12 +42,12 @@ def prepared(module: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _module_defaults(module: str, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Of a play's defaults for a module, those that the role takes over. Its statements are its own."""
+    """The module_defaults that the onboarding role uses too: connection, guards, waiting and lock."""
     spec = {**CONNECTION, **GUARDS, **WAIT, **LOCK}
     options = {_BY_ALIAS.get(name) or name: value for name, value in given.items()}
     options = _with_role_as_mapping({name: value for name, value in options.items() if name in spec})
     validated = validate(spec, options, f"The module_defaults for {module}")
-    # A lock is completed only once it has been laid over the others.
+    # `lock` stays as given. Validation fills in defaults, which would hide the values that it inherits later.
     return {name: value if name == "lock" else validated[name] for name, value in options.items()}
 
 
@@ -97,9 +100,14 @@ def _item(given: object, spec: Spec, validator: arg_spec.ArgumentSpecValidator) 
         what_else = " and either statements, attach or detach" if spec is ITEM else ""
         raise TaskError(f"It must be a mapping, with arn{what_else}.")
     given = {_BY_ALIAS.get(name) or str(name): value for name, value in given.items()}
-    for name in (each for each in given if each not in spec):
-        hint = " Name the policy by its ARN, in arn." if name in _NAMED_BY_ARN else suggest(name, spec)
-        raise TaskError(f"{name!r} is not an option of an item.{hint or ' ansible-doc lists the options.'}")
+    for name in given:
+        if name in spec:
+            continue
+        if name in _NAMED_BY_ARN:
+            hint = " Name the policy by its ARN, in arn."
+        else:
+            hint = suggest(name, spec) or " ansible-doc lists the options."
+        raise TaskError(f"{name!r} is not an option of an item.{hint}")
     item = _with_role_as_mapping(given)
     if errors := validator.validate(item).error_messages:
         raise TaskError(f"{errors[0].rstrip('.')}.")

@@ -51,13 +51,16 @@ def attach(params: Params, runtime: Runtime) -> Result:
 
 
 def _work(params: Params, runtime: Runtime) -> AttachmentWork:
-    guards, policies = parse_guards(params, params["nulls"]), names_in(params["policies"])
+    guards = parse_guards(params, params["nulls"])
+    policies = names_in(params["policies"])
     named = [(kind, name) for kind in ENTITY_KINDS for name in names_in(params[f"{kind}s"])]
     if not policies or not named:
         raise TaskError("Name at least one policy, and at least one role, user or group.")
-    arns = [parse_arn(name, "iam_policy_attach") for name in (*policies, *(each[1] for each in named)) if is_arn(name)]
-    aws = Aws(params, runtime, arns[0] if arns else None)
+    all_names = [*policies, *(name for _kind, name in named)]
+    arns = [parse_arn(name, "iam_policy_attach") for name in all_names if is_arn(name)]
+    aws = Aws(params, runtime, near=arns[0] if arns else None)
     entities = [Entity(kind, iam_name(aws, kind, name)) for kind, name in named]
+    # Drop duplicates. IAM ignores letter case in names.
     entities = list({(entity.kind, entity.name.lower()): entity for entity in entities}.values())
     runtime.subject = f"the attachments of {listing(map(str, entities), most=5)}"
     to_attach, to_detach = (policies, []) if params["state"] == "present" else ([], policies)
@@ -66,7 +69,9 @@ def _work(params: Params, runtime: Runtime) -> AttachmentWork:
 
 
 def names_in(values: list[str] | None) -> list[str]:
-    return list(dict.fromkeys(name for value in values or [] if (name := value.strip())))
+    """Without blanks and duplicates."""
+    names = [value.strip() for value in values or []]
+    return list(dict.fromkeys(name for name in names if name))
 
 
 def _row(attachment: Attachment) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""What policy_history_info does. Where CloudTrail cannot tell, it says so, and never that nothing is missing."""
+"""What policy_history_info does. If CloudTrail's record has gaps, it reports them rather than "nothing is missing"."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _AGO = re.compile(r"([0-9]{1,5}) *(m|min|minutes?|h|hours?|d|days?|w|weeks?)(?: 
 
 
 @frozen
-class _Question:
+class _Query:
     # None for as far back as CloudTrail goes.
     since: float | None
     at: float | None
@@ -49,7 +49,8 @@ class _Gap:
 
 
 def history(params: Params, runtime: Runtime) -> Result:
-    address, question = any_address(params), _question(params, runtime.clock.time())
+    address = any_address(params)
+    query = _query(params, runtime.clock.time())
     aws = Aws(params, runtime, address.arn)
     target = address.open(aws)
     runtime.subject = target.place.label
@@ -58,11 +59,13 @@ def history(params: Params, runtime: Runtime) -> Result:
             f"The history of {target.place.label} is in account {target.place.owner}, and the caller is in "
             f"{aws.caller.account}. Use assume_role to act in that account."
         )
-    lookup = look_up(aws, target, min(question.start, question.start if question.at is None else question.at))
-    # After the events, so that none of them is newer than this read.
+    back_to = query.start if query.at is None else min(query.start, query.at)
+    lookup = look_up(aws, target, back_to)
+    # Read after the events, so that none of them is newer than this read.
     policy = target.policy()
     live = State(policy, target.canon)
-    steps, losses = timeline(lookup.writes, live, target.canon), Losses(question.start, question.intended)
+    steps = timeline(lookup.writes, live, target.canon)
+    losses = Losses(query.start, query.intended)
     for step in steps:
         losses.follow(step)
     unrecorded = losses.end_with(live)
@@ -70,33 +73,36 @@ def history(params: Params, runtime: Runtime) -> Result:
     if lookup.error:
         gaps = [_Gap("unreadable", f"CloudTrail's events could not all be read. {lookup.error}")]
     else:
-        gaps = list(_gaps(steps, question, unrecorded))
-    if question.at is not None:
-        policy, gap = _policy_at(question.at, steps)
-        gaps += [gap] if gap else []
+        gaps = list(_gaps(steps, query, unrecorded))
+    if query.at is not None:
+        policy, gap = _policy_at(query.at, steps)
+        if gap:
+            gaps.append(gap)
     for gap in gaps:
         runtime.warn(f"The history is not complete, so more may be missing than it shows. {gap.explanation}")
     # Without some of the events, an owner's removal would be taken for an accident.
     found = [] if lookup.error else list(losses.in_the_end(live))
-    missing, altered = [each for each in found if not each.instead], [each for each in found if each.instead]
-    _warn_of_losses(missing, altered, runtime)
+    missing = [each for each in found if not each.instead]
+    altered = [each for each in found if each.instead]
+    _warn_of_losses(missing, runtime, verb="removed", result_field="missing")
+    _warn_of_losses(altered, runtime, verb="changed", result_field="altered")
     return {
         "changed": False,
         "arn": target.place.arn or None,
         "complete": not gaps,
         "gaps": sorted({each.code for each in gaps}),
-        "since": timestamp(max(question.start, question.horizon)),
-        "writes": [_write_fields(each) for each in reversed(steps) if each.write.time >= question.start],
+        "since": timestamp(max(query.start, query.horizon)),
+        "writes": [_write_fields(each) for each in reversed(steps) if each.write.time >= query.start],
         "policy": plain_data(policy),
         "missing": list(map(_as_an_edit, missing)) if missing or not gaps else None,
         "altered": None if lookup.error else list(map(_as_an_edit, altered)),
     }
 
 
-def _question(params: Params, now: float) -> _Question:
+def _query(params: Params, now: float) -> _Query:
     since, at = (_time(params, name, now) for name in ("since", "at"))
     intended = frozenset(each.strip() for each in params["intended"] or []) - {""}
-    return _Question(since, at, intended, now - KEPT_SECONDS)
+    return _Query(since, at, intended, now - KEPT_SECONDS)
 
 
 def _time(params: Params, option: str, now: float) -> float | None:
@@ -104,11 +110,12 @@ def _time(params: Params, option: str, now: float) -> float | None:
         return None
     text = scalar_text(params[option]).strip()
     if ago := _AGO.fullmatch(text):
-        if ago[2] == "M":
+        number, unit = ago.groups()
+        if unit == "M":
             raise TaskError(
-                f"{option} is {text!r}, which could be minutes or months. Write {ago[1]}min, or days as in 30d."
+                f"{option} is {text!r}, which could be minutes or months. Write {number}min, or days as in 30d."
             )
-        return max(0, now - int(ago[1]) * _SECONDS_IN[ago[2][0].lower()])
+        return max(0, now - int(number) * _SECONDS_IN[unit[0].lower()])
     try:
         time = moment_in(text).timestamp()
     except (ValueError, OverflowError):
@@ -120,9 +127,9 @@ def _time(params: Params, option: str, now: float) -> float | None:
     return max(0, time)
 
 
-def _gaps(steps: Sequence[Step], question: _Question, unrecorded: list[Key]) -> Iterator[_Gap]:
-    if question.start < question.horizon:
-        yield _Gap("too_old", f"CloudTrail keeps 90 days, so it has nothing from before {timestamp(question.horizon)}.")
+def _gaps(steps: Sequence[Step], query: _Query, unrecorded: list[Key]) -> Iterator[_Gap]:
+    if query.start < query.horizon:
+        yield _Gap("too_old", f"CloudTrail keeps 90 days, so it has nothing from before {timestamp(query.horizon)}.")
     if not steps:
         yield _Gap(
             "no_writes",
@@ -130,7 +137,7 @@ def _gaps(steps: Sequence[Step], question: _Question, unrecorded: list[Key]) -> 
         )
     for number, step in enumerate(steps):
         write = step.write
-        if write.time < question.start or write.event_id in question.intended:
+        if write.time < query.start or write.event_id in query.intended:
             continue
         advice = f"If you know that it removed nothing by mistake, add {write.event_id} to intended."
         unknown = f"It is unknown what {_in_words(write)} replaced"
@@ -139,7 +146,7 @@ def _gaps(steps: Sequence[Step], question: _Question, unrecorded: list[Key]) -> 
         elif step.before is None and not write.author.is_this_collection:
             if number == 0:
                 yield _Gap("too_old", f"{unknown}, as CloudTrail has no earlier write. {advice}")
-            elif steps[number - 1].write.time < question.start:
+            elif steps[number - 1].write.time < query.start:
                 yield _Gap("no_document", f"{unknown}, as the event before holds no policy. {advice}")
     if unrecorded and steps[-1].after:
         yield _Gap(
@@ -151,7 +158,7 @@ def _gaps(steps: Sequence[Step], question: _Question, unrecorded: list[Key]) -> 
 
 
 def _policy_at(time: float, steps: Sequence[Step]) -> tuple[Policy, _Gap | None]:
-    """Or why that is unknown."""
+    """The policy as it was at that time, or the gap that hides it."""
     earlier = [each for each in steps if each.write.time <= time]
     if earlier and earlier[-1].after:
         return earlier[-1].write.policy, None
@@ -159,17 +166,16 @@ def _policy_at(time: float, steps: Sequence[Step]) -> tuple[Policy, _Gap | None]
     return None, _Gap("no_document" if earlier else "too_old", explanation)
 
 
-def _warn_of_losses(missing: list[Loss], altered: list[Loss], runtime: Runtime) -> None:
-    for losses, verb, result in ((missing, "removed", "missing"), (altered, "changed", "altered")):
-        by_write: dict[str, list[str]] = {}
-        for loss in losses:
-            cause = _in_words(loss.write) if loss.write else "a write that CloudTrail does not show"
-            by_write.setdefault(cause, []).append(loss.sid or NO_SID)
-        for cause, sids in by_write.items():
-            runtime.warn(
-                f"These statements were {verb} by {cause}, and are not back as they were: {listing(sids)}. To restore "
-                f"them, give the result {result} to a task as its edits. If it was meant, name them in intended."
-            )
+def _warn_of_losses(losses: list[Loss], runtime: Runtime, *, verb: str, result_field: str) -> None:
+    sids_by_cause: dict[str, list[str]] = {}
+    for loss in losses:
+        cause = _in_words(loss.write) if loss.write else "a write that CloudTrail does not show"
+        sids_by_cause.setdefault(cause, []).append(loss.sid or NO_SID)
+    for cause, sids in sids_by_cause.items():
+        runtime.warn(
+            f"These statements were {verb} by {cause}, and are not back as they were: {listing(sids)}. To restore "
+            f"them, give the result {result_field} to a task as its edits. If it was meant, name them in intended."
+        )
 
 
 def _in_words(write: Write) -> str:
@@ -178,9 +184,15 @@ def _in_words(write: Write) -> str:
 
 def _write_fields(step: Step) -> Result:
     write, difference = step.write, step.difference
-    moved = {name: difference and names(getattr(difference, name)) for name in ("added", "updated", "removed")}
-    event = {"time": timestamp(write.time), "event": write.event_name, "event_id": write.event_id}
-    return {**event, **vars(write.author), **moved}
+    return {
+        "time": timestamp(write.time),
+        "event": write.event_name,
+        "event_id": write.event_id,
+        **vars(write.author),
+        "added": names(difference.added) if difference else None,
+        "updated": names(difference.updated) if difference else None,
+        "removed": names(difference.removed) if difference else None,
+    }
 
 
 def _as_an_edit(loss: Loss) -> Result:

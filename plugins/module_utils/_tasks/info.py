@@ -75,17 +75,18 @@ def _selected(statements: list[Statement], sid: str, owner: str) -> list[Stateme
 
 
 def _owners(statements: list[Statement]) -> dict[str, list[str]]:
-    """Each owner under the first of its spellings."""
+    """The Sids by owner. Letter case does not matter in an owner, and the first spelling is kept."""
     spellings: dict[str, str] = {}
     found: dict[str, list[str]] = {}
     for sid in map(sid_of, statements):
         if owner := owner_of(sid):
-            found.setdefault(spellings.setdefault(owner.lower(), owner), []).append(sid)
+            first_spelling = spellings.setdefault(owner.lower(), owner)
+            found.setdefault(first_spelling, []).append(sid)
     return found
 
 
 def _drift(view: View, seen: Fingerprint, *, trusted: bool) -> list[str] | None:
-    """None where an empty list would be a guess."""
+    """The Sids that differ from the last confirmed write. None if that cannot be told."""
     record = view.record
     may_be_stale = not trusted and (view.held or seen.digest in record.replaced)
     return sorted(record.differing_sids(seen)) if record.can_compare(seen) and not may_be_stale else None

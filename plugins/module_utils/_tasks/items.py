@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from .._aws.arn import parse_arn
+from .._aws.arn import is_arn, parse_arn
 from .._aws.iam import ENTITY_KINDS, checked_name
 from .._errors import TaskError
 from .._findings.guards import dropped_refusals, parse_guards
@@ -48,8 +48,10 @@ def parse_items(params: Params, runtime: Runtime) -> list[Item]:
         try:
             options = _with_defaults(validated, given, params)
             _refuse_unclear_attachment(options, given)
-            if "refuse" in given and (dropped := dropped_refusals(params["refuse"], options, "the task's")):
-                runtime.warn(f"{item_name(number)}: {dropped}")
+            if "refuse" in given:
+                dropped = dropped_refusals(params["refuse"], options, "the task's")
+                if dropped:
+                    runtime.warn(f"{item_name(number)}: {dropped}")
             items += [Item(number, given, each) for each in _wanted(options, given, runtime)]
         except TaskError as error:
             raise TaskError(f"{item_name(number)}: {error}") from None
@@ -94,7 +96,8 @@ def _with_defaults(item: Mapping[str, Any], given: Mapping[str, Any], task: Para
             options[name] = item[name]
     lock_defaults = {name: each.get("default") for name, each in LOCK["lock"]["options"].items()}
     options["lock"] = {**lock_defaults, **inherit(item["lock"] or {}, task["lock"])}
-    options["nulls"] = {name for name in given if given[name] is None} | (task["nulls"] - not_inherited)
+    own_nulls = {name for name in given if given[name] is None}
+    options["nulls"] = own_nulls | (task["nulls"] - not_inherited)
     if "expires" in given and given["expires"] is None and task["expires"] is not None:
         raise TaskError("expires is null. If this item is not to expire, move expires from the task to the others.")
     return options
@@ -111,8 +114,9 @@ def _refuse_unclear_attachment(options: Params, given: Mapping[str, Any]) -> Non
 
 
 def _wanted(options: Params, given: Mapping[str, Any], runtime: Runtime) -> Iterator[WantedEdit | WantedAttachments]:
-    for name in (each for each in (*REFERENCE, "attach", "detach") if each in given):
-        if given[name] is None or not str(given[name]).strip():
+    """An item can want an edit, attachments, or both."""
+    for name in (*REFERENCE, "attach", "detach"):
+        if name in given and (given[name] is None or not str(given[name]).strip()):
             raise TaskError(f"{name} has no value. Check the variable that it comes from, or leave {name} out.")
     _check_connection(options)
     has_attachments = "attach" in given or "detach" in given
@@ -144,8 +148,8 @@ def _attachments(options: Params) -> WantedAttachments:
     if attach and options["expires"] is not None:
         raise TaskError("An attachment cannot expire. Give expires only to the items with statements.")
     for option, names in (("attach", attach), ("detach", detach)):
-        for name in (each for each in names if each.startswith("arn:")):
-            parse_arn(name, option)
+        for name in filter(is_arn, names):
+            parse_arn(name, option)  # Raises if it is malformed.
     guards = parse_guards(options, options["nulls"])
     return WantedAttachments(
         kind, arn, attach, detach, guards, options, options["assume_created"], wait_timeout(options)

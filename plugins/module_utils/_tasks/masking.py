@@ -21,7 +21,8 @@ _LENGTH_OF_A_START = 64
 class Secrets:
     def __init__(self, params: Mapping[str, Any]) -> None:
         spellings: set[str] = set()
-        for secret in (str(each).strip() for each in _secrets_in(params) if each):
+        for given in filter(None, _secrets_in(params)):
+            secret = str(given).strip()
             in_json = (json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1])
             spellings.update((secret, escaped(secret), repr(secret)[1:-1], *in_json))
         # Longest first, since one secret can be part of another.
@@ -53,6 +54,7 @@ def _secrets_in(options: Mapping[str, Any]) -> Iterator[object]:
 
 
 def _without(secret: str, text: str) -> str:
+    """Masks each place where the secret starts, for as far as the text goes on to match it."""
     pieces = []
     while (start := text.find(secret[:_LENGTH_OF_A_START])) >= 0:
         length = len(secret)

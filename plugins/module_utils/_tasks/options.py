@@ -21,7 +21,8 @@ Spec = dict[str, dict[str, Any]]
 _MOST_PARALLEL = 64
 
 
-def _not_empty(option: str) -> str:
+def _environment_fallback(option: str) -> str:
+    """Like Ansible's env_fallback, but an empty variable counts as not set."""
     value = from_environment(option)
     if value is None:
         raise AnsibleFallbackNotFound
@@ -29,7 +30,7 @@ def _not_empty(option: str) -> str:
 
 
 def _connection_option(option: str, *aliases: str, **more: object) -> Spec:
-    return {option: {"type": "str", "aliases": list(aliases), "fallback": (_not_empty, [option]), **more}}
+    return {option: {"type": "str", "aliases": list(aliases), "fallback": (_environment_fallback, [option]), **more}}
 
 
 CONNECTION: Spec = {
@@ -100,7 +101,7 @@ SCOPE: Spec = {
 }
 
 # For the modules that take a scope as their own options. botocore keeps ten connections for a client.
-WALK_OF_A_SCOPE: Spec = {**SCOPE, "parallel": {"type": "int", "default": 10}}
+SCOPE_AND_PARALLEL: Spec = {**SCOPE, "parallel": {"type": "int", "default": 10}}
 
 LOCK: Spec = {
     "lock": {
@@ -129,9 +130,12 @@ ITEM_DEFAULTS: Spec = {**STATEMENT, **STATE, **GUARDS, **MAX_REMOVALS, **LOCK, *
 
 
 def _only_as_given(spec: Spec) -> Spec:
-    """An option that an item leaves out stays None, so that the task's can take its place."""
+    """The spec without defaults, fallbacks and aliases. What an item leaves out stays None, and comes from the task."""
     kept = ("type", "elements", "choices", "no_log", "options")
-    return {name: {key: value for key, value in option.items() if key in kept} for name, option in spec.items()}
+    stripped = {}
+    for name, option in spec.items():
+        stripped[name] = {key: value for key, value in option.items() if key in kept}
+    return stripped
 
 
 ITEM: Spec = {
@@ -142,7 +146,7 @@ ITEM: Spec = {
 }
 del ITEM["debug_botocore_endpoint_logs"]
 
-# An item of policy_revoke only names a policy, and the way to it.
+# An item of policy_revoke only names a policy, and how to connect to it.
 POLICY_TO_VISIT: Spec = {name: ITEM[name] for name in (*REFERENCE, "assume_role", "region", "expected_account")}
 
 
@@ -165,8 +169,12 @@ def wait_timeout(params: Mapping[str, Any]) -> float | None:
 
 
 def unquoted_numbers(spec: Spec, given: Mapping[str, Any], within: str = "") -> Iterator[str]:
+    """A warning for each text option that YAML has read as a number or boolean."""
     for name, option in spec.items():
-        for value in (given[each] for each in (name, *option.get("aliases", ())) if each in given):
+        for name_or_alias in (name, *option.get("aliases", ())):
+            if name_or_alias not in given:
+                continue
+            value = given[name_or_alias]
             if "options" in option and isinstance(value, Mapping):
                 yield from unquoted_numbers(option["options"], value, f"{name}.")
             elif "str" in (option["type"], option.get("elements")) and any(map(is_unquoted, as_list(value))):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._aws.api import Aws
-from .._aws.organizations import active_accounts, organization_of, units_in
+from .._aws.organizations import Account, active_accounts, organization_of, units_in
 from .._errors import TaskError
 from .._runtime import Runtime
 from .task import Params, Result
@@ -12,12 +12,17 @@ from .task import Params, Result
 def list_accounts(params: Params, runtime: Runtime) -> Result:
     given = params["organizational_units"]
     units = units_in(given or [])
-    if not units and (given is not None or {"organizational_units", "ou"} & params["nulls"]):
+    is_null = "organizational_units" in params["nulls"] or "ou" in params["nulls"]
+    if not units and (given is not None or is_null):
         raise TaskError("organizational_units is empty. Check its variable. To list every account, leave it out.")
     found = active_accounts(Aws(params, runtime), units)
     return {
         "changed": False,
-        "accounts": [{key.lower(): each.get(key) for key in ("Id", "Name", "Email", "Arn")} for each in found],
+        "accounts": [_fields_of(each) for each in found],
         "ids": [each["Id"] for each in found],
         "organization_id": organization_of(found),
     }
+
+
+def _fields_of(account: Account) -> Result:
+    return {key.lower(): account.get(key) for key in ("Id", "Name", "Email", "Arn")}

@@ -16,7 +16,8 @@ def fit_to_show(message: str) -> str:
     """Cuts come out of the middle, since the cause is at the start and the next step at the end."""
     lines = message.split("\n")
     if len(lines) > _MOST_LINES:
-        lines[_MOST_LINES // 2 : -_MOST_LINES // 2] = [f"({len(lines) - _MOST_LINES} more lines)"]
+        half = _MOST_LINES // 2
+        lines[half:-half] = [f"({len(lines) - _MOST_LINES} more lines)"]
     return "\n".join(map(as_one_line, lines))
 
 
@@ -27,7 +28,10 @@ def as_one_line(text: str) -> str:
 
 
 def exclusive_scope(owner: str, key: str, label: str) -> dict[str, str]:
-    """For the action, which compares the items of a loop. The id is a digest, as masking can make two names equal."""
+    """Says for which owner and policy a task is exclusive, so that the action can compare the items of a loop.
+
+    The id is a digest, as masking could make two names equal.
+    """
     identity = f"{owner.lower()} {key}"
     return {"id": hashlib.sha256(identity.encode()).hexdigest(), "name": f"the owner {owner} in {label}"}
 

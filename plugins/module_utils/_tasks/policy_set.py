@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Union
 
 from .._aws.api import Aws
 from .._errors import TargetMissing, TaskError
 from .._findings.guards import parse_guards
+from .._frozen import frozen
 from .._locking.settings import same_store
 from .._pipeline.combine import one_edit, one_list_of_attachments
 from .._pipeline.gate import Gate
@@ -22,110 +22,135 @@ from .._runtime import Runtime
 from .items import Item, parse_items, parse_prune
 from .options import item_name, parallel
 from .output import exclusive_scope
-from .set_result import Part, failure, set_result, way_back, way_from_a_scope
+from .set_result import Part, failure_message, set_result, undo_options_for_item, undo_options_for_scope
 from .task import Params, Result
 
-# Each item with its policy, or for attachments with the connection to its account.
-_Found = list[tuple[Item, Union[FoundPolicy, Aws]]]
+
+@frozen
+class _PolicyItem:
+    """An item that edits a policy, with that policy."""
+
+    item: Item
+    wanted: WantedEdit
+    policy: FoundPolicy
+
+
+@frozen
+class _AttachmentItem:
+    """An item that attaches or detaches, with the connection to its account."""
+
+    item: Item
+    wanted: WantedAttachments
+    aws: Aws
 
 
 def apply_set(params: Params, runtime: Runtime) -> Result:
     runner = Runner(runtime, parallel(params))
     gate = Gate(parse_guards(params, params["nulls"]).max_removals)
-    prune, items = parse_prune(params, runtime), parse_items(params, runtime)
+    prune = parse_prune(params, runtime)
+    items = parse_items(params, runtime)
 
     found = _look_up(items, runner)
+    policy_items = [each for each in found if isinstance(each, _PolicyItem)]
+    attachment_items = [each for each in found if isinstance(each, _AttachmentItem)]
     unlisted = []
     if prune:
         _warn_of_other_locks(items, prune, runtime)
-        pruning = look_through_scope(prune, [each for _item, each in found if isinstance(each, FoundPolicy)], runner)
-        unlisted = [Part(each.work, "prune", way_from_a_scope(each.options, params)) for each in pruning.unlisted]
-        found += _listed_only_for_others(found, prune, pruning.listed_keys)
-    listed = _policy_parts(found) + _attachment_parts(found)
-    # A grant that moves to another policy is there before it goes from the old one.
-    progress = carry_out(
-        [[each.work for each in listed], [each.work for each in unlisted]], runner, gate, announce=True
-    )
+        pruning = look_through_scope(prune, [each.policy for each in policy_items], runner)
+        unlisted = [Part(each.work, "prune", undo_options_for_scope(each.options, params)) for each in pruning.unlisted]
+        policy_items += _pruning_items(policy_items, prune, pruning.listed_keys)
+    listed = _policy_parts(policy_items) + _attachment_parts(attachment_items)
+    # Pruning comes last, so a grant that moves to another policy is there before it goes from the old one.
+    stages = [[each.work for each in listed], [each.work for each in unlisted]]
+    progress = carry_out(stages, runner, gate, announce=True)
     result = set_result(list(zip([*listed, *unlisted], progress)), runtime)
-    return {**result, "exclusive_for": list(_exclusive_scopes(found, prune))}
+    return {**result, "exclusive_for": list(_exclusive_scopes(policy_items, prune))}
 
 
-def _listed_only_for_others(found: _Found, prune: Prune, keys_in_scope: set[str]) -> _Found:
-    """A policy whose items are all another owner's is pruned too, in the same write."""
-    first_items: dict[str, tuple[Item, FoundPolicy]] = {}
+def _pruning_items(items: list[_PolicyItem], prune: Prune, keys_in_scope: set[str]) -> list[_PolicyItem]:
+    """An extra item for each policy that is listed only for other owners, so that the same write prunes it."""
+    extra: dict[str, _PolicyItem] = {}
     listed_for_the_owner = set()
-    for item, policy in found:
-        if isinstance(item.wanted, WantedEdit) and isinstance(policy, FoundPolicy) and policy.key in keys_in_scope:
-            wanted = replace(item.wanted, edit=prune.edit, guards=prune.guards)
-            first_items.setdefault(policy.key, (replace(item, wanted=wanted), policy))
-            if item.wanted.edit.owner.lower() == prune.owner.lower():
-                listed_for_the_owner.add(policy.key)
-    return [each for key, each in first_items.items() if key not in listed_for_the_owner]
+    for each in items:
+        key = each.policy.key
+        if key not in keys_in_scope:
+            continue
+        if each.wanted.edit.owner.lower() == prune.owner.lower():
+            listed_for_the_owner.add(key)
+        elif key not in extra:
+            extra[key] = replace(each, wanted=replace(each.wanted, edit=prune.edit, guards=prune.guards))
+    return [each for key, each in extra.items() if key not in listed_for_the_owner]
 
 
 def _warn_of_other_locks(items: list[Item], prune: Prune, runtime: Runtime) -> None:
-    if numbers := [each.number for each in items if not same_store(each.wanted.options["lock"], prune.options["lock"])]:
+    numbers = [each.number for each in items if not same_store(each.wanted.options["lock"], prune.options["lock"])]
+    if numbers:
         runtime.warn(
             f"{item_name(*numbers)}: prune uses the task's lock, and so would not take turns with the other writers "
             "of that policy. Before you drop such an item, run it once with statements: []."
         )
 
 
-def _exclusive_scopes(found: _Found, prune: Prune | None) -> Iterator[dict[str, str]]:
+def _exclusive_scopes(items: list[_PolicyItem], prune: Prune | None) -> Iterator[dict[str, str]]:
     if prune:
-        way_in = [prune.options[name] for name in ("access_key", "profile", "assume_role", "region", "endpoint_url")]
-        yield exclusive_scope(prune.owner, repr([prune.scope, *way_in]), "the scope of prune")
-    for item, policy in found:
-        if isinstance(item.wanted, WantedEdit) and isinstance(policy, FoundPolicy):
-            label = policy.address.name
-            yield from (exclusive_scope(owner, policy.key, label) for owner in item.wanted.edit.exclusive)
+        names = ("access_key", "profile", "assume_role", "region", "endpoint_url")
+        connection = [prune.options[name] for name in names]
+        yield exclusive_scope(prune.owner, repr([prune.scope, *connection]), "the scope of prune")
+    for each in items:
+        for owner in each.wanted.edit.exclusive:
+            yield exclusive_scope(owner, each.policy.key, each.policy.address.name)
 
 
-def _look_up(items: list[Item], runner: Runner) -> _Found:
-    def look_up(item: Item) -> FoundPolicy | Aws:
+def _look_up(items: list[Item], runner: Runner) -> list[_PolicyItem | _AttachmentItem]:
+    def look_up(item: Item) -> _PolicyItem | _AttachmentItem:
         wanted = item.wanted
         if isinstance(wanted, WantedEdit):
-            return FoundPolicy.look_up(wanted.address, wanted.options, runner.own_runtime())
+            return _PolicyItem(item, wanted, FoundPolicy.look_up(wanted.address, wanted.options, runner.own_runtime()))
         aws = Aws(wanted.options, runner.own_runtime(), wanted.arn)
-        wanted.entity(aws)
-        return aws
+        wanted.entity(aws)  # Raises if the ARN is in another account.
+        return _AttachmentItem(item, wanted, aws)
 
-    outcomes = list(zip(items, runner.run_all(look_up, items, "Looking up policies")))
-    if errors := [f"{item_name(item.number)}: {each}" for item, each in outcomes if isinstance(each, TaskError)]:
-        raise TaskError(failure("Nothing was changed.", errors))
-    return [(item, each) for item, each in outcomes if not isinstance(each, TaskError)]
+    found, errors = [], []
+    for item, outcome in zip(items, runner.run_all(look_up, items, "Looking up policies")):
+        if isinstance(outcome, TaskError):
+            errors.append(f"{item_name(item.number)}: {outcome}")
+        else:
+            found.append(outcome)
+    if errors:
+        raise TaskError(failure_message("Nothing was changed.", errors))
+    return found
 
 
-def _policy_parts(found: _Found) -> list[Part]:
-    groups: dict[str, list[tuple[Item, WantedEdit, FoundPolicy]]] = {}
-    for item, policy in found:
-        if isinstance(item.wanted, WantedEdit) and isinstance(policy, FoundPolicy):
-            groups.setdefault(policy.key, []).append((item, item.wanted, policy))
+def _policy_parts(items: list[_PolicyItem]) -> list[Part]:
+    """One part for each policy, however many items name it."""
+    groups: dict[str, list[_PolicyItem]] = {}
+    for each in items:
+        groups.setdefault(each.policy.key, []).append(each)
     parts = []
     for group in groups.values():
-        item, _wanted, policy = group[0]
-        source = item_name(*(each[0].number for each in group))
-        canon = Canon() if isinstance(policy.target, TargetMissing) else policy.target.canon
+        first = group[0]
+        source = item_name(*(each.item.number for each in group))
+        target = first.policy.target
+        canon = Canon() if isinstance(target, TargetMissing) else target.canon
         try:
-            work = work_for(one_edit([each[1] for each in group], canon), policy)
+            work = work_for(one_edit([each.wanted for each in group], canon), first.policy)
         except TaskError as error:
             raise TaskError(f"Nothing was changed. {source}: {error}") from None
-        parts.append(Part(work, source, way_back(item.given, item.wanted.options)))
+        parts.append(Part(work, source, undo_options_for_item(first.item.given, first.wanted.options)))
     return parts
 
 
-def _attachment_parts(found: _Found) -> list[Part]:
-    groups: dict[tuple[str, str], list[tuple[Item, WantedAttachments, Aws]]] = {}
-    for item, aws in found:
-        if isinstance(item.wanted, WantedAttachments) and isinstance(aws, Aws):
-            key = (item.wanted.arn.account, str(item.wanted.entity(aws)).lower())
-            groups.setdefault(key, []).append((item, item.wanted, aws))
+def _attachment_parts(items: list[_AttachmentItem]) -> list[Part]:
+    """One part for each role, user or group, however many items name it."""
+    groups: dict[tuple[str, str], list[_AttachmentItem]] = {}
+    for each in items:
+        key = (each.wanted.arn.account, str(each.wanted.entity(each.aws)).lower())
+        groups.setdefault(key, []).append(each)
     listing = shared_listing() if len(groups) > 1 else list_all
     parts = []
     for group in groups.values():
-        item, _wanted, aws = group[0]
-        work = attachment_work(one_list_of_attachments([each[1] for each in group]), aws, listing)
-        parts.append(
-            Part(work, item_name(*(each[0].number for each in group)), way_back(item.given, item.wanted.options))
-        )
+        first = group[0]
+        source = item_name(*(each.item.number for each in group))
+        work = attachment_work(one_list_of_attachments([each.wanted for each in group]), first.aws, listing)
+        parts.append(Part(work, source, undo_options_for_item(first.item.given, first.wanted.options)))
     return parts

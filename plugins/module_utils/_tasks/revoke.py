@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from .._access.parties import Party
@@ -13,7 +13,7 @@ from .._frozen import frozen
 from .._locking.backends import check_lock
 from .._pipeline.gate import Gate
 from .._pipeline.pipeline import Progress, apply_each, pass_on_warnings, plan_all, review_all
-from .._pipeline.revoke import Revoking, Visit
+from .._pipeline.revoke import Revoker, Visit
 from .._pipeline.runner import Runner
 from .._pipeline.scope import failed_listings, list_scope
 from .._policy.document import sid_of
@@ -24,63 +24,64 @@ from .._targets.address import Address
 from .._targets.naming import any_address
 from .options import SCOPE, item_name, parallel, wait_timeout
 from .scope import parse_scope, unreadable_account, unreadable_policy
-from .set_result import Part, set_result, way_back, way_from_a_scope
+from .set_result import Part, set_result, undo_options_for_item, undo_options_for_scope
 from .task import Params, Result
 from .typed_lists import names_typed
 
 
 @frozen
-class _Stop:
-    """A policy to visit."""
+class _Candidate:
+    """A policy that may name the principals."""
 
     address: Address
     options: Mapping[str, Any]
-    # The options with which `undo` finds it.
-    way: Mapping[str, Any]
-    # Its item in `unreadable`, but for the reason.
-    place: Mapping[str, Any]
+    # The connection options that `undo` needs for it.
+    undo_options: Mapping[str, Any]
+    # Its row in the result `unreadable`, should it not be readable. The reason is filled in then.
+    unreadable_row: Mapping[str, Any]
     # If not, it comes from a listing, and may have been deleted since.
     must_exist: bool
 
 
+@frozen
+class _ReadPolicy:
+    candidate: _Candidate
+    visit: Visit
+    # None if there is nothing to change.
+    progress: Progress | None
+
+
 def revoke(params: Params, runtime: Runtime) -> Result:
     guards = parse_guards(params, params["nulls"])
-    revoking = Revoking(_parties(params["principals"]), guards, wait_timeout(params))
+    revoker = Revoker(_parties(params["principals"]), guards, wait_timeout(params))
     check_lock(params["lock"])
     runner = Runner(runtime, parallel(params))
-    has_policies = params["policies"] is not None
-    stops, unreadable = (_listed_stops(params), []) if has_policies else _stops_in_scope(params, runner)
+    if params["policies"] is None:
+        candidates, unreadable = _candidates_in_scope(params, runner)
+    else:
+        candidates, unreadable = _listed_candidates(params), []
+    policies, failed_reads = _read(candidates, revoker, runner)
+    unreadable += failed_reads
 
-    visits: dict[str, tuple[_Stop, Visit]] = {}
-    outcomes = runner.run_all(
-        lambda each: revoking.visit(each.address, each.options, runner.own_runtime()), stops, "Reading policies"
-    )
-    for stop, outcome in zip(stops, outcomes):
-        if isinstance(outcome, Visit):
-            # Two items or accounts can lead to the same policy.
-            visits.setdefault(outcome.target.place.key, (stop, outcome))
-            if not outcome.work:
-                runtime.take_warnings_of(outcome.runtime)
-        elif stop.must_exist or not isinstance(outcome, TargetMissing):
-            unreadable.append({**stop.place, "reason": str(outcome)})
-
-    progress = {key: Progress(visit.work) for key, (_stop, visit) in visits.items() if visit.work}
-    _carry_out(list(progress.values()), runner, Gate(guards.max_removals))
-    parts = [
-        (Part(each.work, f"In {visits[key][1].target.place.label}", visits[key][0].way), each)
-        for key, each in progress.items()
-    ]
+    parts = []
+    for each in policies:
+        if each.progress:
+            part = Part(each.progress.work, f"In {each.visit.target.place.label}", each.candidate.undo_options)
+            parts.append((part, each.progress))
+    everything = [progress for _part, progress in parts]
+    _carry_out(everything, runner, Gate(guards.max_removals))
     errors = []
     try:
         result = set_result(parts, runtime)
     except TaskError as error:
         result, errors = dict(error.fields), [str(error)]
-    remaining = runner.run_all(
-        lambda key: _remaining(visits[key][1], progress.get(key)), list(visits), "Checking what remains"
-    )
-    result["remaining"] = [row for rows in remaining if isinstance(rows, list) for row in rows]
-    result.update(owners=_owners(list(progress.values()), runtime), unreadable=unreadable, searched=len(visits))
-    unnamed = [each.name for each in revoking.parties if not any(visit.names(each) for _stop, visit in visits.values())]
+
+    result["remaining"] = []
+    for rows in runner.run_all(_remaining, policies, "Checking what remains"):
+        if not isinstance(rows, TaskError):
+            result["remaining"] += rows
+    result.update(owners=_owners(everything, runtime), unreadable=unreadable, searched=len(policies))
+    unnamed = [party.name for party in revoker.parties if not _is_named(party, policies)]
     if unnamed:
         runtime.warn(
             f"No policy that was read names {listing(unnamed)}. If it should, check the spelling and the scope."
@@ -97,6 +98,30 @@ def revoke(params: Params, runtime: Runtime) -> Result:
     return result
 
 
+def _read(candidates: list[_Candidate], revoker: Revoker, runner: Runner) -> tuple[list[_ReadPolicy], list[Result]]:
+    """The policies that could be read, and a row of `unreadable` for each that could not."""
+
+    def visit(candidate: _Candidate) -> Visit:
+        return revoker.visit(candidate.address, candidate.options, runner.own_runtime())
+
+    # By key, as two items or accounts can lead to the same policy.
+    policies: dict[str, _ReadPolicy] = {}
+    unreadable = []
+    for candidate, outcome in zip(candidates, runner.run_all(visit, candidates, "Reading policies")):
+        if isinstance(outcome, Visit):
+            progress = Progress(outcome.work) if outcome.work else None
+            policies.setdefault(outcome.target.place.key, _ReadPolicy(candidate, outcome, progress))
+            if not outcome.work:
+                runner.runtime.take_warnings_of(outcome.runtime)
+        elif candidate.must_exist or not isinstance(outcome, TargetMissing):
+            unreadable.append({**candidate.unreadable_row, "reason": str(outcome)})
+    return list(policies.values()), unreadable
+
+
+def _is_named(party: Party, policies: list[_ReadPolicy]) -> bool:
+    return any(each.visit.names(party) for each in policies)
+
+
 def _parties(given: object) -> tuple[Party, ...]:
     parties = []
     for name in names_typed(given, "principals", "account id or ARN"):
@@ -109,43 +134,47 @@ def _parties(given: object) -> tuple[Party, ...]:
     return tuple(parties)
 
 
-def _listed_stops(params: Params) -> list[_Stop]:
+def _listed_candidates(params: Params) -> list[_Candidate]:
     if in_both := [name for name in SCOPE if params[name] is not None]:
         raise TaskError(f"policies and {in_both[0]} exclude each other. Give either a list of policies or a scope.")
     if not params["policies"]:
         raise TaskError("policies is empty, so nothing would be revoked. Check its variable, or give a scope.")
-    stops = []
+    candidates = []
     for number, (item, given) in enumerate(zip(params["policies"], params["given"]["policies"]), 1):
-        options = {**params, **{name: value for name, value in item.items() if name in given or name not in params}}
+        # An option that the item leaves out comes from the task, if the task has it.
+        own_options = {name: value for name, value in item.items() if name in given or name not in params}
+        options = {**params, **own_options}
         try:
             address = any_address(options, to_edit=True)
         except TaskError as error:
             raise TaskError(f"{item_name(number)}: {error}") from None
-        place = {"account": None, "kind": None, "region": options["region"], "arn": item["arn"]}
-        place["name"] = item["inline_policy"] or item["logs_policy"]
-        stops.append(_Stop(address, options, way_back(given, options), place, must_exist=True))
-    return stops
+        name = item["inline_policy"] or item["logs_policy"]
+        row = {"account": None, "kind": None, "region": options["region"], "arn": item["arn"], "name": name}
+        candidates.append(_Candidate(address, options, undo_options_for_item(given, options), row, must_exist=True))
+    return candidates
 
 
-def _stops_in_scope(params: Params, runner: Runner) -> tuple[list[_Stop], list[Result]]:
-    """And what could not be listed."""
+def _candidates_in_scope(params: Params, runner: Runner) -> tuple[list[_Candidate], list[Result]]:
+    """The policies in the scope, and a row of `unreadable` for whatever could not be listed."""
     scope = parse_scope(params, params["nulls"], runner.runtime)
     contents = list_scope(scope, params, runner)
-    unreadable = [unreadable_account(account, error) for account, error in contents.closed.items()]
-    unreadable += [
-        unreadable_policy(each.listing, None, each.error) for each in failed_listings(contents, scope, runner)
-    ]
-    stops = []
-    for where, policy in ((each.listing, policy) for each in contents.results for policy in each.policies):
-        reference = where.reference_to(policy)
-        options, place = where.options_for(reference), unreadable_policy(where, policy, None)
+    unreadable = [unreadable_account(account, error) for account, error in contents.account_errors.items()]
+    for failed in failed_listings(contents, scope, runner):
+        unreadable.append(unreadable_policy(failed.listing, None, failed.error))
+    candidates = []
+    for policy in contents.policies:
+        reference = policy.reference
+        options = policy.listing.options_for(reference)
+        row = unreadable_policy(policy.listing, policy.listed, None)
         try:
             address = any_address(vars(reference))
         except TaskError as error:
-            unreadable.append({**place, "reason": str(error)})
+            unreadable.append({**row, "reason": str(error)})
         else:
-            stops.append(_Stop(address, options, way_from_a_scope(options, params), place, must_exist=False))
-    return stops, unreadable
+            candidates.append(
+                _Candidate(address, options, undo_options_for_scope(options, params), row, must_exist=False)
+            )
+    return candidates, unreadable
 
 
 def _carry_out(everything: list[Progress], runner: Runner, gate: Gate) -> None:
@@ -158,12 +187,14 @@ def _carry_out(everything: list[Progress], runner: Runner, gate: Gate) -> None:
         pass_on_warnings(each, runner.runtime)
 
 
-def _edits_in_effect(progress: Progress | None) -> Iterator[PolicyEdit]:
-    return (each for each in (progress.in_effect if progress else ()) if isinstance(each, PolicyEdit))
+def _edits_in_effect(progress: Progress) -> list[PolicyEdit]:
+    return [each for each in progress.in_effect if isinstance(each, PolicyEdit)]
 
 
-def _remaining(visit: Visit, progress: Progress | None) -> list[Result]:
-    edit = next(_edits_in_effect(progress), None)
+def _remaining(policy: _ReadPolicy) -> list[Result]:
+    visit = policy.visit
+    edits = _edits_in_effect(policy.progress) if policy.progress else []
+    document = edits[0].plan.after if edits else visit.policy
     reference = visit.target.reference
     return [
         {
@@ -173,16 +204,20 @@ def _remaining(visit: Visit, progress: Progress | None) -> list[Result]:
             "statement": plain_data(statement),
             "reason": reason,
         }
-        for statement, reason in visit.remaining_in(edit.plan.after if edit else visit.policy)
+        for statement, reason in visit.remaining_in(document)
     ]
 
 
 def _owners(everything: list[Progress], runtime: Runtime) -> list[str]:
-    sids = [sid for progress in everything for edit in _edits_in_effect(progress) for sid in edit.plan.sids]
+    """The owners of the changed statements. It warns that their next run will undo the revocation."""
+    sids: list[str] = []
+    for progress in everything:
+        for edit in _edits_in_effect(progress):
+            sids += edit.plan.sids
     if owners := sorted(set(filter(None, map(manager_of, sids)))):
         runtime.warn(
-            f"The next run of these owners will put them back: {listing(owners)}. Have each take them out of its "
-            "playbook or list of accounts."
+            f"The next run of these owners will put them back: {listing(owners)}. Ask each owner to remove the "
+            "revoked principals from its playbook or list of accounts."
         )
     if unowned := [sid for sid in sids if not manager_of(sid)]:
         runtime.warn(

@@ -32,17 +32,24 @@ def parse_scope(options: Mapping[str, Any], nulls: Collection[str], runtime: Run
     if not re.fullmatch(r"[\w+=,.@/-]+", access_role, re.ASCII):
         raise TaskError(f"access_role is {access_role!r}. Give the name of a role in each account, with its path.")
     kinds, regions = _words(options, nulls, "kinds"), _words(options, nulls, "regions")
-    for region in regions if regions and regions != ALL_REGIONS else ():
-        if not re.fullmatch("[a-z]+(-[a-z]+)+-[0-9]+", region):
-            raise TaskError(f"regions has {region!r}. Give names such as eu-west-1, or only all.")
+    if regions and regions != ALL_REGIONS:
+        for region in regions:
+            if not re.fullmatch("[a-z]+(-[a-z]+)+-[0-9]+", region):
+                raise TaskError(f"regions has {region!r}. Give names such as eu-west-1, or only all.")
     chosen = list(map(_kind, kinds)) if kinds else None
     return Scope(chosen, regions, accounts, units, access_role, options.get("external_id"))
 
 
 def unreadable_policy(where: Listing, policy: Listed | None, error: TaskError | None) -> dict[str, Any]:
     """An item of the result `unreadable`. Without a policy, it is about the whole list."""
-    names = {"arn": policy and policy.arn, "name": policy and policy.name}
-    return {"account": where.account, "kind": where.kind.kind, "region": where.region, **names, "reason": str(error)}
+    return {
+        "account": where.account,
+        "kind": where.kind.kind,
+        "region": where.region,
+        "arn": policy.arn if policy else None,
+        "name": policy.name if policy else None,
+        "reason": str(error),
+    }
 
 
 def unreadable_account(account: str, error: TaskError) -> dict[str, Any]:
@@ -62,13 +69,14 @@ def _accounts(value: object, runtime: Runtime) -> list[str]:
 
 
 def _words(options: Mapping[str, Any], nulls: Collection[str], name: str) -> list[str] | None:
-    words = [word for each in options[name] or [] if (word := each.strip().lower())]
+    words = [each.strip().lower() for each in options[name] or [] if each.strip()]
     if not words and (options[name] is not None or name in nulls):
         raise TaskError(f"{name} is empty, so nothing would be searched. Check its variable, or leave it out.")
     return list(dict.fromkeys(words)) or None
 
 
 def _kind(word: str) -> type[Target]:
-    if (name := re.sub("[- ]", "_", word)) not in KINDS:
+    name = re.sub("[- ]", "_", word)
+    if name not in KINDS:
         raise TaskError(f"kinds has {name!r}.{suggest(name, KINDS)} The kinds are {listing(KINDS)}.")
     return KINDS[name]

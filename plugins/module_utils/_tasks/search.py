@@ -9,13 +9,12 @@ from .._errors import TargetMissing, TaskError, listing
 from .._findings import catalogue
 from .._findings.matching import Query
 from .._pipeline.runner import Runner
-from .._pipeline.scope import Listing, ScopeContents, failed_listings, list_scope
+from .._pipeline.scope import PolicyInScope, ScopeContents, failed_listings, list_scope
 from .._policy.document import parse_stored, sid_of, statements_of
 from .._policy.owner import checked_owner
 from .._policy.text import plain_data
 from .._runtime import Runtime
 from .._targets.kinds import KINDS
-from .._targets.target import Listed
 from .options import parallel
 from .scope import parse_scope, unreadable_account, unreadable_policy
 from .task import Params, Result
@@ -23,17 +22,18 @@ from .typed_lists import names_typed
 
 
 def search(params: Params, runtime: Runtime) -> Result:
-    query, scope = _query(params, runtime), parse_scope(params, params["nulls"], runtime)
+    query = _query(params, runtime)
+    scope = parse_scope(params, params["nulls"], runtime)
     runner = Runner(runtime, parallel(params))
     contents = list_scope(scope, params, runner)
-    failed = [each for each in contents.results if each.error]
     if scope.accounts is None and scope.units is None:
-        for error in contents.closed.values():
-            raise error
+        # The scope is the caller's own account, so without it there is no result.
+        contents.require_every_account()
+        failed = [each for each in contents.results if each.error]
     else:
         failed = failed_listings(contents, scope, runner)
     found = _search(contents, query, runner)
-    found.unreadable += [unreadable_account(account, error) for account, error in contents.closed.items()]
+    found.unreadable += [unreadable_account(account, error) for account, error in contents.account_errors.items()]
     found.unreadable += [unreadable_policy(each.listing, None, each.error) for each in failed]
     for rows in (found.matches, found.unreadable):
         rows.sort(key=lambda row: [row[name] or "" for name in ("account", "kind", "region", "arn", "name")])
@@ -58,7 +58,10 @@ def search(params: Params, runtime: Runtime) -> Result:
 
 
 def _set_new_kinds_apart(found: _Found, runtime: Runtime) -> None:
-    """A playbook that was written for release 1.1.0 can assert that nothing is unreadable, and has to keep working."""
+    """Moves the kinds that release 1.1.0 lacked from `unreadable` to `skipped`.
+
+    A playbook from then may have no permissions for them, and may assert that nothing is unreadable.
+    """
     new_kinds = {name for name, kind in KINDS.items() if kind.is_new_to_searches}
     found.skipped = [row for row in found.unreadable if row["kind"] in new_kinds]
     found.unreadable = [row for row in found.unreadable if row["kind"] not in new_kinds]
@@ -101,28 +104,32 @@ class _Found:
 
 def _search(contents: ScopeContents, query: Query, runner: Runner) -> _Found:
     found = _Found()
-    policies = [(each.listing, policy) for each in contents.results for policy in each.policies]
-    reads = runner.run_all(lambda each: _matches_in(*each, query), policies, "Searching policies")
-    for (where, policy), matches in zip(policies, reads):
-        if isinstance(matches, list):
+    policies = contents.policies
+    outcomes = runner.run_all(lambda each: _matches_in(each, query), policies, "Searching policies")
+    for policy, outcome in zip(policies, outcomes):
+        # No policy, or the resource was deleted after it was listed.
+        if outcome is None or isinstance(outcome, TargetMissing):
+            continue
+        if isinstance(outcome, TaskError):
+            found.unreadable.append(unreadable_policy(policy.listing, policy.listed, outcome))
+        else:
             found.searched += 1
-            found.matches += matches
-        # One that is missing was deleted after it was listed.
-        elif matches is not None and not isinstance(matches, TargetMissing):
-            found.unreadable.append(unreadable_policy(where, policy, matches))
+            found.matches += outcome
     return found
 
 
-def _matches_in(where: Listing, policy: Listed, query: Query) -> list[Result] | None:
+def _matches_in(policy: PolicyInScope, query: Query) -> list[Result] | None:
     """None if the resource has no policy."""
-    if (text := policy.read()) is None:
+    text = policy.listed.read()
+    if text is None:
         return None
+    where = policy.listing
     place = {"account": where.account, "kind": where.kind.kind, "region": where.region}
-    place.update(arn=policy.arn, name=policy.name)
+    place.update(arn=policy.listed.arn, name=policy.listed.name)
     return [
         {
             **place,
-            "policy": where.reference_to(policy).as_options(),
+            "policy": policy.reference.as_options(),
             "sid": sid_of(statement) or None,
             "statement": plain_data(statement),
             "mentions": query.mentioned_in(statement),

@@ -17,8 +17,8 @@ from .._report.formats import as_text
 from .._runtime import Runtime
 from .task import Params, Result
 
-# What an item of `undo` needs, to find its way back. No secret is among them.
-_WAY_TO_A_POLICY = ("region", "profile", "endpoint_url", "expected_account", "lock")
+# The options that an item of `undo` needs to reach the same policy and lock. None of them is a secret.
+_UNDO_OPTIONS = ("region", "profile", "endpoint_url", "expected_account", "lock")
 
 
 @frozen
@@ -28,29 +28,31 @@ class Part:
     work: Work
     # For messages, as in "Item 2 of policies".
     source: str
-    # The options that lead to its policy.
-    way: Mapping[str, Any]
+    # The connection options that `undo` needs for its policy.
+    undo_options: Mapping[str, Any]
 
 
-def way_back(given: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
-    """For `undo`. `given` is the item as the playbook has it, and `options` has the task's defaults too."""
-    way = {name: given[name] for name in _WAY_TO_A_POLICY if name in given}
+def undo_options_for_item(given: Mapping[str, Any], options: Mapping[str, Any]) -> dict[str, Any]:
+    """`given` is the item as the playbook has it, and `options` has the task's defaults too."""
+    undo_options = {name: given[name] for name in _UNDO_OPTIONS if name in given}
     role = options["assume_role"]
-    # With an external id, a role that comes from the task has to come from the undo's task too.
-    if role and not (role["external_id"] and "assume_role" not in given):
-        way["assume_role"] = role["arn"]
-    elif "assume_role" in given:
-        way["assume_role"] = None
-    return way
+    is_the_items_own = "assume_role" in given
+    # An external id is a secret and is left out. If the task's role has one, the undo's task has to name that role.
+    if role and (is_the_items_own or not role["external_id"]):
+        undo_options["assume_role"] = role["arn"]
+    elif is_the_items_own:
+        undo_options["assume_role"] = None
+    return undo_options
 
 
-def way_from_a_scope(options: Mapping[str, Any], task: Params) -> dict[str, Any]:
+def undo_options_for_scope(options: Mapping[str, Any], task: Params) -> dict[str, Any]:
+    """For a policy that no item names, and that was reached with `options`."""
     is_in_another_account = options["assume_role"] != task["assume_role"]
-    return way_back({"assume_role": options["assume_role"]} if is_in_another_account else {}, options)
+    return undo_options_for_item({"assume_role": options["assume_role"]} if is_in_another_account else {}, options)
 
 
 def set_result(parts: list[tuple[Part, Progress]], runtime: Runtime) -> Result:
-    """Raises it, as the fields of an error, if some work has failed."""
+    """The task's result. If some work has failed, it raises an error that carries the result."""
     errors = [(part, progress.error) for part, progress in parts if progress.error]
     is_preview = runtime.check_mode and not errors
     records, diffs, undo = [], [], []
@@ -61,8 +63,9 @@ def set_result(parts: list[tuple[Part, Progress]], runtime: Runtime) -> Result:
         records += [{**change_fields(each), "done": True} for each in done]
         records += [{**change_fields(each), "done": None if in_doubt else False} for each in _needed(progress.not_done)]
         in_effect = _needed(progress.planned) if is_preview else done
-        diffs += _diffs(in_effect) if runtime.diff_mode else []
-        undo += [{**part.way, **each} for each in _undo(in_effect)]
+        if runtime.diff_mode:
+            diffs += _diffs(in_effect)
+        undo += [{**part.undo_options, **each} for each in _undo(in_effect)]
     entries = [entry for _part, progress in parts for entry in progress.entries()]
     if diffs:
         diffs[-1] = followed_by(diffs[-1], as_text([each for each in entries if each.done or is_preview]))
@@ -73,19 +76,20 @@ def set_result(parts: list[tuple[Part, Progress]], runtime: Runtime) -> Result:
         "changes": records,
         "change_ids": [each["change_id"] for each in records],
         "undo": undo,
-        **({"diff": diffs} if diffs else {}),
     }
+    if diffs:
+        result["diff"] = diffs
     result = {**plain_data(result), **for_the_plan(entries)}
     if errors:
         state = "Nothing was changed."
         if result["changed"]:
             state = f"Made {made} of {len(records)} changes. Fix the cause, and run the task again for the rest."
-        raise TaskError(failure(state, [f"{part.source}: {error}" for part, error in errors]), **result)
+        raise TaskError(failure_message(state, [f"{part.source}: {error}" for part, error in errors]), **result)
     return result
 
 
-def failure(state: str, errors: list[str]) -> str:
-    """One error is shown whole. The state of the set is said once, so the errors do not say it for themselves."""
+def failure_message(state: str, errors: list[str]) -> str:
+    """`state` says once what was changed. A single error follows in full, and of several only the first lines."""
     errors = [each.replace(" Nothing was changed.", "") for each in errors]
     return f"{state} {errors[0]}" if len(errors) == 1 else f"{state}\n{first_lines(errors)}"
 
@@ -102,7 +106,7 @@ def _diffs(changes: list[Change]) -> list[dict[str, str]]:
 
 
 def _undo(changes: list[Change]) -> list[dict[str, Any]]:
-    """For the changes of one piece of work."""
+    """The items of `undo` for the changes of one piece of work."""
     items = [
         {**each.reference.as_options(), "edits": undo_items(each.plan, each.canon)}
         for each in changes

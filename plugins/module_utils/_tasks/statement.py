@@ -41,7 +41,8 @@ def wanted_edit(address: Address, params: Params, runtime: Runtime) -> WantedEdi
 
 
 def _perform(address_of: Callable[[Params], Address], params: Params, runtime: Runtime) -> Result:
-    wanted, runner = wanted_edit(address_of(params), params, runtime), Runner(runtime)
+    wanted = wanted_edit(address_of(params), params, runtime)
+    runner = Runner(runtime)
     found = FoundPolicy.look_up(wanted.address, params, runner.own_runtime())
     (progress,) = carry_out([[work_for(wanted, found)]], runner, Gate())
     changes, entries = progress.changes, progress.entries()
@@ -50,12 +51,14 @@ def _perform(address_of: Callable[[Params], Address], params: Params, runtime: R
 
     edit = next((each for each in changes if isinstance(each, PolicyEdit)), None)
     if edit is None:
+        # The resource does not exist, and the task only removes statements.
         nothing = _plan_fields(Plan(None, None, [], [], wanted.edit), Canon(), Review())
         return {**nothing, "arn": None, "size": 0, "size_limit": None}
     result = _plan_fields(edit.plan, edit.canon, edit.review)
     result.update(arn=edit.reference.arn, size=edit.usage.size, size_limit=edit.usage.limit, **for_the_plan(entries))
-    for catch_up in (each for each in changes if isinstance(each, Provisioning)):
-        result.update(changed=True, **review_fields(catch_up.review))
+    for change in changes:
+        if isinstance(change, Provisioning):
+            result.update(changed=True, **review_fields(change.review))
     if wanted.edit.exclusive and not isinstance(found.target, TargetMissing):
         place = found.target.place
         result["exclusive_for"] = [exclusive_scope(wanted.edit.owner, place.key, place.label)]

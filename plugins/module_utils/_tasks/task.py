@@ -29,15 +29,15 @@ class Task:
 
     options: Spec
     perform: Callable[[Params, Runtime], Result]
-    # Takes the masked result and the plain one, and puts back what holds only ids and names: an external id is often
-    # an account's id, and the account is still meant.
+    # Given the masked result and the plain one, it restores the fields that hold only ids and names. An external id
+    # is often an account's id, and masking it would hide that account too.
     unmask: Callable[[Result, Result], None] | None = None
 
     def argument_spec(self) -> Spec:
         return copy.deepcopy(self.options)
 
     def run(self, params: Params, runtime: Runtime, given: Params) -> Result:
-        """The result, of a failure too. Warnings stay in `runtime`.
+        """Returns the result, also if the task fails. Warnings stay in `runtime`.
 
         `given` is the options before validation, which hides a null and turns a number into text.
         """
@@ -73,7 +73,8 @@ class Task:
         for warning in runtime.warnings:
             module.warn(warning)
         if self.unmask:
-            # The result is masked, and Ansible would also mask what was put back. It adds the options to the result.
+            # Ansible's own masking would hide what `unmask` has restored, so it is switched off. Ansible adds the
+            # options to the result, so those are masked here instead.
             module.params = Secrets(module.params).masked(module.params)
             module.no_log_values.clear()
         if result.pop("failed", False):
@@ -100,7 +101,7 @@ def _hide_messages(result: Result, runtime: Runtime) -> None:
 
 
 def _no_one_reads_our_output() -> bool:
-    """So it is once Ansible's worker, or its connection to this host, has ended."""
+    """Whether stdout has lost its reader, as it does when Ansible's worker or its connection to this host ends."""
     poller = select.poll()
-    poller.register(1, 0)
+    poller.register(1, 0)  # Errors and hang-ups are reported without being asked for.
     return any(events & (select.POLLERR | select.POLLHUP) for _descriptor, events in poller.poll(0))

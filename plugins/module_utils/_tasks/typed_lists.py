@@ -9,15 +9,20 @@ from .._policy.accounts import account_id_or_other
 from .._policy.document import as_list
 from .._policy.text import scalar_text
 
-# A role's name can hold a comma, and other text a space, so those part a text only beside each other, an id or an ARN.
-_APART = re.compile(
-    r"""[\r\n;]+|,\s+|,(?=[0-9]{4}|arn:|o-|["']|$)|\s+(?=[0-9]{12}|arn:)|(?<=\b[0-9]{12})[\s,]+""", re.IGNORECASE
+# A role's name can hold a comma, and other text a space, so neither is a separator just anywhere.
+_SEPARATOR = re.compile(
+    r"[\r\n;]+"
+    r"|,\s+"
+    r"""|,(?=[0-9]{4}|arn:|o-|["']|$)"""  # a comma before an id, an ARN, a quote or the end
+    r"|\s+(?=[0-9]{12}|arn:)"  # spaces before an id or an ARN
+    r"|(?<=\b[0-9]{12})[\s,]+",  # spaces or commas after an id
+    re.IGNORECASE,
 )
 _ID = "[0-9]{4}[- ]?[0-9]{4}[- ]?[0-9]{4}"
 # As in "Payments (111122223333)" and "111122223333 (Payments)".
 _NAME_THEN_ID = re.compile(rf"(?:(?!{_ID})[^,;:()\r\n])*\( *({_ID}) *\)")
 _ID_THEN_NAME = re.compile(rf"\b({_ID}) *\((?:(?!{_ID})[^()\r\n])*\)")
-_ADDRESS = re.compile(r"[0-9]+(\.[0-9]*){2,3}")
+_IP_ADDRESS = re.compile(r"[0-9]+(\.[0-9]*){2,3}")
 
 
 def names_typed(given: object, option: str, what: str) -> list[str]:
@@ -27,8 +32,8 @@ def names_typed(given: object, option: str, what: str) -> list[str]:
     if is_nested or any(re.match(r"""[\s\[]*\{\s*["']""", text) for text in texts):
         raise TaskError(f"{option} holds a mapping or JSON. Give at least one {what}, and nothing else.")
     texts = [_ID_THEN_NAME.sub(r"\1", _NAME_THEN_ID.sub(r";\1;", text)) for text in texts]
-    pieces = [piece.strip(" \t\ufeff[]\"'") for text in texts for piece in _APART.split(text)]
+    pieces = [piece.strip(" \t\ufeff[]\"'") for text in texts for piece in _SEPARATOR.split(text)]
     if not any(pieces):
         raise TaskError(f"{option} needs at least one {what}. Check the variable that it comes from.")
-    names = (each if _ADDRESS.fullmatch(each) else account_id_or_other(each, option) for each in pieces if each)
+    names = (each if _IP_ADDRESS.fullmatch(each) else account_id_or_other(each, option) for each in pieces if each)
     return list(dict.fromkeys(names))

@@ -8,14 +8,12 @@ from .._aws.api import Aws
 from .._errors import TaskError
 from .._policy.dialect import Dialect
 from .events import WriteEvent
-from .places import (
-    Place,
-)
+from .places import Place
 from .target import Listed, Snapshot, Target
 
 
-class UnbornPolicy(Target):
-    kind = "unborn"
+class NotCreatedPolicy(Target):
+    kind = "not_created"
 
     def __init__(self, dialect: Dialect, label: str, key: str, partition: str) -> None:
         self.dialect = dialect
