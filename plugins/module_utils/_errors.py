@@ -20,11 +20,11 @@ class TargetMissing(TaskError):
 
 
 class Refused(TaskError):
-    """A guard has stopped a change. `deed` says which change, and `by` which guards, as in "refuse: public"."""
+    """A guard has stopped a change. `description` says which change, and `by` which guards, as in "refuse: public"."""
 
-    def __init__(self, message: str, deed: str, by: list[str], **fields: object) -> None:
+    def __init__(self, message: str, description: str, by: list[str], **fields: object) -> None:
         super().__init__(message, **fields)
-        self.deed = deed
+        self.description = description
         self.by = by
 
 
@@ -35,16 +35,16 @@ class RoleDenied(TaskError):
 class StoreError(TaskError):
     """The lock store or its record cannot be used.
 
-    `passing` means that a retry may work, and `denied` that the caller lacks a permission.
+    `transient` means that a retry may work, and `denied` that the caller lacks a permission.
     """
 
-    def __init__(self, message: str, *, passing: bool = False, denied: bool = False) -> None:
+    def __init__(self, message: str, *, transient: bool = False, denied: bool = False) -> None:
         super().__init__(message)
-        self.passing = passing
+        self.transient = transient
         self.denied = denied
 
 
-class Refusal(enum.Enum):
+class WriteFailure(enum.Enum):
     """Why a policy write did not succeed, which decides what happens next."""
 
     BUSY = enum.auto()
@@ -58,7 +58,7 @@ class Refusal(enum.Enum):
 class WriteFailed(TaskError):
     """AWS did not confirm a policy write."""
 
-    def __init__(self, message: str, refusal: Refusal, *, may_have_landed: bool = False) -> None:
+    def __init__(self, message: str, refusal: WriteFailure, *, may_have_landed: bool = False) -> None:
         super().__init__(message)
         self.refusal = refusal
         self.may_have_landed = may_have_landed

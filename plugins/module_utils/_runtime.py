@@ -86,7 +86,7 @@ class Runtime:
     handover: dict[str, object] = field(default_factory=dict)
 
     @property
-    def if_created(self) -> str:
+    def assume_created_hint(self) -> str:
         """Advice to add to an error about a resource that does not exist. Empty outside check mode."""
         return " If an earlier task creates it, set assume_created: true." if self.check_mode else ""
 

@@ -9,7 +9,7 @@ from botocore.exceptions import ClientError
 
 from ansible_collections.sharedpolicy.aws.plugins.filter.access_diff import access_diff
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._aws.api import Aws
-from ansible_collections.sharedpolicy.aws.plugins.module_utils._errors import Refusal, WriteFailed
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._errors import WriteFailed, WriteFailure
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._runtime import Runtime
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._targets.naming import any_address
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._tasks.options import CONNECTION
@@ -89,12 +89,18 @@ def too_large(aws, kind, holder):
     # Above any quota that AWS raises to.
     filler = "x" * (kind.limit * (5 if kind.name in ("trust", "event_bus") else 1))
     return refusal(
-        aws, holder, beside_the_others(holder, kind.statement("Huge", filler)), "an oversized policy", Refusal.TOO_LARGE
+        aws,
+        holder,
+        beside_the_others(holder, kind.statement("Huge", filler)),
+        "an oversized policy",
+        WriteFailure.TOO_LARGE,
     )
 
 
 def no_statement(aws, kind, holder):
-    return refusal(aws, holder, world.document(), "a policy with no statement", Refusal.FINAL, Refusal.UNEXPLAINED)
+    return refusal(
+        aws, holder, world.document(), "a policy with no statement", WriteFailure.FINAL, WriteFailure.UNEXPLAINED
+    )
 
 
 def unknown_principal(aws, kind, holder):
@@ -102,7 +108,12 @@ def unknown_principal(aws, kind, holder):
         "Unknown", Principal={"AWS": f"arn:{aws.partition}:iam::{aws.account}:role/{aws.prefix}"}
     )
     return refusal(
-        aws, holder, beside_the_others(holder, statement), "an unknown role", Refusal.PRINCIPAL, Refusal.UNEXPLAINED
+        aws,
+        holder,
+        beside_the_others(holder, statement),
+        "an unknown role",
+        WriteFailure.PRINCIPAL,
+        WriteFailure.UNEXPLAINED,
     )
 
 
@@ -116,7 +127,7 @@ def deleted_principal(aws, run, kind, holder):
             raise Differs("A deleted role is still shown by its ARN.")
         aws.sleep(0.5)
     aws.rest(kind.pause)
-    return refusal(aws, holder, stored, "a deleted role's id", Refusal.PRINCIPAL, Refusal.UNEXPLAINED)
+    return refusal(aws, holder, stored, "a deleted role's id", WriteFailure.PRINCIPAL, WriteFailure.UNEXPLAINED)
 
 
 def applies(step, name):
@@ -128,7 +139,7 @@ def applies(step, name):
 
 def limit_on_statements(aws, kind, holder):
     document = world.document(*(kind.statement(f"S{number}", Condition=None) for number in range(21)))
-    return refusal(aws, holder, document, "21 statements", Refusal.FINAL)
+    return refusal(aws, holder, document, "21 statements", WriteFailure.FINAL)
 
 
 def concurrent_writers(aws, run, kind, holder):

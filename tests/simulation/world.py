@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from greenlet import getcurrent, greenlet
 
-from ansible_collections.sharedpolicy.aws.plugins.module_utils._errors import Refusal, StoreError, WriteFailed
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._errors import StoreError, WriteFailed, WriteFailure
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._locking.store import Stored
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.dialect import Dialect, Grammar, Limits, Meaning
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._targets.places import Place
@@ -127,7 +127,7 @@ class Store:
             raise self.failure("The store is down.")
 
     def failure(self, message):
-        return StoreError(message, passing=True)
+        return StoreError(message, transient=True)
 
     def is_current(self, version_seen):
         return self.world.record[1] == version_seen
@@ -195,9 +195,9 @@ class Policy(Target):
         process.step()
         if "mistyped" in text:
             # As Secrets Manager refuses: in a way that leaves the write in doubt.
-            raise WriteFailed("Refused.", Refusal.FINAL, may_have_landed=True)
+            raise WriteFailed("Refused.", WriteFailure.FINAL, may_have_landed=True)
         if world.happens("throttled"):
-            raise WriteFailed("Throttled.", Refusal.BUSY)
+            raise WriteFailed("Throttled.", WriteFailure.BUSY)
         if world.happens("lost write reply"):
             # How long the request takes does not depend on how long its writer waits.
             takes = world.rng.uniform(0, LONGEST_REQUEST)
@@ -208,6 +208,6 @@ class Policy(Target):
                 # It can land after the caller has given up, but so that reads show it within settle.
                 world.at(world.now + world.rng.uniform(0, takes + world.faults.landing_delay), land)
             process.sleep(min(takes, timeout))
-            raise WriteFailed("No reply.", Refusal.BUSY, may_have_landed=True)
+            raise WriteFailed("No reply.", WriteFailure.BUSY, may_have_landed=True)
         land()
         process.step()

@@ -280,6 +280,6 @@ def test_the_diff_of_an_update_shows_the_rest_change():
 
 def test_a_list_that_only_one_side_has_is_not_an_empty_heading_on_the_other():
     opened = plan(document(members(ONE)), statement={**members(ONE), "Principal": "*"})
-    sides = describe(opened, S3, all_shared=True)
+    sides = describe(opened, S3, only_changed_values=True)
     headings = [[line for line in side.splitlines() if "Principal" in line] for side in (sides.before, sides.after)]
     assert headings == [["  Principal.AWS:"], ["  Principal:"]]

@@ -14,7 +14,7 @@ from .moves import Move, upward
 from .readings import Sides
 from .samples import Hints
 from .search import Answer, Request, Search
-from .tls import tls_that_is_lacking
+from .tls import missing_tls
 
 Row = dict[str, Any]
 Access = dict[str, list[Row]]
@@ -111,7 +111,7 @@ def _limits(row: Rule, move: Move, anything: Search) -> Row:
 def _demands_tls(rule: Rule) -> bool:
     if rule.effect == "Allow":
         return False
-    return any(tls_that_is_lacking(operator_of(each), each.key, each.values) for each in rule.conditions)
+    return any(missing_tls(operator_of(each), each.key, each.values) for each in rule.conditions)
 
 
 def _shown_request(request: Request, spellings: dict[str, str], own_accounts: frozenset[str]) -> dict[str, Any]:

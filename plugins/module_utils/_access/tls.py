@@ -7,7 +7,7 @@ from collections.abc import Sequence
 _VERSIONS_IN_USE = ("1.1", "1.2", "1.3")
 
 
-def tls_that_is_lacking(operator: str, key: str, values: Sequence[str]) -> str | None:
+def missing_tls(operator: str, key: str, values: Sequence[str]) -> str | None:
     """For a test that holds only for requests without TLS, or with an old version: what they lack."""
     operator = operator.removesuffix("IfExists")
     if (operator, key.lower(), [each.lower() for each in values]) == ("Bool", "aws:securetransport", ["false"]):

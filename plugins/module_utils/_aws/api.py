@@ -71,7 +71,7 @@ class Aws:
             self.runtime.next_due[name] = turn + seconds
         self.runtime.clock.sleep(turn - now)
 
-    def entering(self, role: Mapping[str, Any] | None, runtime: Runtime) -> Aws:
+    def for_thread(self, role: Mapping[str, Any] | None, runtime: Runtime) -> Aws:
         """The same settings for another thread, acting as `role` if there is one."""
         other = copy.copy(self)
         other.runtime = runtime

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from .._access.principals import ARN, account_of
-from .._findings.issuers import tells_the_customer
+from .._findings.issuers import identifies_the_customer
 from .._policy.accounts import ORGANIZATION_ID, account_of_root
 from .._policy.document import PRINCIPAL_ELEMENTS, Statement, statements_of
 from .._policy.lists import all_paths, values_at
@@ -39,7 +39,7 @@ def _members(statement: Statement, resource_arn: str, *, with_exceptions: bool =
         for value in map(scalar_text, values_at(statement, path)):
             if path[0] in PRINCIPAL_ELEMENTS and (path[1] in ("Service", "Federated") or value == "*"):
                 others.add(value)
-            elif path[0] in PRINCIPAL_ELEMENTS or path[-1].lower() == ARN or tells_the_customer(path[-1]):
+            elif path[0] in PRINCIPAL_ELEMENTS or path[-1].lower() == ARN or identifies_the_customer(path[-1]):
                 members.add(account_of_root(value) or value)
             elif path[0] == "Condition":
                 members.update(_ACCOUNT_OR_ORGANIZATION.findall(value))

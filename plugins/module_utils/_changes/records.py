@@ -33,7 +33,7 @@ class Change:
         return True
 
     @property
-    def deed(self) -> str:
+    def description(self) -> str:
         """Completes "Refused to ...". No two changes of one task have the same."""
         raise NotImplementedError
 
@@ -58,7 +58,7 @@ class PolicyEdit(Change):
         return bool(self.plan.changes)
 
     @property
-    def deed(self) -> str:
+    def description(self) -> str:
         return f"change {self.label}"
 
     @cached_property
@@ -78,7 +78,7 @@ class Attachment(Change):
     attaches: bool
 
     @property
-    def deed(self) -> str:
+    def description(self) -> str:
         if self.attaches:
             return f"attach {self.policy_arn} to {self.label}"
         return f"detach {self.policy_arn} from {self.label}"
@@ -91,5 +91,5 @@ class Provisioning(Change):
     accounts: list[str]
 
     @property
-    def deed(self) -> str:
+    def description(self) -> str:
         return f"provision {self.label}"

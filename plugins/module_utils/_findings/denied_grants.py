@@ -125,10 +125,10 @@ def _vital_parts(case: Case, sides: Sides, allow: Rule, new_denies: list[Rule]) 
 
 def _loss_in_words(case: Case, lost: list[_Part], sid: str) -> str:
     who = _who(case, list(dict.fromkeys(each.principal for each in lost)))
-    deed = actions_in_words(list(dict.fromkeys(action for each in lost for action in each.actions)))
+    what = actions_in_words(list(dict.fromkeys(action for each in lost for action in each.actions)))
     accounts = list(dict.fromkeys(each.account for each in lost if each.account))
     acting_for = f" for {listing(accounts, most=10)}" if accounts else ""
-    return f"{who} can no longer {deed}{acting_for}, which {sid!r} grants"
+    return f"{who} can no longer {what}{acting_for}, which {sid!r} grants"
 
 
 def _by_principal(case: Case, sides: Sides, allow: Rule) -> Iterator[tuple[str, Rule]]:

@@ -36,7 +36,7 @@ class Exposure:
     example: Request | None
 
     @property
-    def deed(self) -> str:
+    def request_in_words(self) -> str:
         return f"{self.example[ACTION]} on {self.example[RESOURCE]}" if self.example else ""
 
 

@@ -125,7 +125,7 @@ def dropped_refusals(outer: object, options: Mapping[str, Any], whose: str) -> s
     )
 
 
-def strictest(several: Sequence[Guards]) -> Guards:
+def strictest_guards(several: Sequence[Guards]) -> Guards:
     """For one write that several items ask for."""
 
     def in_all(sets: list[frozenset[str] | None]) -> frozenset[str] | None:

@@ -76,7 +76,7 @@ def serves_one_organization(issuer: str) -> bool:
     return bool(_OF_ONE_ORGANIZATION.fullmatch(issuer.lower()))
 
 
-def tells_the_customer(key: str) -> bool:
+def identifies_the_customer(key: str) -> bool:
     issuer, claim = issuer_and_claim(key.lower()) or ("", "")
     return claim in _CLAIMS_OF_A_CUSTOMER or (claim == "aud" and bool(_AUDIENCE_IS_THE_CUSTOMER.fullmatch(issuer)))
 

@@ -77,7 +77,7 @@ def _finding(case: Case, exposure: Exposure) -> Finding:
     if caller in allow.principal_names and (issuer := issuers.issuer_of(caller)):
         advice = _advice_on_a_lenient_test(case, allow) or _advice_on_the_subject(allow, issuer)
         return Finding("public", "no_subject", sid, f"Statement {sid!r} trusts every identity of {issuer}. {advice}")
-    sentences = [f"Statement {sid!r} lets anyone do {exposure.deed}."]
+    sentences = [f"Statement {sid!r} lets anyone do {exposure.request_in_words}."]
     if case.dialect.meaning.if_public:
         sentences.append(case.dialect.meaning.if_public)
     sentences.append(_advice_on_a_lenient_test(case, allow) or _ADVICE)
@@ -113,7 +113,7 @@ def _not_public(case: Case, allow: Rule, related: list[Rule]) -> list[Rule]:
     no_web_identity = [Clause(PRINCIPAL, PRINCIPAL, providers, negated=True)] if providers else []
     for clause in tests_on_values(related):
         if values := _fixed_values(case, clause):
-            limit = [] if issuers.tells_the_customer(clause.key) else no_web_identity
+            limit = [] if issuers.identifies_the_customer(clause.key) else no_web_identity
             known.append(Rule((asking_for(clause, values), *limit)))
     if case.dialect.meaning.is_ceiling:
         known += _named_resources(related)
@@ -141,7 +141,7 @@ def _is_one_principal(name: str) -> bool:
 def _fixed_values(case: Case, clause: Clause) -> list[str]:
     if (clause.name, clause.scale) == ("aws:sourceip", "IpAddress"):
         return [each for each in clause.values if _is_narrow(parsed("IpAddress", each))]
-    if issuers.tells_the_customer(clause.key):
+    if issuers.identifies_the_customer(clause.key):
         return [each for each in clause.values if issuers.names_one_customer(clause.key, each)]
     if clause.name in _KEYS_THAT_LIMIT_THE_CALLER:
         return [each for each in clause.values if _is_fixed(case, clause, each)]

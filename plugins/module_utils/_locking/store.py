@@ -39,7 +39,7 @@ def unusable(store: str, reason: object, advice: str = "", *, denied: bool = Fal
     opening = f"Cannot use the lock store ({store}). {reason}{advice}"
     if isinstance(reason, AwsError) and reason.transient:
         # An account that is not activated yet has been waited for already.
-        return StoreError(opening, passing=not reason.not_activated)
+        return StoreError(opening, transient=not reason.not_activated)
     return StoreError(
         f"{opening} The choices for lock.backend are dynamodb, s3, file (one machine) and none (one writer at a time).",
         denied=denied or (isinstance(reason, AwsError) and reason.denied),

@@ -14,7 +14,7 @@ from .._policy.claims import AddValues, Claim, Put, Remove, RemoveValues
 from .._policy.diff import both_versions
 from .._policy.document import Statement, name_of, sid_of
 from .._policy.lists import values_at, with_values
-from .._policy.shared import Shared
+from .._policy.shared import SharedStatement
 from .._policy.text import minify
 from .answers import Answers
 from .layouts import LAYOUTS, CentralPolicy, Grant, layout_of, statements_for
@@ -237,7 +237,7 @@ class DesiredGrants:
         return working_grants(self.central, current.values())
 
     def _same_but_for_members(self, stored: Statement, ours: Statement) -> bool:
-        return Shared(ours, merged_lists(ours), self.canon).has_rest_of(stored)
+        return SharedStatement(ours, merged_lists(ours), self.canon).has_rest_of(stored)
 
     def _offboarding(self, current: BySid) -> Iterator[Claim]:
         if any(layout_of(sid) == "organization" for sid in current):

@@ -14,7 +14,7 @@ from .._policy.document import PRINCIPAL_ELEMENTS, Statement, sid_of
 from .._policy.edit import parse_edit
 from .._policy.given import one_statement
 from .._policy.lists import Path, all_paths, values_at, with_values
-from .._policy.owner import ROLES_OWNER, as_spelled_by, owned_sid
+from .._policy.owner import ROLES_OWNER, owned_sid, with_owner_case
 from .._policy.text import scalar_text
 from .._targets.address import Address
 from .._targets.naming import any_address
@@ -38,7 +38,7 @@ class Template:
 
     @property
     def sid(self) -> str:
-        return as_spelled_by(owned_sid(sid_of(self.statement), OWNER), OWNER)
+        return with_owner_case(owned_sid(sid_of(self.statement), OWNER), OWNER)
 
     def adding(self, accounts: Collection[str]) -> AddValues:
         """Raises if the statement is not valid, or breaks a rule of merge."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from .._errors import TaskError
-from .._findings.guards import strictest
+from .._findings.guards import strictest_guards
 from .._locking.settings import resolve
 from .._policy.canonical import Canon
 from .._policy.claims import AddValues, Claim, Edit, RemoveEquals, RemoveValues
@@ -35,7 +35,7 @@ def one_edit(items: Sequence[WantedEdit], canon: Canon) -> WantedEdit:
     return replace(
         first,
         edit=edit,
-        guards=strictest([each.guards for each in items]),
+        guards=strictest_guards([each.guards for each in items]),
         assume_created=all(each.assume_created for each in items),
         wait_timeout=_longest([each.wait_timeout for each in items]),
     )
@@ -46,7 +46,7 @@ def one_list_of_attachments(items: Sequence[WantedAttachments]) -> WantedAttachm
         items[0],
         attach=[name for each in items for name in each.attach],
         detach=[name for each in items for name in each.detach],
-        guards=strictest([each.guards for each in items]),
+        guards=strictest_guards([each.guards for each in items]),
         assume_created=all(each.assume_created for each in items),
         wait_timeout=_longest([each.wait_timeout for each in items]),
     )

@@ -26,7 +26,7 @@ class Gate:
         self._max_removals = max_removals
         self._leaving: dict[str, frozenset[str]] = {}
         self._attachment_ids: set[str | None] = set()
-        # The latest version of each change that was checked, by its deed.
+        # The latest version of each change that was checked, by its description.
         self.checked: dict[str, Change] = {}
 
     def expect(self, changes: Sequence[Change]) -> None:
@@ -37,7 +37,7 @@ class Gate:
 
     def check(self, change: Change) -> None:
         """Raises if the change is refused."""
-        self.checked[change.deed] = change
+        self.checked[change.description] = change
         self._count(change)
         if not change.is_needed:
             return
@@ -45,9 +45,9 @@ class Gate:
         if not objections:
             return
         # The first line has to be enough, as it is all that is shown when several changes are refused.
-        sentences = [f"Refused to {change.deed}.", change.review.caveat, *objections.values()]
+        sentences = [f"Refused to {change.description}.", change.review.caveat, *objections.values()]
         message = " ".join(filter(None, sentences)) + _details(change)
-        raise Refused(message, change.deed, list(objections), **review_fields(change.review))
+        raise Refused(message, change.description, list(objections), **review_fields(change.review))
 
     def objections(self, change: Change) -> dict[str, str]:
         """A message for each guard that refuses the change, by the guard's name, as in "refuse: public"."""
@@ -72,7 +72,7 @@ class Gate:
 
     def _count(self, change: Change) -> None:
         if self._max_removals is not None and change.guards.max_removals == self._max_removals:
-            self._leaving[change.deed] = change.leaving
+            self._leaving[change.description] = change.leaving
 
     def _too_many_leaving(self, change: Change) -> frozenset[str]:
         """The accounts and principals that would leave, if they are more than max_removals. Otherwise empty."""
@@ -120,5 +120,5 @@ def _details(change: Change) -> str:
     already_said = _refused_findings(change)[:_MOST_REASONS]
     other_findings = [each for each in change.review.findings if each not in already_said]
     rest = replace(change, review=replace(change.review, findings=other_findings, caveat=""))
-    sides = describe(change.plan, change.canon, all_shared=True)
+    sides = describe(change.plan, change.canon, only_changed_values=True)
     return f"\n{as_text([entry_of(rest)])}Before:\n{sides.before}After:\n{sides.after}"

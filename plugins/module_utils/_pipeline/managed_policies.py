@@ -98,7 +98,9 @@ class ManagedPolicies:
     def assume_or_fail(self, missing: str) -> None:
         """Fails with the message `missing`, or only warns in a preview with assume_created."""
         if not self._assume_created:
-            raise TaskError(f"{missing} Nothing was changed. Check the name and the account.{self._runtime.if_created}")
+            raise TaskError(
+                f"{missing} Nothing was changed. Check the name and the account.{self._runtime.assume_created_hint}"
+            )
         self._runtime.warn(f"{missing} This preview assumes that an earlier task creates it.")
 
     def reason_to_suspect_a_deny(self, arn: str) -> str | None:

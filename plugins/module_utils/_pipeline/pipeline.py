@@ -47,8 +47,8 @@ class Progress:
     def not_done(self) -> list[Change]:
         if self.is_finished:
             return []
-        deeds = {change.deed for change in self.done}
-        return [change for change in self.planned if change.deed not in deeds]
+        made = {change.description for change in self.done}
+        return [change for change in self.planned if change.description not in made]
 
     @property
     def changes(self) -> list[Change]:
@@ -68,7 +68,7 @@ class Progress:
         return entries
 
     def _guards_that_refused(self, change: Change) -> list[str]:
-        if isinstance(self.error, Refused) and self.error.deed == change.deed:
+        if isinstance(self.error, Refused) and self.error.description == change.description:
             return self.error.by
         return []
 
@@ -126,8 +126,8 @@ def review_all(everything: list[Progress], gate: Gate) -> list[Progress]:
     for progress in everything:
         try:
             for change in progress.planned:
-                if change.deed in overflowing:
-                    raise overflowing[change.deed]
+                if change.description in overflowing:
+                    raise overflowing[change.description]
                 gate.check(change)
         except TaskError as refusal:
             progress.error = refusal
@@ -142,7 +142,7 @@ def apply_each(stage: list[Progress], runner: Runner, gate: Gate, *, announce: b
         for change in progress.work.apply(progress.planned, gate):
             progress.done.append(change)
             if announce and change.is_needed:
-                runner.runtime.progress(f"Done: {change.deed}.")
+                runner.runtime.progress(f"Done: {change.description}.")
         progress.is_finished = True
 
     for progress, error in zip(stage, runner.run(apply, stage, "Applying", stop_at_failure=not independent)):

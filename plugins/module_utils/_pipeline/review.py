@@ -43,7 +43,7 @@ def reviewed(job: Job, plan: Plan, guards: Guards, aws: Aws) -> PolicyEdit:
 
 
 def too_large_together(changes: Sequence[Change]) -> dict[str, TaskError]:
-    """An error for each inline policy that does not fit beside the task's others, by the deed of its change.
+    """An error for each inline policy that does not fit beside the task's others, by the description of its change.
 
     The inline policies of one role, user or group share a limit, and each was planned alone.
     """
@@ -57,7 +57,7 @@ def too_large_together(changes: Sequence[Change]) -> dict[str, TaskError]:
         growth_by_entity[edit.reference.arn] = earlier_growth + growth
         size = edit.usage.size + earlier_growth
         if growth and size > edit.usage.limit:
-            errors[edit.deed] = TaskError(
+            errors[edit.description] = TaskError(
                 f"Cannot write {edit.label}. With the task's other inline policies there, they would take {size} "
                 f"characters, and the limit is {edit.usage.limit}. Move some statements to a managed policy."
             )

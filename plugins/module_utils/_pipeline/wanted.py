@@ -127,7 +127,9 @@ class _WithoutResource:
             runtime.warn(f"{self.missing} There is nothing to remove.")
             return []
         if not (runtime.check_mode and wanted.assume_created):
-            raise TaskError(f"{self.missing} Check the name and the account, or create it first.{runtime.if_created}")
+            raise TaskError(
+                f"{self.missing} Check the name and the account, or create it first.{runtime.assume_created_hint}"
+            )
         runtime.warn(
             f"{self.missing} This preview assumes that an earlier task creates it, and shows only this task's part."
         )

@@ -48,7 +48,7 @@ def is_unquoted(value: object) -> bool:
     return isinstance(value, (int, float)) and not ACCOUNT_ID.fullmatch(str(value))
 
 
-def quote_it(where: str) -> str:
+def unquoted_warning(where: str) -> str:
     return (
         f"{where} should be text, but a number or boolean arrived. YAML reads 0000 as 0, 1.10 as 1.1 and no as false, "
         "so quote the value where it is defined."

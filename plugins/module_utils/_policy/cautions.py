@@ -10,8 +10,8 @@ from .claims import AddValues, Edit, Remove, RemoveEquals
 from .document import Statement, name_of, principals, sid_of
 from .draft import Draft
 from .mergeable import Values
-from .owner import as_spelled_by, belongs_to, owned_sid, owner_of, without_owner
-from .shared import Shared
+from .owner import belongs_to, owned_sid, owner_of, with_owner_case, without_owner
+from .shared import SharedStatement
 
 
 def unmatchable_canonical_user(before: Statement | None, after: Statement | None) -> Iterator[str]:
@@ -68,7 +68,7 @@ def near_misses(edit: Edit, stored_keys: Collection[str], remaining: list[Statem
 
 
 def _owned_key(sid: str, owner: str) -> str:
-    return as_spelled_by(owned_sid(sid, owner), owner)
+    return with_owner_case(owned_sid(sid, owner), owner)
 
 
 def _by_loose_spelling(sids: Collection[str], owner: str) -> dict[str, list[str]]:
@@ -88,7 +88,10 @@ def dropped_members(edit: Edit, gone: list[Statement], remaining: list[Statement
     for new in (each for each in remaining if edit.key(each) in merges):
         lists = merges[edit.key(new)]
         for old in gone:
-            if not Shared(new, lists, canon).has_rest_of({**old, "Sid": sid_of(new)}) or old.get("Principal") == "*":
+            if (
+                not SharedStatement(new, lists, canon).has_rest_of({**old, "Sid": sid_of(new)})
+                or old.get("Principal") == "*"
+            ):
                 continue
             if lost := Values(old, lists).missing_from([Values(new, lists)], canon):
                 yield (

@@ -15,7 +15,7 @@ from .document import Policy, Statement, sid_of
 from .draft import Draft
 from .lists import Path, all_paths, members
 from .mergeable import MergedList, Values
-from .owner import as_spelled_by, belongs_to
+from .owner import belongs_to, with_owner_case
 
 # What AWS's console calls a statement that its author did not name.
 _MADE_UP_SID = re.compile(r"(VisualEditor|Statement)[0-9]+")
@@ -59,7 +59,7 @@ class Edit:
         """What matches a claim to stored statements: the Sid, with its owner in the task's letter case."""
         sid = sid_of(statement)
         for owner in self.owners:
-            sid = as_spelled_by(sid, owner)
+            sid = with_owner_case(sid, owner)
         return sid
 
     def ways_to_fit(self, policy: Policy, room: int) -> str:  # noqa: ARG002

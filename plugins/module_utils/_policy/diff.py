@@ -21,14 +21,14 @@ _Lists = dict[tuple[str, ...], list[str]]
 
 
 @frozen
-class Sides:
+class DiffText:
     before: str
     after: str
 
 
-def render(before: list[Statement], after: list[Statement], canon: Canon) -> Sides:
+def render(before: list[Statement], after: list[Statement], canon: Canon) -> DiffText:
     spelling = _spellings(before + after)
-    return Sides(
+    return DiffText(
         _text([canon.statement(each) for each in before], spelling),
         _text([canon.statement(each) for each in after], spelling),
     )
@@ -40,7 +40,7 @@ def both_versions(stored: list[Statement], ours: list[Statement], canon: Canon) 
     return f"\nStored:\n{shown.before}This task:\n{shown.after}"
 
 
-def render_changed_values(before: Statement, after: Statement, canon: Canon) -> Sides:
+def render_changed_values(before: Statement, after: Statement, canon: Canon) -> DiffText:
     """For a shared statement: the values that come or go, and in brief what they are granted or denied.
 
     Ansible shows three lines on each side of a change, so all else has to fit on those.
@@ -68,7 +68,7 @@ def render_changed_values(before: Statement, after: Statement, canon: Canon) -> 
         lines += [f"  {line}" for line in below]
         return "".join(line + "\n" for line in lines)
 
-    return Sides(side(old, new), side(new, old))
+    return DiffText(side(old, new), side(new, old))
 
 
 def _in_brief(lists: _Lists) -> list[str]:

@@ -10,7 +10,7 @@ from .dialect import Dialect
 from .document import Statement, name_of, sid_of
 from .leftovers import still_covered, unmatched_principals, unpaired
 from .mergeable import MergedList, Values, check_additions
-from .shared import Shared
+from .shared import SharedStatement
 from .validate import as_stored
 
 
@@ -19,7 +19,7 @@ class Draft:
         self.stored = stored
         self.canon = canon
         # What the claims have made of `stored` so far. It stays a Shared from one merge to the next, for speed.
-        self._current: list[Statement] | Shared = stored
+        self._current: list[Statement] | SharedStatement = stored
         # What has been merged in or out since a claim last set the whole statement.
         self.added: list[Values] = []
         self.removed: list[Values] = []
@@ -28,7 +28,7 @@ class Draft:
 
     @property
     def statements(self) -> list[Statement]:
-        return [self._current.statement()] if isinstance(self._current, Shared) else self._current
+        return [self._current.statement()] if isinstance(self._current, SharedStatement) else self._current
 
     @property
     def merged_lists(self) -> list[MergedList]:
@@ -53,13 +53,13 @@ class Draft:
                 "unclear which statement is this task's. Use another Sid, or name the old ones in replaces."
             )
 
-    def shared(self, lists: list[MergedList]) -> Shared | None:
+    def shared(self, lists: list[MergedList]) -> SharedStatement | None:
         """The statement, ready for values to be added to or removed from these lists. None if there is none."""
         self.require_single()
-        if not (isinstance(self._current, Shared) and self._current.lists == lists):
+        if not (isinstance(self._current, SharedStatement) and self._current.lists == lists):
             if not self._current:
                 return None
-            self._current = Shared(self.statements[0], lists, self.canon)
+            self._current = SharedStatement(self.statements[0], lists, self.canon)
         return self._current
 
     def spelled_as_stored(self, ours: Statement) -> Statement:

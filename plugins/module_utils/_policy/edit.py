@@ -9,7 +9,7 @@ from typing import Any
 
 from .._errors import TaskError, listing
 from .._frozen import frozen
-from .accounts import quote_it
+from .accounts import unquoted_warning
 from .claims import AddValues, Claim, Edit, Put, Remove, RemoveEquals, RemoveExpired, RemoveValues
 from .content import Content
 from .dialect import Dialect
@@ -18,7 +18,7 @@ from .expiry import Expiry, parse_expiry
 from .given import NumericSid, mapping, one_statement, several_statements
 from .grammar import ELEMENTS
 from .mergeable import merged_lists
-from .owner import as_spelled_by, checked_owner, owned_sid
+from .owner import checked_owner, owned_sid, with_owner_case
 from .text import parse_input, scalar_text
 from .undo import is_undo_item, undo_claim
 from .validate import check_names, checked, doubts
@@ -59,7 +59,7 @@ class _Options:
                 raise TaskError(f"{where} has no Sid. Give it one: the Sid is how the task finds its statement again.")
             return RemoveEquals(self.content(given, where))
         if isinstance(given["Sid"], NumericSid):
-            self.warnings.append(quote_it(f"The Sid {given['Sid']}"))
+            self.warnings.append(unquoted_warning(f"The Sid {given['Sid']}"))
         given = {**given, "Sid": owned_sid(given["Sid"], self.owner)}
         if self.expiry and has_body:
             return self._with_expiry(given, self.expiry)
@@ -204,7 +204,7 @@ def _claims_of_statements(value: object, options: _Options, *, may_be_empty: boo
             "statements is an empty list. Give at least one statement, or skip the task with when. "
             "To remove all that an owner has, add owner and exclusive: true."
         )
-    sids = Counter(as_spelled_by(owned_sid(each["Sid"], options.owner), options.owner) for each in given.values())
+    sids = Counter(with_owner_case(owned_sid(each["Sid"], options.owner), options.owner) for each in given.values())
     if repeated := [sid for sid, count in sids.items() if sid and count > 1]:
         raise TaskError(
             f"statements has the Sid {listing(repeated)} more than once. Give each statement its own, or use edits."
@@ -279,7 +279,7 @@ def _choice(item: dict[str, Any], key: str, choices: tuple[str, ...], *, default
 def _claims_of_replaces(value: object, options: _Options, claims: list[Claim]) -> Iterator[Claim]:
     is_json = isinstance(value, str) and value.lstrip().startswith(("{", "["))
     shared = {sid_of(claim.statement) for claim in claims if isinstance(claim, (AddValues, RemoveValues))}
-    shared = {as_spelled_by(sid, options.owner) for sid in shared}
+    shared = {with_owner_case(sid, options.owner) for sid in shared}
     given = several_statements(
         value if is_json or isinstance(value, dict) else _listed(value), "replaces", bare_sids=True
     )
@@ -288,14 +288,14 @@ def _claims_of_replaces(value: object, options: _Options, claims: list[Claim]) -
             yield RemoveEquals(options.content(each, where))
         elif each["Sid"] in ("", NO_SID):
             raise TaskError(f"{where} names no Sid. Give one, or the whole statement if it has none.")
-        elif as_spelled_by(each["Sid"], options.owner) in shared:
+        elif with_owner_case(each["Sid"], options.owner) in shared:
             raise TaskError(
                 f"{where} is {each['Sid']!r}, which the task also merges into, so each run would drop the other "
                 "members. Take it out of replaces. To change the statement and keep them, use on_conflict: update."
             )
         else:
             if isinstance(each["Sid"], NumericSid):
-                options.warnings.append(quote_it(where))
+                options.warnings.append(unquoted_warning(where))
             yield Remove(each)
 
 

@@ -8,7 +8,7 @@ from .._errors import TaskError
 from .._frozen import frozen
 from .document import Statement
 from .lists import values_at
-from .moments import moment_in
+from .moments import parse_time
 from .text import scalar_text
 
 _KEY = "aws:CurrentTime"
@@ -41,7 +41,7 @@ class Expiry:
 def parse_expiry(value: object, now: float) -> Expiry:
     text = value.isoformat() if isinstance(value, datetime.date) else scalar_text(value).strip()
     try:
-        moment = moment_in(text)
+        moment = parse_time(text)
     except (ValueError, OverflowError):
         raise TaskError(
             f"expires is {text[:80]!r}. Give a date as in 2030-01-31, or a time as in 2030-01-31T18:00:00Z."
@@ -52,7 +52,7 @@ def parse_expiry(value: object, now: float) -> Expiry:
 def has_ended(statement: Statement, now: float) -> bool:
     """Whether the statement's own condition on aws:CurrentTime has run out."""
     try:
-        ends = [moment_in(scalar_text(each)) for each in values_at(statement, ("Condition", "DateLessThan", _KEY))]
+        ends = [parse_time(scalar_text(each)) for each in values_at(statement, ("Condition", "DateLessThan", _KEY))]
     except (ValueError, OverflowError):
         return False
     return bool(ends) and max(ends).timestamp() <= now

@@ -13,7 +13,7 @@ _TIME = re.compile(
 )
 
 
-def moment_in(text: str) -> datetime.datetime:
+def parse_time(text: str) -> datetime.datetime:
     """A date alone is the start of that day, and a time without a zone is in UTC. Raises ValueError."""
     if not (found := _TIME.fullmatch(text)):
         raise ValueError(text)

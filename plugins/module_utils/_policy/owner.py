@@ -60,6 +60,6 @@ def owned_sid(sid: str, owner: str) -> str:
     return sid + _MARK + owner
 
 
-def as_spelled_by(sid: str, owner: str) -> str:
+def with_owner_case(sid: str, owner: str) -> str:
     """If the Sid belongs to this owner, the Sid with the owner in this letter case. Otherwise the Sid as it is."""
     return sid[: -len(owner)] + owner if belongs_to(sid, owner) else sid

@@ -12,7 +12,7 @@ from .lists import Path, member, values_at, with_values
 from .mergeable import MergedList, Values, names_everyone
 
 
-class Shared:
+class SharedStatement:
     """A statement with its merged lists indexed, so that each of many edits costs only its own values.
 
     Its "rest" is everything outside those lists, which all members have in common.

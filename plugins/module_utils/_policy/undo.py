@@ -16,7 +16,7 @@ from .draft import Draft
 from .lists import member, members, values_at, with_values
 from .mergeable import MergedList, Values, merged_lists
 from .plan import Plan
-from .shared import Shared
+from .shared import SharedStatement
 from .text import exact_data, load, minify, scalar_text
 from .validate import check_names
 
@@ -118,7 +118,7 @@ class _RestoreValues:
         has_known_rest = any(map(shared.has_rest_of, known))
         if not has_known_rest:
             # Someone has updated the rest since. Our values can leave that, but must not join it.
-            if any(returning) or (old and new and not Shared(old, self.lists, canon).has_rest_of(new)):
+            if any(returning) or (old and new and not SharedStatement(old, self.lists, canon).has_rest_of(new)):
                 raise _changed_since(self.statement, [new] if new else [], draft.statements, canon)
             shared.require_same_kind(known[0])
         elif old and new and not shared.has_rest_of(old):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from .._errors import TaskError, escaped, suggest
-from .accounts import account_id_or_other, check_embedded, is_account_key, is_unquoted, quote_it
+from .accounts import account_id_or_other, check_embedded, is_account_key, is_unquoted, unquoted_warning
 from .dialect import Dialect
 from .document import PRINCIPAL_ELEMENTS, Statement, as_list, name_of, sid_of
 from .grammar import ELEMENTS, OPERATORS, PRINCIPAL_TYPES
@@ -71,7 +71,7 @@ def doubts(statement: Statement, dialect: Dialect) -> Iterator[str]:
             yield f"The action {action!r} holds a space, so it may match nothing. Remove the space."
     for path in all_paths(statement):
         if operator_of(path).startswith(("String", "Arn")) and any(map(is_unquoted, values_at(statement, path))):
-            yield quote_it(".".join(path))
+            yield unquoted_warning(".".join(path))
 
 
 def as_stored(ours: Statement, stored: Statement) -> Statement:

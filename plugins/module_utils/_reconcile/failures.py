@@ -6,7 +6,7 @@ import json
 import re
 from contextlib import suppress
 
-from .._errors import Refusal, TaskError, WriteFailed, escaped, listing
+from .._errors import TaskError, WriteFailed, WriteFailure, escaped, listing
 from .._locking.lease import Lease, View
 from .._policy.canonical import Fingerprint
 from .._policy.document import NO_SID, Policy, deleted_principals, principals, statements_of
@@ -39,14 +39,14 @@ class FailedWrites:
         if lease:
             self.writes[lease.token] = plan.sids
         self._reason = str(failure).rstrip(".")
-        if failure.refusal is Refusal.BUSY:
+        if failure.refusal is WriteFailure.BUSY:
             if failure.may_have_landed:
                 self._unanswered += 1
             if self._unanswered >= _MOST_UNANSWERED_WRITES:
                 self._final = TaskError(f"{failure} It was tried {self._unanswered} times, and no read shows it.")
-        elif failure.refusal in (Refusal.PRINCIPAL, Refusal.UNEXPLAINED):
+        elif failure.refusal in (WriteFailure.PRINCIPAL, WriteFailure.UNEXPLAINED):
             self._blame_principals(failure, plan)
-        elif failure.refusal is Refusal.TOO_LARGE:
+        elif failure.refusal is WriteFailure.TOO_LARGE:
             usage = self._true_usage(plan)
             advice = self._job.edit.ways_to_fit(plan.after, usage.limit - usage.size)
             self._final = too_large(str(failure), plan.after, usage, self._job.target.dialect, advice)
@@ -91,7 +91,7 @@ class FailedWrites:
         new = _aws_principals(self._job, plan.after) - _aws_principals(self._job, plan.before)
         likely = {name for name in new if _ROLE_OR_USER.match(name)}
         deleted = deleted_principals(plan.after)
-        if failure.refusal is Refusal.PRINCIPAL:
+        if failure.refusal is WriteFailure.PRINCIPAL:
             likely = likely or new
             worth_waiting = bool(_aws_principals(self._job, plan.after))
         else:

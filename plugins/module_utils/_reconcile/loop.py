@@ -129,7 +129,7 @@ class _Loop:
             self.lock_wait.observe(view)
             return self._read_and_write(view)
         except StoreError as error:
-            if error.passing:
+            if error.transient:
                 return Retry(error)
             # A task that changes nothing may go on when it is denied the store. Not if it has seen the record, though:
             # that may have said not to trust a read yet.

@@ -12,7 +12,7 @@ from .job import Job
 
 
 def without_the_store(job: Job, error: StoreError) -> None:
-    outlook = "" if error.passing else ", and a write would fail"
+    outlook = "" if error.transient else ", and a write would fail"
     job.runtime.warn(f"The read of {job.label} may be out of date{outlook}. {error}")
 
 

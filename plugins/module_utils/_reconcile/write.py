@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from .._aws.connection import noting_in_the_user_agent
-from .._errors import Refusal, TaskError, WriteFailed, listing
+from .._errors import TaskError, WriteFailed, WriteFailure, listing
 from .._history.receipt import receipt_for
 from .._locking.lease import Lease, View
 from .._policy.plan import Plan
@@ -27,7 +27,7 @@ def write_under_lease(
         _release(lease.restore)
         if cancelled():
             raise TaskError(f"Cancelled before {job.label} was written. Nothing was changed.")
-        raise WriteFailed("Reading and planning took over half of lock.lease. Raise it.", Refusal.BUSY)
+        raise WriteFailed("Reading and planning took over half of lock.lease. Raise it.", WriteFailure.BUSY)
 
     try:
         with noting_in_the_user_agent(receipt_for(plan)):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from .._access.missing_keys import NOT_SENT_BY_A_SERVICE
 from .._access.rows import Row, is_gain
-from .._access.tls import tls_that_is_lacking
+from .._access.tls import missing_tls
 from .._access.wording import actions_in_words, condition_in_words, in_a_sentence, quoted_if_unclear
 from .._frozen import frozen
 from .accounts import AccountWording
@@ -72,7 +72,7 @@ def _sentence(row: Row, entry: Entry, wording: AccountWording, *, is_unknown: bo
     who, what = _who(row, entry, wording, caller_test), _what(row, entry, wording)
     if row["after"] == "deny":
         for test in tests:
-            if lacking := tls_that_is_lacking(test.operator, test.key, test.values):
+            if lacking := missing_tls(test.operator, test.key, test.values):
                 reach = f"This covers {who} who would {what}."
                 return f"Deny: requests without {lacking} are now denied, and those with it are not affected. {reach}"
     move = (row["before"], row["after"])

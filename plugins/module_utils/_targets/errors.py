@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 
 from .._aws.errors import AwsError
-from .._errors import Refusal, TargetMissing, WriteFailed
+from .._errors import TargetMissing, WriteFailed, WriteFailure
 
 _PRINCIPAL = re.compile(r"(invalid|unsupported) principal|principal ?not ?found|principal is not valid", re.IGNORECASE)
 _TOO_LARGE = re.compile(
@@ -43,18 +43,18 @@ def writing(
     except AwsError as error:
         hint = _hint_for(error, hints or {})
         if error.transient or error.code in read_again:
-            refusal = Refusal.BUSY
+            refusal = WriteFailure.BUSY
         elif hint or error.denied:
-            refusal = Refusal.FINAL
+            refusal = WriteFailure.FINAL
         elif error.code.startswith("LimitExceeded") or _TOO_LARGE.search(error.detail):
-            refusal = Refusal.TOO_LARGE
+            refusal = WriteFailure.TOO_LARGE
         elif _PRINCIPAL.search(error.detail):
-            refusal = Refusal.PRINCIPAL
+            refusal = WriteFailure.PRINCIPAL
         elif unexplained and error.code in unexplained:
-            refusal = Refusal.UNEXPLAINED
+            refusal = WriteFailure.UNEXPLAINED
             hint = " " + unexplained[error.code]
         else:
-            refusal = Refusal.FINAL
+            refusal = WriteFailure.FINAL
             hint = " Check the statement against AWS's reason."
         raise WriteFailed(f"{error}{hint}", refusal, may_have_landed=error.may_have_landed) from None
 

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from .._aws.api import Aws
 from .._aws.errors import AwsError
 from .._aws.iam import find_policy, iam_name, is_aws_managed, list_policies
-from .._errors import Refusal, TargetMissing, WriteFailed
+from .._errors import TargetMissing, WriteFailed, WriteFailure
 from .._policy.dialect import identity_dialect
 from .._retry import Done, Retry, retry
 from .errors import reading, writing
@@ -81,7 +81,7 @@ class ManagedPolicy(Target):
                     raise
                 # Not done ahead of the write, or a document that AWS refuses would cost a version.
                 self._delete_oldest_version(timeout)
-                raise WriteFailed(str(error), Refusal.BUSY) from None
+                raise WriteFailed(str(error), WriteFailure.BUSY) from None
 
     def _delete_oldest_version(self, timeout: float) -> None:
         try:

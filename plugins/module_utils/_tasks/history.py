@@ -15,7 +15,7 @@ from .._history.states import Key, State, names
 from .._history.timeline import Step, timeline
 from .._locking.record import timestamp
 from .._policy.document import NO_SID, Policy
-from .._policy.moments import moment_in
+from .._policy.moments import parse_time
 from .._policy.text import exact_data, plain_data, scalar_text
 from .._runtime import Runtime
 from .._targets.naming import any_address
@@ -117,7 +117,7 @@ def _time(params: Params, option: str, now: float) -> float | None:
             )
         return max(0, now - int(number) * _SECONDS_IN[unit[0].lower()])
     try:
-        time = moment_in(text).timestamp()
+        time = parse_time(text).timestamp()
     except (ValueError, OverflowError):
         raise TaskError(
             f"{option} is {text[:80]!r}. Give a time as in 2030-01-31T18:00:00Z, a date, or an age such as 2h or 7d."

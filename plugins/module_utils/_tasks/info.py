@@ -11,7 +11,7 @@ from .._locking.settings import resolve
 from .._policy.canonical import Fingerprint
 from .._policy.document import Statement, deleted_principals, name_of, sid_of, statements_of
 from .._policy.export import exported
-from .._policy.owner import as_spelled_by, belongs_to, checked_owner, owned_sid, owner_of
+from .._policy.owner import belongs_to, checked_owner, owned_sid, owner_of, with_owner_case
 from .._policy.size import size_of
 from .._policy.text import plain_data
 from .._runtime import Runtime
@@ -69,8 +69,8 @@ def inspect(params: Params, runtime: Runtime) -> Result:
 
 def _selected(statements: list[Statement], sid: str, owner: str) -> list[Statement]:
     if sid:
-        wanted = as_spelled_by(owned_sid(sid, owner), owner)
-        return [each for each in statements if as_spelled_by(sid_of(each), owner) == wanted]
+        wanted = with_owner_case(owned_sid(sid, owner), owner)
+        return [each for each in statements if with_owner_case(sid_of(each), owner) == wanted]
     return [each for each in statements if not owner or belongs_to(sid_of(each), owner)]
 
 

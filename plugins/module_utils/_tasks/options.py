@@ -12,7 +12,7 @@ from .._aws.connection import from_environment
 from .._errors import TaskError
 from .._findings.guards import OPTIONS as GUARD_OPTIONS
 from .._locking.settings import BACKENDS
-from .._policy.accounts import is_unquoted, quote_it
+from .._policy.accounts import is_unquoted, unquoted_warning
 from .._policy.adoption import MODES as ADOPT_MODES
 from .._policy.document import as_list
 from .._policy.edit import ON_CONFLICT, STATES
@@ -178,4 +178,4 @@ def unquoted_numbers(spec: Spec, given: Mapping[str, Any], within: str = "") -> 
             if "options" in option and isinstance(value, Mapping):
                 yield from unquoted_numbers(option["options"], value, f"{name}.")
             elif "str" in (option["type"], option.get("elements")) and any(map(is_unquoted, as_list(value))):
-                yield quote_it(within + name)
+                yield unquoted_warning(within + name)

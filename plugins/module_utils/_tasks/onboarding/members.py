@@ -118,7 +118,7 @@ class AccountWork:
         if common.central_roles:
             if present:
                 self._require_assumable(target.place.arn.partition(":role/")[2])
-            store = common.store.entering(None, self.runtime) if common.store else aws
+            store = common.store.for_thread(None, self.runtime) if common.store else aws
             lock = open_lock(run.inside_options["lock"], store, target, foreign=bool(common.store))
             edit = TrustEdit(
                 common.central_roles, present, overwrites=run.answers.exclusive, canon=target.canon, claims=[]

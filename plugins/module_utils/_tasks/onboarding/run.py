@@ -87,11 +87,11 @@ class Run:
         arn = self.answers.role_arn(account, self.answers.access_role.lstrip("/"))
         role = {"arn": arn, "external_id": (self.params["external_id"] or "").strip(), "session_name": None}
         try:
-            aws = self.start.entering(role, runtime)
+            aws = self.start.for_thread(role, runtime)
         except RoleDenied as error:
             # The management account has no role for entering it.
             if self.start.caller.account == account:
-                return self.start.entering(None, runtime)
+                return self.start.for_thread(None, runtime)
             advice = _USUAL_ACCESS_ROLE if arn.endswith("/OrganizationAccountAccessRole") else ""
             raise RoleDenied(f"{error}{advice}") from None
         if aws.caller.account != account:

@@ -63,7 +63,7 @@ def _central_diffs(state: State) -> Iterator[Diff]:
             if _only_members_change(central, edit, before ^ after):
                 by_members.setdefault((frozenset(before - after), frozenset(after - before)), []).append(label)
             else:
-                sides = describe(edit.plan, edit.canon, all_shared=True)
+                sides = describe(edit.plan, edit.canon, only_changed_values=True)
                 yield shown_diff(label, with_ids_side_by_side(sides.before), with_ids_side_by_side(sides.after))
     for (leaving, joining), labels in by_members.items():
         header = f"accounts in the {labels[0]}" if len(labels) == 1 else f"accounts in {len(labels)} central policies"
