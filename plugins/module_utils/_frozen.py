@@ -27,20 +27,23 @@ def frozen(cls: Class) -> Class:
     cls.__doc__ = cls.__doc__ or cls.__name__
     fields = dataclasses.fields(dataclasses.dataclass(cls, init=False, repr=False, eq=False))
     names = tuple(each.name for each in fields)
-    defaults = {each.name: each.default for each in fields if each.default is not dataclasses.MISSING}
+    defaults = {each.name: each.default for each in fields}
     factories = {each.name: each.default_factory for each in fields if callable(each.default_factory)}
-    all_names = frozenset(names)
+    required = [name for name in names if defaults[name] is dataclasses.MISSING and name not in factories]
     post_init = getattr(cls, "__post_init__", None)
 
     def initialise(self: Any, /, *positional: Any, **named: Any) -> None:
-        values = {**defaults, **dict(zip(names, positional)), **named}
+        values = self.__dict__
+        values.update(defaults)
+        values.update(zip(names, positional))
+        values.update(named)
         for name, make in factories.items():
-            if name not in values:
+            if values[name] is dataclasses.MISSING:
                 values[name] = make()
-        is_given_twice = not named.keys().isdisjoint(names[: len(positional)])
-        if values.keys() != all_names or len(positional) > len(names) or is_given_twice:
+        is_given_twice = named and not named.keys().isdisjoint(names[: len(positional)])
+        lacks_one = any(name not in named for name in required[len(positional) :])
+        if lacks_one or is_given_twice or max(len(values), len(positional)) > len(names):
             raise TypeError(f"{cls.__name__} takes {', '.join(names)}, each once.")
-        self.__dict__.update({name: values[name] for name in names})
         if post_init:
             post_init(self)
 
@@ -49,7 +52,7 @@ def frozen(cls: Class) -> Class:
 
     def set_attribute(self: Any, name: str, value: object) -> None:
         """A plain subclass can still have attributes of its own."""
-        if type(self) is cls or name in all_names:
+        if type(self) is cls or name in names:
             raise dataclasses.FrozenInstanceError(f"cannot change the field {name!r}")
         self.__dict__[name] = value
 

@@ -67,6 +67,8 @@ class Runtime:
     check_mode: bool = False
     diff_mode: bool = False
     no_log: bool = False
+    # False only where it is known that no plan is being written.
+    may_be_for_a_plan: bool = True
     clock: Clock = field(default_factory=SystemClock)
     # Forked workers would share the state of a seeded generator, and so their tokens.
     rng: random.Random = field(default_factory=random.SystemRandom)

@@ -7,6 +7,7 @@ to the module.
 
 from __future__ import annotations
 
+import functools
 import gc
 import importlib
 import json
@@ -28,6 +29,7 @@ from ..module_utils._aws.connection import has_usable_botocore
 from ..module_utils._aws.models import preload
 from ..module_utils._runtime import Runtime
 from ..module_utils._tasks.task import Result, Task
+from ._plan_parts import is_collecting
 
 SWITCH = "sharedpolicy_in_worker"
 # As in tests/requirements/newest.txt. A later one could change what these names do, and not only remove them.
@@ -47,9 +49,13 @@ class Shortcut:
         if self._possible:
             preload(services)
 
+    @functools.cached_property
+    def _validator(self) -> Any:
+        return ArgumentSpecValidator(self._task.argument_spec())
+
     def run(self, action: Any, task_vars: dict[str, Any], abandoned: Callable[[], bool]) -> Result | None:
         """The task's result, or None if it has to run as a module. In that case no request has been sent."""
-        runtime = Runtime(abandoned=abandoned, handover=self._handover)
+        runtime = Runtime(abandoned=abandoned, handover=self._handover, may_be_for_a_plan=is_collecting())
         try:
             if not self._possible or not _is_local(action, task_vars):
                 return None
@@ -78,7 +84,7 @@ class Shortcut:
         # Otherwise botocore's own messages, which at debug level hold credentials, would reach Ansible's log.
         logging.getLogger("botocore").setLevel(logging.WARNING)
         with _surroundings(environment, action._loader.get_basedir()):
-            validated = ArgumentSpecValidator(self._task.argument_spec()).validate(arguments)
+            validated = self._validator.validate(arguments)
             # Each ansible-core words these its own way, so the module reports them.
             if validated.error_messages or validated._warnings:
                 return None

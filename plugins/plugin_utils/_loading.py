@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import gc
 import sys
 from collections.abc import Iterator, Sequence
@@ -17,8 +18,13 @@ class _WithBytecode:
 
     def find_spec(self, name: str, path: Sequence[str] | None, _target: object = None, /) -> ModuleSpec | None:
         if path and name.startswith(_OURS):
-            return FileFinder(path[0], (SourceFileLoader, [".py"])).find_spec(name)
+            return _finder_for(path[0]).find_spec(name)
         return None
+
+
+@functools.cache
+def _finder_for(directory: str) -> FileFinder:
+    return FileFinder(directory, (SourceFileLoader, [".py"]))
 
 
 @contextmanager

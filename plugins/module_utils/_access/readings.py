@@ -25,7 +25,7 @@ class Sides:
     @classmethod
     def read(cls, reading: Reading, before: Policy, after: Policy) -> Sides:
         # A statement that a plan leaves alone is the same object on both sides, and is read only once.
-        known: KnownRules = {}
+        known = KnownRules()
         return cls(reading, reading.rules(before, known), reading.rules(after, known))
 
     def rule(self, **elements: Any) -> Rule:

@@ -16,8 +16,18 @@ from . import principals, scales
 from .clauses import ELEMENTS, OPAQUE, PRINCIPAL, RESOURCE, Clause, Rule
 from .patterns import WILDCARD
 
-# By the identity of a statement, and whether its policy has variables.
-KnownRules = dict[tuple[int, bool], list[Rule]]
+
+class KnownRules:
+    """What has been read so far. Equal clauses become one object, so what the search learns of one holds for all."""
+
+    def __init__(self) -> None:
+        # By the identity of a statement, and whether its policy has variables.
+        self.by_statement: dict[tuple[int, bool], list[Rule]] = {}
+        self._clauses: dict[tuple[object, ...], Clause] = {}
+
+    def with_shared_clauses(self, rule: Rule) -> Rule:
+        clauses = (self._clauses.setdefault((each.key, each.kind, each.values), each) for each in rule.clauses)
+        return Rule(tuple(clauses), rule.effect, rule.sid)
 
 
 class Exemption(enum.Enum):
@@ -46,9 +56,10 @@ class Reading:
         rules = []
         for statement in statements_of(policy):
             key = (id(statement), substitutes)
-            if key not in known:
-                known[key] = list(self._delegating_apart(self.rule(statement, substitutes=substitutes)))
-            rules += known[key]
+            if key not in known.by_statement:
+                rule = known.with_shared_clauses(self.rule(statement, substitutes=substitutes))
+                known.by_statement[key] = list(self._delegating_apart(rule))
+            rules += known.by_statement[key]
         return rules
 
     def rule(self, statement: Statement, *, substitutes: bool = False) -> Rule:

@@ -35,8 +35,8 @@ def model_loader(data_path: str | None) -> Any:
 
 def _load_file(path: str) -> Any:
     """As botocore does it, but into plain dicts, which are built much faster than its OrderedDicts."""
-    for suffix, open_file in ((".json", open), (".json.gz", gzip.open)):
+    for suffix, unpack in ((".json", bytes), (".json.gz", gzip.decompress)):
         if os.path.isfile(path + suffix):
-            with open_file(path + suffix, "rb") as file:
-                return json.load(file)
+            with open(path + suffix, "rb") as file:
+                return json.loads(unpack(file.read()))
     return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
 from dataclasses import field, replace
 
@@ -45,7 +46,8 @@ def _findings(case: Case, guards: Guards) -> list[Finding]:
         found += public(case)
         if guards.trusted is not None:
             found += outside_account(case, guards.trusted)
-        found += any_source(case)
+        # No more would be shown. But a guard could refuse an undecided one that comes later.
+        found += any_source(case) if guards.refuse else itertools.islice(any_source(case), _MOST_OF_A_RULE)
     for check in (admin, loosens, lifts_deny, breaks_grant, lockouts, still_granted):
         found += check(case)
     # One for each statement and code, whichever reading or part of it gave that. A sure one goes first.

@@ -69,7 +69,8 @@ def exposures(
 
     def harmless_requests(allow: Rule) -> list[Rule] | None:
         """None for the usual statement, which names its callers whatever the others say."""
-        if not Search(known(allow, [allow]), case.hints, steps).find(allow).possible:
+        # This only saves the look at the other statements.
+        if every_rule and not Search(known(allow, [allow]), case.hints, steps).find(allow).possible:
             return None
         related = [allow, *(rule for rule in every_rule if anything.find(allow, rule).possible)]
         replaced = [rule for rule in gone if rule.sid == allow.sid or rule in related]

@@ -33,6 +33,8 @@ _WORST_FIRST = ("lockout", UNDECIDED, "possible_lockout")
 
 def lockouts(case: Case) -> Iterator[Finding]:
     """For each statement, the worst that it does to any of the policy's own actions, in any reading."""
+    if not case.dialect.meaning.needs_own_grant and not with_effect(case.sides.new, "Deny"):
+        return iter(())
     questions = (
         _Question(case, sides, action) for sides in case.readings for action in case.dialect.meaning.policy_actions
     )

@@ -50,6 +50,8 @@ def mistakes(case: Case) -> Iterator[Finding]:
             "refuse this write. With its owner's consent, name the statement in replaces."
         )
         yield Finding("mistake", "deleted_principal", sid, message)
+    if not case.dialect.limits.most:
+        return
     before, after = _counts(case.plan.before), _counts(case.plan.after)
     for what, most in case.dialect.limits.most:
         if after[what] > max(most, before[what]):

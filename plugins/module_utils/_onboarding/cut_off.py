@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator
 
 from .._access.clauses import Rule
-from .._access.rules import Reading
+from .._access.rules import KnownRules, Reading
 from .._access.search import Search
 from .._errors import listing
 from .._findings.case import budget, hints_for
@@ -35,7 +35,7 @@ def cut_off_sources(central: CentralPolicy, policy: Policy, roster: Roster) -> l
     if not denies or central.part not in ("log_bucket", "kms_key", "topic"):
         return []
     reading, text = Reading(central.partition), json.dumps(denies)
-    rules = reading.rules({**(policy or {}), "Statement": denies}, known={})
+    rules = reading.rules({**(policy or {}), "Statement": denies}, KnownRules())
     # Accounts that no Deny names fare alike, so only the first of each group is tested.
     groups: dict[tuple[str, str, str], list[str]] = {}
     for account, settings in roster.listed.items():

@@ -32,7 +32,7 @@ def check_bounds(value: object, what: str, megabytes: int) -> None:
         size += len(item) + 3 if isinstance(item, str) else 2
         if size > megabytes * MEGABYTE:
             raise TaskError(f"{what} is over {megabytes} MB, which is the limit. Check what was passed.")
-        if not isinstance(item, (Mapping, list, tuple)):
+        if isinstance(item, str) or not isinstance(item, (Mapping, list, tuple)):
             continue
         if depth > DEEPEST_INPUT:
             raise TaskError(f"{what} is nested deeper than {DEEPEST_INPUT} levels. Check its indentation and brackets.")

@@ -40,7 +40,7 @@ def statements_of(policy: Policy) -> list[Statement]:
 
 
 def sid_of(statement: Statement) -> str:
-    """The Sid by which a task names the statement, or "" if there is none. Spaces round it do not count."""
+    """The Sid by which a task names the statement, or "" if there is none. Spaces around it do not count."""
     sid = statement.get("Sid")
     return "" if sid is None else scalar_text(sid).strip()
 

@@ -73,6 +73,8 @@ def load(value: object, what: str) -> Any:
     check_bounds(value, what, megabytes=1)
 
     def plain(item: object, depth: int) -> Any:
+        if isinstance(item, str):
+            return item
         if not isinstance(item, (Mapping, list, tuple)):
             return _plain_scalar(item, what)
         if depth > DEEPEST_POLICY:

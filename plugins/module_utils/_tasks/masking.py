@@ -32,14 +32,15 @@ class Secrets:
         """A copy of text or plain data. As in Ansible, the keys of a mapping stay."""
         if not self._spellings:
             return data
+        if isinstance(data, str):
+            for spelling in self._spellings:
+                if spelling[:_LENGTH_OF_A_START] in data:
+                    data = _without(spelling, data)
+            return data
         if isinstance(data, Mapping):
             return {key: self.masked(value) for key, value in data.items()}
         if isinstance(data, (list, tuple)):
             return [self.masked(each) for each in data]
-        if isinstance(data, str):
-            for spelling in self._spellings:
-                data = _without(spelling, data)
-            return data
         is_number = isinstance(data, (int, float)) and not isinstance(data, bool)
         return MASK if is_number and str(data) in self._spellings else data
 

@@ -45,7 +45,8 @@ def _perform(address_of: Callable[[Params], Address], params: Params, runtime: R
     runner = Runner(runtime)
     found = FoundPolicy.look_up(wanted.address, params, runner.own_runtime())
     (progress,) = carry_out([[work_for(wanted, found)]], runner, Gate())
-    changes, entries = progress.changes, progress.entries()
+    changes = progress.changes
+    entries = progress.entries() if runtime.diff_mode or runtime.may_be_for_a_plan else []
     if progress.error:
         raise TaskError(str(progress.error), **progress.error.fields, **for_the_plan(entries))
 
