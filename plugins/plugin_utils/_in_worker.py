@@ -7,7 +7,6 @@ to the module.
 
 from __future__ import annotations
 
-import functools
 import gc
 import importlib
 import json
@@ -37,6 +36,7 @@ NEWEST_TESTED_CORE = (2, 22)
 _CORE = tuple(int(part) for part in ansible_version.split(".")[:2])
 # Read once, when a process starts, so setting them later would have no effect.
 _START_UP_VARIABLES = ("PYTHON", "LD_", "OPENSSL_")
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 class Shortcut:
@@ -48,10 +48,6 @@ class Shortcut:
         self._possible = _CORE <= NEWEST_TESTED_CORE and sys.platform != "darwin" and has_usable_botocore()
         if self._possible:
             preload(services)
-
-    @functools.cached_property
-    def _validator(self) -> Any:
-        return ArgumentSpecValidator(self._task.argument_spec())
 
     def run(self, action: Any, task_vars: dict[str, Any], abandoned: Callable[[], bool]) -> Result | None:
         """The task's result, or None if it has to run as a module. In that case no request has been sent."""
@@ -81,10 +77,12 @@ class Shortcut:
             runtime.progress = lambda message: _display(task_vars, message)
         # Keeps the garbage collector from touching, and so copying, the memory that the fork has inherited.
         gc.freeze()
+        # And from running hundreds of times in a task that takes a tenth of a second.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         # Otherwise botocore's own messages, which at debug level hold credentials, would reach Ansible's log.
         logging.getLogger("botocore").setLevel(logging.WARNING)
         with _surroundings(environment, action._loader.get_basedir()):
-            validated = self._validator.validate(arguments)
+            validated = ArgumentSpecValidator(self._task.options).validate(arguments)
             # Each ansible-core words these its own way, so the module reports them.
             if validated.error_messages or validated._warnings:
                 return None

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from importlib.machinery import FileFinder, ModuleSpec, SourceFileLoader
 
 _PLUGINS = __name__.partition(".plugin_utils.")[0]
-_OURS = (f"{_PLUGINS}.module_utils._", f"{_PLUGINS}.plugin_utils._")
+_OURS = (f"{_PLUGINS}.module_utils._", f"{_PLUGINS}.plugin_utils._", f"{_PLUGINS}.modules.")
 
 
 class _WithBytecode:

@@ -353,3 +353,10 @@ def test_a_neighbours_text_cannot_forge_a_line_of_a_finding(run, bucket):
     result = run.attempt(bucket, sid="Ours", state="absent", refuse="public")
     assert "a\\n[WARNING]" in result["findings"][0]["message"]
     assert "\n[WARNING]" not in result["msg"]
+
+
+def test_many_statements_with_one_finding_share_a_warning(run, bucket):
+    public = [world.grant(f"S{number}", Principal="*", Resource=f"{B}/{number}/*") for number in range(7)]
+    result = run(bucket, statements=public, check=True)
+    warnings = [each for each in result["warnings"] if each.endswith("[public]")]
+    assert (len(warnings), "findings, in S5, S6." in warnings[-1], len(result["findings"])) == (6, True, 7)

@@ -13,7 +13,8 @@ from .._policy.claims import AddValues, Claim, Edit, RemoveEquals, RemoveValues
 from .._policy.document import name_of
 from .._policy.lists import Path, member
 from .._policy.mergeable import Values
-from .wanted import WantedAttachments, WantedEdit
+from .wanted import WantedEdit
+from .wanted_attachments import WantedAttachments
 
 
 def one_edit(items: Sequence[WantedEdit], canon: Canon) -> WantedEdit:

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from .._aws.api import Aws
 from .._aws.iam import role_of_caller
 from .._changes.ids import edit_id
 from .._changes.records import Change, PolicyEdit
-from .._errors import TaskError
+from .._errors import TaskError, listing
 from .._findings.assess import Review, assess
 from .._findings.case import Case
 from .._findings.coverage import coverage
-from .._findings.guards import Guards
+from .._findings.guards import Finding, Guards
 from .._policy.adoption import Coverage, CoverageTest
 from .._policy.claims import Edit
 from .._policy.document import CURRENT_VERSION, Statement
@@ -23,6 +23,8 @@ from .._policy.size import Usage, most_aws_could_save, nearly_full_warning, size
 from .._reconcile.job import Job
 from .._targets.target import Target
 from . import provisioning
+
+_MOST_WARNINGS_OF_A_RULE = 5
 
 
 def reviewed(job: Job, plan: Plan, guards: Guards, aws: Aws) -> PolicyEdit:
@@ -34,12 +36,23 @@ def reviewed(job: Job, plan: Plan, guards: Guards, aws: Aws) -> PolicyEdit:
         identity = edit_id(plan, job.edit, target.place.key or target.place.label, job.canon)
         review = assess(_case(target, plan, aws), guards, identity)
         review = provisioning.with_earlier_changes(job, plan, guards, review)
-        for finding in review.findings:
-            if not guards.accepts(finding.code, finding.rule):
-                warnings.append(f"{finding.message} [{finding.code}]")
+        warnings += _as_warnings([each for each in review.findings if not guards.accepts(each.code, each.rule)])
         if review.caveat:
             warnings.append(review.caveat)
     return PolicyEdit(target.reference, job.label, review, guards, warnings, plan, target.dialect, job.canon, usage)
+
+
+def _as_warnings(findings: list[Finding]) -> Iterator[str]:
+    """When many statements have the same finding, the first few are enough to explain it."""
+    by_rule: dict[tuple[str, str], list[Finding]] = {}
+    for finding in findings:
+        alike = by_rule.setdefault((finding.code, finding.rule), [])
+        alike.append(finding)
+        if len(alike) <= _MOST_WARNINGS_OF_A_RULE:
+            yield f"{finding.message} [{finding.code}]"
+    for (code, _rule), alike in by_rule.items():
+        if rest := [each.sid for each in alike[_MOST_WARNINGS_OF_A_RULE:]]:
+            yield f"There are more such findings, in {listing(rest)}. The result findings has the details. [{code}]"
 
 
 def too_large_together(changes: Sequence[Change]) -> dict[str, TaskError]:

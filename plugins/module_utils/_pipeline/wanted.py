@@ -6,8 +6,6 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from .._aws.api import Aws
-from .._aws.arn import Arn
-from .._aws.iam import Entity, iam_name
 from .._changes.records import Change
 from .._errors import TargetMissing, TaskError
 from .._findings.guards import Guards
@@ -22,9 +20,7 @@ from .._retry import once_visible
 from .._runtime import Runtime
 from .._targets.address import Address
 from .._targets.target import Target
-from .attachments import AttachmentWork
 from .gate import Gate
-from .managed_policies import ListPolicies, ManagedPolicies
 from .pipeline import Work
 from .policies import PolicyWork
 from .review import coverage_test
@@ -39,22 +35,6 @@ class WantedEdit:
     options: Mapping[str, Any]
     assume_created: bool
     wait_timeout: float | None
-
-
-@frozen
-class WantedAttachments:
-    # "role", "user" or "group".
-    kind: str
-    arn: Arn
-    attach: list[str]
-    detach: list[str]
-    guards: Guards
-    options: Mapping[str, Any]
-    assume_created: bool
-    wait_timeout: float | None
-
-    def entity(self, aws: Aws) -> Entity:
-        return Entity(self.kind, iam_name(aws, self.kind, str(self.arn)))
 
 
 @frozen
@@ -98,13 +78,6 @@ def policy_work(wanted: WantedEdit, aws: Aws, target: Target) -> PolicyWork:
     lock = open_lock(wanted.options["lock"], aws, target)
     job = Job(wanted.edit, target, lock, aws.runtime, coverage_test(target, aws))
     return PolicyWork(job, aws, wanted.guards, wanted.wait_timeout, if_missing)
-
-
-def attachment_work(wanted: WantedAttachments, aws: Aws, listing: ListPolicies) -> AttachmentWork:
-    entity = wanted.entity(aws)
-    aws.runtime.subject = f"the attachments of {entity} in {wanted.arn.account}"
-    policies = ManagedPolicies(aws, listing, assume_created=wanted.assume_created)
-    return AttachmentWork(aws, policies, [entity], wanted.attach, wanted.detach, wanted.guards, wanted.wait_timeout)
 
 
 @frozen

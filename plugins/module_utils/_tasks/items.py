@@ -13,7 +13,8 @@ from .._frozen import frozen
 from .._locking.backends import check_lock
 from .._locking.settings import inherit
 from .._pipeline.prune import Prune
-from .._pipeline.wanted import WantedAttachments, WantedEdit
+from .._pipeline.wanted import WantedEdit
+from .._pipeline.wanted_attachments import WantedAttachments
 from .._policy.accounts import account_id
 from .._policy.document import as_list
 from .._policy.owner import checked_owner

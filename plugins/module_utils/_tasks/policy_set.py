@@ -16,7 +16,8 @@ from .._pipeline.managed_policies import list_all, shared_listing
 from .._pipeline.pipeline import carry_out
 from .._pipeline.prune import Prune, look_through_scope
 from .._pipeline.runner import Runner
-from .._pipeline.wanted import FoundPolicy, WantedAttachments, WantedEdit, attachment_work, work_for
+from .._pipeline.wanted import FoundPolicy, WantedEdit, work_for
+from .._pipeline.wanted_attachments import WantedAttachments, attachment_work
 from .._policy.canonical import Canon
 from .._runtime import Runtime
 from .items import Item, parse_items, parse_prune

@@ -1,0 +1,37 @@
+"""The attachments that a task wants, and the work that makes them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from .._aws.api import Aws
+from .._aws.arn import Arn
+from .._aws.iam import Entity, iam_name
+from .._findings.guards import Guards
+from .._frozen import frozen
+from .attachments import AttachmentWork
+from .managed_policies import ListPolicies, ManagedPolicies
+
+
+@frozen
+class WantedAttachments:
+    # "role", "user" or "group".
+    kind: str
+    arn: Arn
+    attach: list[str]
+    detach: list[str]
+    guards: Guards
+    options: Mapping[str, Any]
+    assume_created: bool
+    wait_timeout: float | None
+
+    def entity(self, aws: Aws) -> Entity:
+        return Entity(self.kind, iam_name(aws, self.kind, str(self.arn)))
+
+
+def attachment_work(wanted: WantedAttachments, aws: Aws, listing: ListPolicies) -> AttachmentWork:
+    entity = wanted.entity(aws)
+    aws.runtime.subject = f"the attachments of {entity} in {wanted.arn.account}"
+    policies = ManagedPolicies(aws, listing, assume_created=wanted.assume_created)
+    return AttachmentWork(aws, policies, [entity], wanted.attach, wanted.detach, wanted.guards, wanted.wait_timeout)
