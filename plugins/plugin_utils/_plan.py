@@ -30,6 +30,11 @@ def held_to_the_approved_plan(arguments: dict[str, Any], task: Any) -> dict[str,
             f"{APPROVED_VARIABLE} has no effect under the keyword environment. Set it where ansible-playbook starts."
         )
     if APPROVED_VARIABLE not in os.environ:
+        if is_collecting() and not task.check_mode:
+            raise TaskError(
+                "This run makes a plan, but this task is not in check mode and would write what nobody has approved. "
+                f"Nothing was changed. Add --check, or unset {PLAN_VARIABLE}."
+            )
         return arguments
     ids = approved_ids(os.environ[APPROVED_VARIABLE], datetime.datetime.now(datetime.timezone.utc))
 

@@ -98,9 +98,16 @@ def test_a_check_of_the_approved_plan_foresees_what_a_later_task_will_need(in_wo
     assert "is not in approved" in in_worker.play(tasks, "--check", env=applying(in_worker), fails=True).output
 
 
+def test_asking_for_a_plan_without_check_mode_writes_nothing(in_worker, bucket):
+    run = in_worker.play(yaml.dump([on_the_bucket(grant("A"))]), env=planning(in_worker), fails=True)
+    assert ("Add --check" in run.output, bucket.sids()) == (True, [])
+
+
 def test_a_task_that_cannot_be_planned_leaves_a_warning(in_worker, bucket):
     tasks = [on_the_bucket("{{ undefined }}", ignore_errors=True), on_the_bucket(grant("A"), poll=1, **{"async": 30})]
-    in_worker.play(yaml.dump(tasks), env=planning(in_worker))
+    in_worker.play(yaml.dump([on_the_bucket(grant("A"))]), "--check", env=planning(in_worker))
+    approved = (in_worker.directory / "plan.json").rename(in_worker.directory / "approved.json")
+    in_worker.play(yaml.dump(tasks), env={**planning(in_worker), "SHAREDPOLICY_APPROVED": str(approved)})
     plan, markdown = written(in_worker)
     assert (plan["complete"], "has failed" in markdown, "runs with async" in markdown) == (False, True, True)
 

@@ -23,7 +23,10 @@ def preload(services: Iterable[str]) -> None:
 
 @functools.cache
 def model_loader(data_path: str | None) -> Any:
-    """One for all sessions, since it keeps what it has parsed."""
+    """One for all sessions, since it keeps what it has parsed.
+
+    Each of its two changes to botocore's loader saves 10 to 30 ms of a play that takes 300 (docs/performance.md).
+    """
     from botocore.loaders import create_loader
 
     loader = create_loader(data_path)

@@ -64,8 +64,11 @@ class Lock:
                 f"the policy is free after {timestamp(until)}"
             )
         stale = seen and record.digest and seen.digest != record.digest
-        cause = "AWS does not show" if stale else "an outside edit or an unconfirmed write followed"
-        return f"{cause} the last write by {holder}, so reads are not trusted until {timestamp(until)}"
+        if stale:
+            cause = f"AWS does not show the last write by {holder}"
+        else:
+            cause = f"since the last write by {holder}, another tool has made an outside edit or a write is unconfirmed"
+        return f"{cause}, so reads are not trusted until {timestamp(until)}"
 
     def note_outside_edit(self, view: View) -> None:
         """Drops the record's digest. A read that matches it is stale now, and writing that back would undo the edit."""

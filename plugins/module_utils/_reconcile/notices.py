@@ -67,6 +67,7 @@ def _outside_edit(job: Job, sids: set[str], known: Mapping[str, str], seen: Fing
     if still_lost:
         parts.append(
             f"To get {listing(still_lost)} back, run their owners' tasks again. Or run policy_history_info, which also "
-            "tells who did it, and give its missing or altered to a task as edits."
+            "tells who did it, and give its missing or altered to a task as edits. Those leave out what a tool has "
+            "removed of its own."
         )
     return " ".join(parts)

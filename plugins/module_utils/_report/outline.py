@@ -16,7 +16,8 @@ from .sentences import sentences
 
 # Longer lists of accounts go to the end, where they push nothing else out of sight.
 _MOST_AT_THE_TOP = 20
-_JOINING, _LEAVING = "Joining (newly named in a policy):", "Leaving (no longer named in a policy):"
+_JOINING = "Joining (newly named in one or more policies):"
+_LEAVING = "Leaving (taken out of one or more policies, as listed below):"
 NOT_CONSIDERED = "Other policies, SCPs, ACLs and grants were not considered."
 
 
@@ -121,8 +122,8 @@ def _grouped(entries: Sequence[Entry], key: Callable[[Entry], str]) -> list[list
 def _in_general(text: str, entry: Entry) -> str:
     """The text with placeholders for the entry's own ARN and account."""
     if entry.arn:
-        text = re.sub(rf"{re.escape(entry.arn)}(?![\w-]|\.\w)", "ITS-ARN", text)
-    return text.replace(entry.account, "ITS-ACCOUNT") if entry.account else text
+        text = re.sub(rf"{re.escape(entry.arn)}(?![\w-]|\.\w)", "{the resource's own ARN}", text)
+    return text.replace(entry.account, "{its own account}") if entry.account else text
 
 
 def _policy(group: list[Entry], wording: AccountWording) -> Item:
