@@ -81,7 +81,9 @@ def test_short_forms_defaults_and_secrets(aws, ansible, bucket):
     ]
     assert ends == ["2999-01-31T00:00:00Z", "2999-01-31T00:00:00Z", "2999-02-28T17:00:00Z"]
     assert [each["added"] for each in run.results["set"]["changes"]] == [["AOwnedByPayments"]] * 3
-    assert {each.params["TableName"] for each in aws.requests if each.service == "dynamodb"} == {"play-locks"}
+    # prune also lists the tables, since they can have policies.
+    on_tables = [each for each in aws.requests if each.service == "dynamodb" and each.operation != "ListTables"]
+    assert {each.params["TableName"] for each in on_tables} == {"play-locks"}
     assert secret not in run.output
     assert secret not in json.dumps(run.results["set"]["undo"])
 

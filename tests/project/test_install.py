@@ -5,7 +5,8 @@ import tarfile
 
 import pytest
 
-from tests.support import playbook
+from tests.support import playbook, world
+from tests.support.footprint import statement_for
 from tests.support.organisation import ACCOUNTS, AUDIT, Organisation, needs
 
 
@@ -19,14 +20,40 @@ def test_the_tarball_holds_only_what_users_need(tarball):
     assert not [name for name in names if "__pycache__" in name or "docs/site" in name]
 
 
-@pytest.mark.parametrize("source", ["tarball", "git"])
-def test_it_installs_and_onboards_outside_the_checkout(aws, clone, tarball, tmp_path, source):
-    alone = {"ANSIBLE_COLLECTIONS_PATH": str(tmp_path / "collections"), "PYTHONPATH": ""}
+@pytest.fixture(scope="module", params=["tarball", "git"])
+def source(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def alone(source, clone, tarball, tmp_path_factory):
+    """An environment in which Ansible finds only the installed collection."""
+    collections = tmp_path_factory.mktemp("collections")
+    variables = {"ANSIBLE_COLLECTIONS_PATH": str(collections), "PYTHONPATH": ""}
     origin = tarball if source == "tarball" else f"git+file://{clone}"
     install = ["ansible-galaxy", "collection", "install", "--offline", origin]
-    subprocess.run(install, env={**os.environ, **alone}, check=True, stdin=subprocess.DEVNULL, capture_output=True)
-    assert [path.name for path in tmp_path.glob("collections/ansible_collections/*/*") if path.is_dir()] == ["aws"]
+    subprocess.run(install, env={**os.environ, **variables}, check=True, stdin=subprocess.DEVNULL, capture_output=True)
+    assert [path.name for path in collections.glob("ansible_collections/*/*") if path.is_dir()] == ["aws"]
+    return variables
 
+
+def test_it_plans_and_applies_a_set_outside_the_checkout(aws, bucket, source, alone, tmp_path):
+    holders = [bucket, world.queue(aws)]
+    policies = [{"arn": each.arn, "statements": [statement_for(each, "Reads")]} for each in holders]
+    path = playbook.write_play(tmp_path, f"- sharedpolicy.aws.policy_set: {json.dumps({'policies': policies})}\n")
+    arguments = (path, "-e", json.dumps({"sharedpolicy_in_worker": source == "tarball"}))
+    plan = tmp_path / "plan.json"
+
+    planning = {**alone, "ANSIBLE_CALLBACKS_ENABLED": "sharedpolicy.aws.plan", "SHAREDPOLICY_PLAN": str(plan)}
+    playbook.finish(playbook.start(*arguments, "--check", env=planning, cwd=tmp_path))
+    assert [each["added"] for each in json.loads(plan.read_text())["changes"]] == [["Reads"]] * 2
+    assert [each.sids() for each in holders] == [[], []]
+
+    playbook.finish(playbook.start(*arguments, env={**alone, "SHAREDPOLICY_APPROVED": str(plan)}, cwd=tmp_path))
+    assert [each.sids() for each in holders] == [["Reads"]] * 2
+
+
+def test_it_onboards_outside_the_checkout(aws, source, alone, tmp_path):
     organisation = Organisation(aws)
     variables = {**organisation.variables(), "account_onboarding_accounts": ACCOUNTS}
     variables.update(account_onboarding_log_sources="config", sharedpolicy_in_worker=source == "tarball")
