@@ -29,7 +29,7 @@ EXAMPLES = {path.stem: re.search(r'EXAMPLES = r"""(.*?)"""', path.read_text(), r
 for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
     EXAMPLES.update({f"{page.name}-{number}": text for number, text in enumerate(blocks(page, "yaml"), 1)})
 # These need a past: see the runbook's tests here, and test_organisation_story.py and test_tutorial.py in tests/project.
-RUN_AS_STORIES = ("organisation.md-1", "incidents.md", "tutorial.md-3")
+RUN_AS_STORIES = ("organisation.md-1", "incidents.md", "tutorial.md-3", "policy_history_info")
 
 
 @pytest.fixture
@@ -57,15 +57,12 @@ def organisation(aws, run):
     ("name", "way"),
     [
         *((name, "in_worker") for name in EXAMPLES if not name.startswith(RUN_AS_STORIES)),
-        *((path.stem, "as_module") for path in PLUGINS),
+        *((path.stem, "as_module") for path in PLUGINS if path.stem not in RUN_AS_STORIES),
     ],
 )
 def test_example(aws, organisation, request, name, way):
     ansible = request.getfixturevalue(way)
     text = EXAMPLES[name]
-    if name == "policy_history_info":
-        # The bucket's first write has no history before it.
-        aws.time_skipped += 8 * 24 * 3600
     if "found.unreadable" in text and version_of("botocore") < (1, 35, 60):
         assert "The kind rcp needs botocore 1.35.60" in ansible.play(text, fails=True).warnings[0]
         return
@@ -166,9 +163,24 @@ def test_the_onboarding_command_line(in_worker, organisation):
     assert "+Sid: OnboardingFlowLogsWrite" in in_worker.run(*command[1:]).diff_lines
 
 
+def test_example_of_the_history_fails_after_a_wipe(aws, run, ansible, bucket):
+    aws.trail.delay = 0
+    # Before the week that the example asks about, as nothing shows what a bucket's first write replaced.
+    aws.time_skipped = -8 * 24 * 3600
+    bucket.put(world.grant("Theirs"))
+    aws.time_skipped = 0
+    run(bucket, owner="Payments", statement=world.grant("Reads"))
+    ansible.play(EXAMPLES["policy_history_info"])
+    bucket.put(world.grant("Theirs"))
+    assert "ReadsOwnedByPayments" in ansible.play(EXAMPLES["policy_history_info"], fails=True).output
+
+
 def test_example_of_the_runbook_restores_a_wiped_policy(aws, run, ansible, bucket):
     aws.trail.delay = 0
+    # An hour ago, or the restore would first wait to see whether its read is only stale.
+    aws.time_skipped = -3600
     run(bucket, owner="Payments", statement=world.grant("Reads"))
+    aws.time_skipped = 0
     bucket.put(world.grant("FromTerraform", "777788889999"))
     assert "ReadsOwnedByPayments" in ansible.play(EXAMPLES["incidents.md-1"]).output
     ansible.play(EXAMPLES["incidents.md-2"], "--check", "--diff")
