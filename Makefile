@@ -26,7 +26,8 @@ demo: .build/dev/ready ## onboard accounts and plan a change, in a local stand-i
 sandbox: .build/dev/ready ## leave that stand-in running, for the tutorial and your own playbooks
 	@$(BIN)/python -m demo.sandbox .build/sandbox
 
-# To stay short, it leaves the examples, the long stories and the second run of each playbook test to test-versions.
+# To stay short, it leaves the examples and the second run of each playbook test to test-versions, and the long stories
+# to that and test-slow.
 test: .build/dev/ready ## the linters, the molecule scenarios and pytest
 	$(MAKE) -j2 lint molecule
 	$(MAKE) pytest ARGS="-k 'not as_module and not test_example' -m 'not long and not slow and not minio'"
@@ -62,7 +63,7 @@ test-minio: .build/dev/ready ## the s3 lock store and bucket policies on a real 
 	  echo '  PATH="$$PWD/.build/minio/bin:$$PATH" make test-minio'; exit 1; }
 	$(BIN)/pytest -q -m minio tests/servers
 
-test-slow: .build/dev/ready ## test-live against the stand-in, and the other tests that wait in real time
+test-slow: .build/dev/ready ## test-live against the stand-in, the tutorial, and the other long stories
 	$(BIN)/pytest -q -n 4 --dist worksteal -m slow
 
 test-live: .build/dev/ready ## the contract suite on a real AWS account; ACCOUNT=ID, and optionally KINDS=a,b or all

@@ -62,6 +62,7 @@ def test_a_leaver_whose_step_fails_loses_access_and_a_rerun_finishes(aws, role, 
 
 
 @WITH_AND_WITHOUT_A_CENTRAL_ROLE
+@pytest.mark.slow
 def test_after_a_stop_at_any_request_a_rerun_leaves_the_same_state(aws, run, role, organisation, central_role):
     role.answers.update(central_role=central_role, exclusive=True, parallel=1)
     role(accounts=[ONE])

@@ -164,6 +164,7 @@ def test_a_write_with_no_answer_is_neither_done_nor_not_done(aws, run):
     assert (result["changed"], [each["done"] for each in result["changes"]]) == (True, [None, False])
 
 
+@pytest.mark.slow
 def test_stopped_at_any_request_it_says_what_it_did_and_a_rerun_finishes(aws, run):
     """A playbook that is killed leaves its worker behind, which stops at the next chance."""
     holders = [world.bucket(aws), world.queue(aws), world.role(aws)]

@@ -31,6 +31,7 @@ def ran_as_module(run):
     ],
     ids=lambda value: json.dumps(value)[:40],
 )
+@pytest.mark.long
 def test_when_it_runs_where(aws, in_worker, bucket, keywords, as_module):
     bucket.put(grant("A"))
     run = in_worker.play(

@@ -99,6 +99,7 @@ def test_preview_apply_repeat_remove_is_the_same_both_ways(aws, in_worker, as_mo
     assert here.warnings == there.warnings
 
 
+@pytest.mark.long
 def test_20_hosts_under_stale_reads_keep_all_20(aws, ansible, bucket):
     aws.staleness, aws.table_delay = 0.5, 1
     hosts = [f"host{number}" for number in range(20)]
@@ -210,6 +211,7 @@ def test_no_lease_is_taken_once_the_playbook_is_gone(aws, run, ansible, bucket, 
     assert aws.writes() == []
 
 
+@pytest.mark.long
 def test_the_timeout_keyword_leaves_the_lock_free(aws, run, in_worker, bucket):
     run(bucket, statement=grant("First"))
     aws.inject("dynamodb:PutItem", hang=5)

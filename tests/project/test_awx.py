@@ -6,6 +6,7 @@ import re
 import subprocess
 
 import ansible_runner
+import pytest
 import yaml
 
 from tests.support import other_collections
@@ -72,6 +73,7 @@ def test_preview_then_two_jobs_at_once(aws, run, tmp_path):
     assert re.search(r"AWX job [23]\)", run("policy_statement_info", arn=organisation.bucket.arn)["lock"]["holder"])
 
 
+@pytest.mark.slow
 def test_the_nightly_check_fails_until_the_approved_list_is_applied(aws, tmp_path):
     organisation, whole_list = Organisation(aws), VARS["awx_list_variables"]
     outcome(launch(aws, tmp_path, "1", survey(ACCOUNTS[0], managed_policies=""), "--diff"))

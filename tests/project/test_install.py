@@ -20,7 +20,7 @@ def test_the_tarball_holds_only_what_users_need(tarball):
     assert not [name for name in names if "__pycache__" in name or "docs/site" in name]
 
 
-@pytest.fixture(scope="module", params=["tarball", "git"])
+@pytest.fixture(scope="module", params=["tarball", pytest.param("git", marks=pytest.mark.slow)])
 def source(request):
     return request.param
 

@@ -1,5 +1,6 @@
 """The play of docs/organisation.md through ansible-runner, from hand-kept policies to a changed organisation."""
 
+import pytest
 import yaml
 
 from tests.playbooks.test_examples import EXAMPLES
@@ -16,6 +17,7 @@ IN_SANDBOX = ({"cloudtrail"}, {"images", "may be assumed", "trusts"})
 NOTHING = (set(), set())
 
 
+@pytest.mark.slow
 def test_the_story(aws, tmp_path):
     company = Company(aws)
     moves, closes, sandbox, *new = many(6)

@@ -12,7 +12,7 @@ from tests.playbooks.test_examples import EXAMPLES
 from tests.support.environment import ROOT
 
 # The last step waits out a real settle time. CI runs tests/project's long tests through `make test-slow`.
-pytestmark = [pytest.mark.long, pytest.mark.slow]
+pytestmark = pytest.mark.slow
 
 END_OF_STEP = "======== end of step, with status"
 # The sandbox's env file has to override or drop each of these. Nothing listens on port 1.

@@ -1,5 +1,6 @@
 """The HTTP server, its callers, and the knobs that tests turn."""
 
+import functools
 import os
 import random
 import select
@@ -33,6 +34,8 @@ DENIED = {
 }
 PERMISSIONS = {"s3:HeadBucket": "s3:ListBucket", "s3:ListBuckets": "s3:ListAllMyBuckets"}
 MOTO = DomainDispatcherApplication(create_backend_app)
+# moto would list its own directory for every request.
+MOTO.get_backend_for_host = functools.cache(MOTO.get_backend_for_host)
 
 
 @dataclass
