@@ -119,7 +119,7 @@ unreadable:
     reason:
       description: The error.
       type: str
-skipped:
+not_searched:
   description:
     - Like RV(unreadable), for the six kinds that were added in 1.2.0. The task warns about them.
     - It is used only if the task has none of O(kinds), O(accounts) and O(organization), so that a playbook for 1.1.0

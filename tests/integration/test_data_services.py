@@ -112,7 +112,7 @@ def test_an_old_botocore_is_named(aws, run, monkeypatch):
     monkeypatch.setattr(botocore, "__version__", "1.34.66")
     assert "A table's policy needs botocore 1.34.67" in run.fails(table, statement=TABLE.statement("Ours"))
     assert "needs botocore 1.34.67" in run("policy_search_info", kinds=["table"], **SEARCH)["unreadable"][0]["reason"]
-    assert [each["kind"] for each in run("policy_search_info", **SEARCH)["skipped"]] == ["table"]
+    assert [each["kind"] for each in run("policy_search_info", **SEARCH)["not_searched"]] == ["table"]
 
 
 def test_a_search_with_the_permissions_of_an_earlier_release_warns_of_the_new_kinds(aws, run):

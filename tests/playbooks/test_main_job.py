@@ -130,7 +130,9 @@ def test_a_cancelled_run_leaves_the_lock_free(aws, run, ansible, bucket, sent, d
     run(bucket, statement=grant("First"))
     arrived, go_on = threading.Event(), threading.Event()
     aws.inject(during, before=lambda: (arrived.set(), go_on.wait(60)))
-    process = ansible.start(playbook.write_play(ansible.directory, ADD), start_new_session=True)
+    # A shell's background job ignores SIGINT, and its children would inherit that.
+    heeding = {"prefix": ["env", "--default-signal=INT"]} if signal.getsignal(signal.SIGINT) is signal.SIG_IGN else {}
+    process = ansible.start(playbook.write_play(ansible.directory, ADD), start_new_session=True, **heeding)
     try:
         assert arrived.wait(60)
         # As Ctrl-C or a job runner does it: to the whole process group.

@@ -12,6 +12,11 @@ from tests.support.environment import ROOT
 
 VERSION = yaml.safe_load((ROOT / "galaxy.yml").read_text())["version"]
 PRIVATE = "sharedpolicy.aws.account_onboarding_step"
+# Ansible acts on these fields of a result. With `skipped`, for one, it hides the task's warnings.
+RESERVED_RESULTS = {
+    "attempts", "changed", "deprecations", "diff", "exception", "failed", "invocation", "msg", "rc", "results",
+    "retries", "skip_reason", "skipped", "stderr", "stdout", "unreachable", "warnings",
+}  # fmt: skip
 NESTED = ("options", "suboptions", "contains")
 
 
@@ -52,6 +57,12 @@ def test_no_name_or_choice_has_gone(names):
         assert set(entry.get("aliases", ())) <= set(new[name].get("aliases", ())), name
         assert "choices" not in new[name] or set(entry["choices"]) <= set(new[name]["choices"]), name
         assert entry.get("required") or not new[name].get("required"), name
+
+
+def test_no_result_has_a_name_that_ansible_reserves(names):
+    results = {name[2] for name in names[1] if len(name) == 3 and name[1] == "returns"}
+    assert "matches" in results
+    assert results & RESERVED_RESULTS == set()
 
 
 def test_all_that_is_new_says_so_and_nothing_else(names):

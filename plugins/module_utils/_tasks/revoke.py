@@ -88,7 +88,7 @@ def revoke(params: Params, runtime: Runtime) -> Result:
         )
     _warn_of_remaining(result["remaining"], runtime)
     if unreadable:
-        reasons = first_lines(each["reason"] for each in unreadable)
+        reasons = first_lines(dict.fromkeys(each["reason"] for each in unreadable))
         errors.append(
             f"The revocation is not complete: {len(unreadable)} policies, lists or accounts could not be read, and "
             f"may still let them in. Fix that, and run the task again.\n{reasons}"

@@ -50,7 +50,7 @@ def search(params: Params, runtime: Runtime) -> Result:
         "changed": False,
         "matches": found.matches,
         "unreadable": found.unreadable,
-        "skipped": found.skipped,
+        "not_searched": found.not_searched,
         "searched": found.searched,
         "accounts": list(dict.fromkeys(each.account for each in listings)),
         "regions": list(dict.fromkeys(each.region for each in listings if each.region)),
@@ -58,17 +58,18 @@ def search(params: Params, runtime: Runtime) -> Result:
 
 
 def _set_new_kinds_apart(found: _Found, runtime: Runtime) -> None:
-    """Moves the kinds that release 1.1.0 lacked from `unreadable` to `skipped`.
+    """Moves the kinds that release 1.1.0 lacked from `unreadable` to `not_searched`.
 
     A playbook from then may have no permissions for them, and may assert that nothing is unreadable.
     """
     new_kinds = {name for name, kind in KINDS.items() if kind.is_new_to_searches}
-    found.skipped = [row for row in found.unreadable if row["kind"] in new_kinds]
+    found.not_searched = [row for row in found.unreadable if row["kind"] in new_kinds]
     found.unreadable = [row for row in found.unreadable if row["kind"] not in new_kinds]
-    if found.skipped:
+    if found.not_searched:
+        kinds = listing(row["kind"] for row in found.not_searched)
         runtime.warn(
-            f"These kinds were not searched in full: {listing(row['kind'] for row in found.skipped)}. Let the caller "
-            f"list and read them, or leave them out with kinds. The first reason: {found.skipped[0]['reason']}"
+            f"These kinds were not searched in full: {kinds}. Let the caller list and read them, or leave them out "
+            f"with kinds. The first reason: {found.not_searched[0]['reason']}"
         )
 
 
@@ -98,7 +99,7 @@ def _query(params: Params, runtime: Runtime) -> Query:
 class _Found:
     matches: list[Result] = field(default_factory=list)
     unreadable: list[Result] = field(default_factory=list)
-    skipped: list[Result] = field(default_factory=list)
+    not_searched: list[Result] = field(default_factory=list)
     searched: int = 0
 
 
