@@ -142,8 +142,9 @@ def test_a_cancelled_run_leaves_the_lock_free(aws, run, ansible, bucket, sent, d
         go_on.set()
     playbook.finish(process, fails=True)
 
+    # Each of the two runs takes the lock and releases it.
     for _ in range(100):
-        if aws.actions().count("dynamodb:PutItem") == 5:
+        if aws.actions().count("dynamodb:PutItem") == 4:
             break
         time.sleep(0.1)
     time.sleep(0.2)
