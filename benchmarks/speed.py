@@ -29,8 +29,8 @@ Statements = list[dict[str, Any]]
 
 
 class Bench:
-    def __init__(self, aws: StandIn, directory: str, latency: float, repeats: int) -> None:
-        self._aws, self._directory, self._latency, self._repeats = aws, directory, latency, repeats
+    def __init__(self, aws: StandIn, directory: str, latency: float) -> None:
+        self._aws, self._directory, self._latency = aws, directory, latency
         self._first_release = Path(directory, "release")
         if not self._first_release.exists():
             release.unpack(FIRST_RELEASE, self._first_release)
@@ -38,10 +38,10 @@ class Bench:
     def recipe(self, wanted: Statements, times: int, stored: bool = False) -> Cost:
         return median([self._once(PLAYBOOKS / "recipe.yml", wanted, stored) for _ in range(times)])
 
-    def ours(self, wanted: Statements, *tasks: dict[str, Any], stored: bool = False) -> tuple[Cost, Cost]:
+    def ours(self, wanted: Statements, times: int, *tasks: dict[str, Any], stored: bool = False) -> tuple[Cost, Cost]:
         """The first release's, and the working tree's. They take turns, so that a busy machine slows both."""
         path, then, now = play(self._directory, *tasks), [], []
-        for _ in range(self._repeats):
+        for _ in range(times):
             then.append(self._once(path, wanted, stored, self._first_release))
             now.append(self._once(path, wanted, stored))
         return median(then), median(now)
@@ -73,17 +73,20 @@ def adding(**options: Any) -> dict[str, Any]:
     return {OURS: {"bucket": world.BUCKET, **options}}
 
 
-def compare(bench: Bench, size: int) -> None:
+def compare(bench: Bench, size: int, repeats: int) -> None:
+    # A short play varies more from run to run.
+    more = 5 * repeats
     many = [statement(f"Team{number}") for number in range(size)]
     one, few = many[:1], many[:10]
     print_row(["Work", "Recipe", FIRST_RELEASE, "Now", "Ratio", "With start-up", "Requests", "Peak MB"], header=True)
-    row("A play of one task", bench.recipe(one, 3), *bench.ours(one, adding(statement=one[0])))
-    costs = (bench.recipe(few, 1), *bench.ours(few, *(adding(statement=each) for each in few)))
+    row("A play of one task", bench.recipe(one, 3), *bench.ours(one, more, adding(statement=one[0])))
+    costs = (bench.recipe(few, 1), *bench.ours(few, repeats, *(adding(statement=each) for each in few)))
     row(f"One task, of {len(few)} in a play", *(each.per(len(few)) for each in costs))
     recipe = bench.recipe(many, 1)
-    row(f"A `loop` of {size}", recipe, *bench.ours(many, {**adding(statement="{{ item }}"), "loop": "{{ looped }}"}))
-    row(f"{size} in one `statements` task", recipe, *bench.ours(many, adding(statements="{{ looped }}")))
-    no_op = bench.ours(one, adding(statement=one[0]), stored=True)
+    loop = {**adding(statement="{{ item }}"), "loop": "{{ looped }}"}
+    row(f"A `loop` of {size}", recipe, *bench.ours(many, repeats, loop))
+    row(f"{size} in one `statements` task", recipe, *bench.ours(many, more, adding(statements="{{ looped }}")))
+    no_op = bench.ours(one, more, adding(statement=one[0]), stored=True)
     row("A play of one no-op", bench.recipe(one, 3, stored=True), *no_op)
 
 
@@ -154,12 +157,12 @@ def scale(aws: StandIn, directory: str, size: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=int, default=50)
-    parser.add_argument("--repeats", type=int, default=7)
+    parser.add_argument("--repeats", type=int, default=5)
     args = parser.parse_args()
     with stand_in() as aws, tempfile.TemporaryDirectory() as directory:
         for latency in (0, 0.03):
             print(f"\nWith {latency * 1000:.0f} ms added to each request:\n")
-            compare(Bench(aws, directory, latency, args.repeats), args.size)
+            compare(Bench(aws, directory, latency), args.size, args.repeats)
         scale(aws, directory, args.size)
 
 

@@ -60,7 +60,7 @@ def defer_signals() -> Iterator[Callable[[], bool]]:
             os.kill(os.getpid(), each)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Runtime:
     """One run of one task: its mode, its clock, and what it has to tell the user."""
 

@@ -43,7 +43,7 @@ class Answer:
     example: Request | None = None
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Attempt:
     """What all the cases of one question share."""
 

@@ -10,6 +10,7 @@ import functools
 import re
 
 from .._frozen import frozen
+from .._regex import Regex
 from . import principals
 from .keys import has_one_value
 from .patterns import ANY, DIGIT
@@ -17,9 +18,9 @@ from .patterns import ANY, DIGIT
 ESCAPES = {"${*}": "*", "${?}": "?", "${$}": "$"}
 _AS_ESCAPES = str.maketrans({character: escape for escape, character in ESCAPES.items()})
 # A variable or an escape. Only a default can hold a brace or a dollar sign.
-REFERENCE = re.compile(r"\$\{[^}$']*'[^']*' *\}|\$\{[^}$]*\$?\}")
-_VARIABLE = re.compile(r"\$\{([\w./-]+:[^,'}$]*[^,'}$ ])(?: *, *'([^']*)' *)?\}")
-_REFERENCE_OR_CHARACTER = re.compile(f"{REFERENCE.pattern}|.", re.DOTALL)
+REFERENCE = Regex(r"\$\{[^}$']*'[^']*' *\}|\$\{[^}$]*\$?\}")
+_VARIABLE = Regex(r"\$\{([\w./-]+:[^,'}$]*[^,'}$ ])(?: *, *'([^']*)' *)?\}")
+_REFERENCE_OR_CHARACTER = Regex(f"{REFERENCE.pattern}|.", re.DOTALL)
 # What some keys' values always look like. It shows that logs/${aws:SourceAccount}/* has nothing in logs/admin/*.
 _SHAPES = {
     principals.ACCOUNT: DIGIT * 12,

@@ -55,7 +55,7 @@ _current_role: ContextVar[Any] = ContextVar("current_role")
 _user_agent_note: ContextVar[str] = ContextVar("user_agent_note", default="")
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Connection:
     """The clients of one set of options, and what has been learned through them."""
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
 from .._errors import TargetMissing, TaskError
 from .._frozen import frozen
+from .._regex import Regex
 from .api import Api, Aws
 from .arn import is_arn, parse_arn
 from .errors import AwsError
@@ -14,7 +14,7 @@ from .errors import AwsError
 ENTITY_KINDS = ("role", "user", "group")
 # Managed policies by lower-case name. A name can be both AWS's and the account's.
 Catalogue = dict[str, list[dict[str, Any]]]
-_NAME = re.compile(r"[A-Za-z0-9_+=,.@-]{1,128}")
+_NAME = Regex(r"[A-Za-z0-9_+=,.@-]{1,128}")
 
 
 def iam_name(aws: Aws, kind: str, given: str) -> str:

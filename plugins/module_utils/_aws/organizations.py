@@ -10,11 +10,12 @@ from .._errors import TaskError
 from .._policy.accounts import ORGANIZATION_ID
 from .._policy.document import as_list
 from .._policy.text import NO, YES, scalar_text
+from .._regex import Regex
 from .._retry import Done, Retry, retry
 from .api import Api, Aws
 from .errors import AwsError
 
-_UNIT = re.compile("r-[a-z0-9]{4,32}|ou-[a-z0-9]{4,32}-[a-z0-9]{8,32}")
+_UNIT = Regex("r-[a-z0-9]{4,32}|ou-[a-z0-9]{4,32}-[a-z0-9]{8,32}")
 STATES = ("ACTIVE", "PENDING_ACTIVATION", "SUSPENDED", "PENDING_CLOSURE", "CLOSED")
 Account = dict[str, Any]
 

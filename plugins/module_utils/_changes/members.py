@@ -11,8 +11,9 @@ from .._policy.document import PRINCIPAL_ELEMENTS, Statement, statements_of
 from .._policy.lists import all_paths, values_at
 from .._policy.plan import Plan
 from .._policy.text import scalar_text
+from .._regex import Regex
 
-_ACCOUNT_OR_ORGANIZATION = re.compile(rf"(?<![0-9A-Za-z])(?:[0-9]{{12}}|{ORGANIZATION_ID.pattern})(?![0-9A-Za-z])")
+_ACCOUNT_OR_ORGANIZATION = Regex(rf"(?<![0-9A-Za-z])(?:[0-9]{{12}}|{ORGANIZATION_ID.pattern})(?![0-9A-Za-z])")
 
 
 def leaving(plan: Plan, resource_arn: str) -> frozenset[str]:

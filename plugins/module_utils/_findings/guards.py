@@ -12,6 +12,7 @@ from .._frozen import frozen
 from .._policy.accounts import ORGANIZATION_ID, account_id
 from .._policy.document import as_list
 from .._policy.text import scalar_text
+from .._regex import Regex
 from . import catalogue
 
 WIDER, UNDECIDED, RISKY = "wider", "undecided", "risky"
@@ -37,7 +38,7 @@ _NEEDING_THE_CATALOGUE = {"mistake", "unknown_action", "wrong_resource", "unknow
 _CODES_SINCE_1_2 = ("any_source", "admin", "breaks_grant", "lifts_deny", "loosens")
 _RISKY_CODES = (*_CODES_SINCE_1_2, "public", "outside_account", "lockout")
 _NAMES = {WIDER, UNDECIDED, RISKY, *RULES, *(rule for rules in RULES.values() for rule in rules)}
-_VPC_OR_ENDPOINT = re.compile("vpce?-[0-9a-f]+")
+_VPC_OR_ENDPOINT = Regex("vpce?-[0-9a-f]+")
 # By IP version. S3 calls anything wider public.
 _WIDEST_NETWORK = {4: 8, 6: 32}
 OPTIONS = ("refuse", "accept", "trusted", "approved")

@@ -8,15 +8,16 @@ from __future__ import annotations
 
 import re
 
+from .._regex import Regex
 from .exposure import WILDCARD
 
 _COGNITO = r"cognito-identity[a-z0-9.-]*\.amazonaws\.com(\.cn)?"
 # The ones that a policy names by their host, and not by a provider's ARN.
-BUILT_IN = re.compile(rf"{_COGNITO}|accounts\.google\.com|graph\.facebook\.com|www\.amazon\.com")
+BUILT_IN = Regex(rf"{_COGNITO}|accounts\.google\.com|graph\.facebook\.com|www\.amazon\.com")
 GITHUB = "token.actions.githubusercontent.com"
 
 # These serve a single organisation, which their address names.
-_OF_ONE_ORGANIZATION = re.compile(
+_OF_ONE_ORGANIZATION = Regex(
     r"oidc\.circleci\.com/org/.+|api\.bitbucket\.org/2\.0/workspaces/.+|oidc\.vercel\.com/.+"
     r"|token\.actions\.githubusercontent\.com/.+|token\.actions\.[^/]+\.ghe\.com|[^/]+\.app\.spacelift\.io"
 )
@@ -40,21 +41,21 @@ _SUBJECTS = {
     "proidc.upbound.io": ("mcp:NAME:", "mcp:NAME/"),
     "studio.datachain.ai/api": ("credentials:NAME/",),
 }
-_ADDRESS = re.compile(r"[^:/]+\.[^:/]+(:[0-9]+)?(/[^:]*)?")
+_ADDRESS = Regex(r"[^:/]+\.[^:/]+(:[0-9]+)?(/[^:]*)?")
 _NAME = "[^*?$:/@]+"
 # Kubernetes gives every pod this subject, followed by its namespace and service account.
 _KUBERNETES = "system:serviceaccount:"
-_EKS = re.compile(r"oidc[.-]eks\.")
-_UUID = re.compile(r"\{?[0-9a-f]{8}-[0-9a-f-]{27}")
+_EKS = Regex(r"oidc[.-]eks\.")
+_UUID = Regex(r"\{?[0-9a-f]{8}-[0-9a-f-]{27}")
 # For any other issuer: as in group/* or org:example:*, but not org:* or org:example*.
-_NAMES_SOMEONE = re.compile("[^:/]+/|[^:/]+:[^:/]+[:/@]|[^:]{20,}:")
+_NAMES_SOMEONE = Regex("[^:/]+/|[^:/]+:[^:/]+[:/@]|[^:]{20,}:")
 _CLAIMS_OF_A_CUSTOMER = {
     "sub", "id", "user_id", "email", "repository", "repository_id", "repository_owner", "repository_owner_id",
     "enterprise_id", "job_workflow_ref", "project_id", "project_path", "namespace_id", "organization_id",
     "organization_slug", "cluster_id", "pipeline_id", "google/organization_number",
 }  # fmt: skip
 # With other issuers, the audience is whatever the caller asks for.
-_AUDIENCE_IS_THE_CUSTOMER = re.compile(rf"{_COGNITO}|sandboxes\.cloud|api\.pulumi\.com")
+_AUDIENCE_IS_THE_CUSTOMER = Regex(rf"{_COGNITO}|sandboxes\.cloud|api\.pulumi\.com")
 
 
 def issuer_of(principal: str) -> str | None:

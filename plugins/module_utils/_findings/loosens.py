@@ -18,6 +18,7 @@ from .._access.readings import Sides
 from .._access.rows import operator_of
 from .._access.search import Search
 from .._access.wording import in_a_sentence, principal_in_words, requirement_in_words, shown_value
+from .._regex import Regex
 from .case import Case, budget
 from .exposure import ORGANIZATION_KEYS, PATH_KEYS, WILDCARD, asking_for
 from .guards import UNDECIDED, Finding
@@ -25,7 +26,7 @@ from .named_values import count_of_wildcards, names_one
 from .real_requests import reaching_the_policy
 
 # As in arn:aws:cloudtrail:*:111122223333:trail/*, which says no more than aws:SourceAccount does.
-_ALL_OF_ONE_ACCOUNT = re.compile(r"arn:[^:]+:[^:]+:\*:[0-9]{12}:([a-z]+[/:])?\*")
+_ALL_OF_ONE_ACCOUNT = Regex(r"arn:[^:]+:[^:]+:\*:[0-9]{12}:([a-z]+[/:])?\*")
 _OF_THE_CALLER = ("aws:principalorgid", "aws:principalorgpaths", "aws:principalaccount")
 _ACCOUNT_OF_AN_ARN = "arn:[^:*]+:[^:]+:[^:]*:([0-9]{12}):"
 _ORGANIZATION_OF_A_PATH = "(o-[a-z0-9]+)/"

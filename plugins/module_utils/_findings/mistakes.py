@@ -14,6 +14,7 @@ from .._access.scales import parsed
 from .._errors import listing
 from .._policy.document import UNIQUE_ID, Policy, as_list, deleted_principals, statements_of
 from .._policy.lists import all_paths, values_at
+from .._regex import Regex
 from . import issuers, known_names
 from .caller_mistakes import keys_that_are_never_sent, wrong_way_to_assume
 from .case import Case, budget
@@ -22,11 +23,11 @@ from .guards import Finding
 # By the type of a key, the family of operators that goes with it.
 _SCALES = {"IPAddress": "IpAddress", "Date": "Date", "Numeric": "Numeric"}
 _EXAMPLES = {"IpAddress": "203.0.113.0/24", "Date": "2030-01-31T00:00:00Z", "Numeric": "10"}
-_PRINCIPALS_ARN = re.compile(
+_PRINCIPALS_ARN = Regex(
     "arn:[^:]+:(iam::([0-9]{12}|cloudfront):(root|(role|user)/(.*/)?[^/]+)"
     "|sts::[0-9]{12}:(assumed-role/[^/]+|federated-user)/[^/]+)"
 )
-_PROVIDERS_ARN = re.compile("arn:[^:]+:iam::[0-9]{12}:(saml-provider/.+|oidc-provider/(?!https?://).+)")
+_PROVIDERS_ARN = Regex("arn:[^:]+:iam::[0-9]{12}:(saml-provider/.+|oidc-provider/(?!https?://).+)")
 _ID_STARTS = {
     "aws:principalorgid": "o-",
     "aws:sourceorgid": "o-",

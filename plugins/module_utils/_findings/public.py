@@ -11,6 +11,7 @@ from .._access.clauses import PRINCIPAL, RESOURCE, Clause, Rule
 from .._access.principals import ANONYMOUS, IS_SERVICE
 from .._access.readings import Sides
 from .._access.scales import parsed
+from .._regex import Regex
 from . import issuers
 from .case import Case
 from .exposure import (
@@ -33,7 +34,7 @@ _KEYS_THAT_LIMIT_THE_CALLER = {
     *ORGANIZATION_KEYS, *PATH_KEYS, *ACCOUNT_KEYS, *ARN_KEYS, *_NETWORK_KEYS, "aws:userid", "aws:principalservicename",
 }  # fmt: skip
 # A bucket's ARN has no account, so the start of its name has to do. What AWS owns has "aws" there, or nothing.
-_OF_ONE_OWNER = re.compile("arn:[^:]*:[^:]*:[^:]*:([0-9]{12}:|aws:|:[^*?$])")
+_OF_ONE_OWNER = Regex("arn:[^:]*:[^:]*:[^:]*:([0-9]{12}:|aws:|:[^*?$])")
 _RESOURCE_OWNER_KEYS = ("aws:resourceorgid", "aws:resourceorgpaths", "aws:resourceaccount", "s3:resourceaccount")
 _ADVICE = (
     "Unless that is meant, name the principals, or add a condition on a key such as aws:PrincipalOrgID or "

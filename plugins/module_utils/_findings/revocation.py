@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import field
 from typing import ClassVar
@@ -16,11 +15,12 @@ from .._policy.draft import Draft
 from .._policy.grammar import base_operator
 from .._policy.lists import Path, all_paths, values_at, with_values
 from .._policy.text import scalar_text
+from .._regex import Regex
 
 _KEYS_OF_THE_CALLER = ("aws:principalarn", "aws:principalaccount", "kms:calleraccount")
 # These name the account for which a service acts.
 _KEYS_OF_THE_SOURCE = ("aws:sourceaccount", "aws:sourcearn", "aws:sourceowner")
-_ON_TEXT = re.compile("(String|Arn)(Not)?(Equals|Like|EqualsIgnoreCase)")
+_ON_TEXT = Regex("(String|Arn)(Not)?(Equals|Like|EqualsIgnoreCase)")
 
 _LAST_EXCEPTION = "It is a Deny, and they are its only exception in {}. Name someone else there, or rewrite the Deny."
 _ALSO_WITHOUT_THE_KEY = (

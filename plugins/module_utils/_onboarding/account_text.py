@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from .._errors import TaskError, listing
 from .._frozen import frozen
+from .._regex import Regex
 from .account_entry import (
     ID_IN_TEXT,
     ID_KEYS,
@@ -31,7 +32,7 @@ _ADD_A_HEADER = "If this is a table, start it with a header row that calls the a
 _SEPARATORS = ",;\t|"
 _BLANK = f"{_SEPARATORS} \xa0"
 # Four groups of four digits, where there is no telling which three are the id.
-_FOUR_GROUPS = re.compile(r"\b[0-9]{4}([ -])[0-9]{4}\1[0-9]{4}\1[0-9]{4}\b")
+_FOUR_GROUPS = Regex(r"\b[0-9]{4}([ -])[0-9]{4}\1[0-9]{4}\1[0-9]{4}\b")
 
 
 @frozen

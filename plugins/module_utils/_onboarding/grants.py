@@ -16,13 +16,14 @@ from .._policy.given import one_statement
 from .._policy.lists import Path, all_paths, values_at, with_values
 from .._policy.owner import ROLES_OWNER, owned_sid, with_owner_case
 from .._policy.text import scalar_text
+from .._regex import Regex
 from .._targets.address import Address
 from .._targets.naming import any_address
 from . import values
 
 OWNER = ROLES_OWNER
 PLACEHOLDER = "{account_id}"
-ACCOUNT_ID = re.compile("(?<![0-9])[0-9]{12}(?![0-9])")
+ACCOUNT_ID = Regex("(?<![0-9])[0-9]{12}(?![0-9])")
 _ANY_ACCOUNT = ["111122223333"]
 
 

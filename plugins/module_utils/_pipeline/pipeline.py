@@ -33,7 +33,7 @@ class Work(Protocol):
         """Yields each change once it is made."""
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Progress:
     """How far one piece of work has come."""
 

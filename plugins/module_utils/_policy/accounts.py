@@ -5,15 +5,16 @@ from __future__ import annotations
 import re
 
 from .._errors import TaskError
+from .._regex import Regex
 from .canonical import ACCOUNT_ID
 from .text import scalar_text
 
-ORGANIZATION_ID = re.compile("o-[a-z0-9]{10,32}")
-_AS_THE_CONSOLE_SHOWS_IT = re.compile(r"[0-9]{4}[- ][0-9]{4}[- ][0-9]{4}")
-_ACCOUNT_KEY = re.compile(
+ORGANIZATION_ID = Regex("o-[a-z0-9]{10,32}")
+_AS_THE_CONSOLE_SHOWS_IT = Regex(r"[0-9]{4}[- ][0-9]{4}[- ][0-9]{4}")
+_ACCOUNT_KEY = Regex(
     r"aws:Source(Account|Owner)|[\w-]+:(Principal|Resource|Caller|DataAccessPoint|Vpce)Account", re.IGNORECASE
 )
-_EMBEDDED_ID = re.compile(r"^arn:[^:]*:[^:]*:[^:]*:([0-9]+):|/AWSLogs/(?:o-[a-z0-9]+/)?([0-9]+)(?:/|$)")
+_EMBEDDED_ID = Regex(r"^arn:[^:]*:[^:]*:[^:]*:([0-9]+):|/AWSLogs/(?:o-[a-z0-9]+/)?([0-9]+)(?:/|$)")
 
 
 def is_account_key(condition_key: str) -> bool:

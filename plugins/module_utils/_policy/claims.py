@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import field
 from typing import ClassVar, Protocol
 
 from .._errors import TaskError, listing
 from .._frozen import frozen
+from .._regex import Regex
 from .canonical import Canon
 from .content import Content
 from .diff import both_versions
@@ -18,7 +18,7 @@ from .mergeable import MergedList, Values
 from .owner import belongs_to, with_owner_case
 
 # What AWS's console calls a statement that its author did not name.
-_MADE_UP_SID = re.compile(r"(VisualEditor|Statement)[0-9]+")
+_MADE_UP_SID = Regex(r"(VisualEditor|Statement)[0-9]+")
 
 
 class Claim(Protocol):

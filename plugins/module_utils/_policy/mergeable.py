@@ -9,14 +9,15 @@ from typing import Any
 
 from .._errors import TaskError, escaped, listing, suggest
 from .._frozen import frozen
+from .._regex import Regex
 from .canonical import Canon
 from .dialect import Dialect
 from .document import PRINCIPAL_ELEMENTS, Statement, as_list
 from .lists import Path, member, operator_of, values_at
 
 _MERGEABLE = ("Principal", "Action", "Resource", "NotPrincipal", "NotAction", "NotResource")
-_CALLER_KEY = re.compile(r"aws:(Principal|userid|username)|kms:CallerAccount", re.IGNORECASE)
-_OPERATOR_WITHOUT_MEMBERS = re.compile("Bool|LessThan|GreaterThan")
+_CALLER_KEY = Regex(r"aws:(Principal|userid|username)|kms:CallerAccount", re.IGNORECASE)
+_OPERATOR_WITHOUT_MEMBERS = Regex("Bool|LessThan|GreaterThan")
 # Pairs with nothing in common but their form. A pattern that matches both of a pair is taken to match everyone.
 _UNRELATED_PAIRS = (
     ("arn:aws:iam::135791357913:role/q", "arn:aws:iam::864208642086:user/Z7"),

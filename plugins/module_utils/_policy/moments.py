@@ -5,7 +5,9 @@ from __future__ import annotations
 import datetime
 import re
 
-_TIME = re.compile(
+from .._regex import Regex
+
+_TIME = Regex(
     r"(?P<day>[0-9]{4}-[0-9]{2}-[0-9]{2})"
     r"(?:[T ]+(?P<minute>[0-9]{1,2}:[0-9]{2})(?P<second>:[0-9]{2})?(?:\.[0-9]+)?"
     r" *(?P<zone>Z|UTC|[+-][0-9]{2}:?[0-9]{2})?)?",

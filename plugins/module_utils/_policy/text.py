@@ -11,11 +11,12 @@ from json.encoder import encode_basestring_ascii
 from typing import Any
 
 from .._errors import TaskError
+from .._regex import Regex
 from .bounds import LARGEST_MEGABYTES, check_bounds
 
 # Document, Statement, one statement, Condition, operator, list of values.
 DEEPEST_POLICY = 6
-_FILE_NAME = re.compile(r"[\w ./~\\:-]+\.(json|j2|ya?ml|txt)|[\w.~:-]*/[\w./-]+", re.IGNORECASE)
+_FILE_NAME = Regex(r"[\w ./~\\:-]+\.(json|j2|ya?ml|txt)|[\w.~:-]*/[\w./-]+", re.IGNORECASE)
 # The words for true and false in a survey or an inventory.
 YES, NO = ("true", "yes", "on", "y", "t", "1"), ("false", "no", "off", "n", "f", "0")
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from .._errors import TaskError, escaped, suggest
+from .._regex import Regex
 from .accounts import account_id_or_other, check_embedded, is_account_key, is_unquoted, unquoted_warning
 from .dialect import Dialect
 from .document import PRINCIPAL_ELEMENTS, Statement, as_list, name_of, sid_of
@@ -15,9 +16,9 @@ from .lists import all_paths, operator_of, values_at, with_values
 from .text import minify, scalar_text
 
 # IAM has stored actions with stray spaces.
-_ACTION = re.compile(r"\*|[\w*?-]+ *: *[\w*?-]+")
-_SEVERAL_ARNS = re.compile(r"(?s)\s*arn:.*[\s,;]arn:[\w*-]+:")
-_SEVERAL_IDS_OR_ADDRESSES = re.compile(r"[0-9a-f.:/]{7,}([\s,;]+[0-9a-f.:/]{7,})+[,;]?")
+_ACTION = Regex(r"\*|[\w*?-]+ *: *[\w*?-]+")
+_SEVERAL_ARNS = Regex(r"(?s)\s*arn:.*[\s,;]arn:[\w*-]+:")
+_SEVERAL_IDS_OR_ADDRESSES = Regex(r"[0-9a-f.:/]{7,}([\s,;]+[0-9a-f.:/]{7,})+[,;]?")
 
 
 class Trimmed(str):

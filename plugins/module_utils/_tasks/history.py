@@ -17,12 +17,13 @@ from .._locking.record import timestamp
 from .._policy.document import NO_SID, Policy
 from .._policy.moments import parse_time
 from .._policy.text import exact_data, plain_data, scalar_text
+from .._regex import Regex
 from .._runtime import Runtime
 from .._targets.naming import any_address
 from .task import Params, Result
 
 _SECONDS_IN = {"m": 60, "h": 3600, "d": 86400, "w": 604800}
-_AGO = re.compile(r"([0-9]{1,5}) *(m|min|minutes?|h|hours?|d|days?|w|weeks?)(?: +ago)?", re.IGNORECASE)
+_AGO = Regex(r"([0-9]{1,5}) *(m|min|minutes?|h|hours?|d|days?|w|weeks?)(?: +ago)?", re.IGNORECASE)
 
 
 @frozen

@@ -8,9 +8,10 @@ from .._errors import TaskError
 from .._policy.accounts import account_id_or_other
 from .._policy.document import as_list
 from .._policy.text import scalar_text
+from .._regex import Regex
 
 # A role's name can hold a comma, and other text a space, so neither is a separator just anywhere.
-_SEPARATOR = re.compile(
+_SEPARATOR = Regex(
     r"[\r\n;]+"
     r"|,\s+"
     r"""|,(?=[0-9]{4}|arn:|o-|["']|$)"""  # a comma before an id, an ARN, a quote or the end
@@ -20,9 +21,9 @@ _SEPARATOR = re.compile(
 )
 _ID = "[0-9]{4}[- ]?[0-9]{4}[- ]?[0-9]{4}"
 # As in "Payments (111122223333)" and "111122223333 (Payments)".
-_NAME_THEN_ID = re.compile(rf"(?:(?!{_ID})[^,;:()\r\n])*\( *({_ID}) *\)")
-_ID_THEN_NAME = re.compile(rf"\b({_ID}) *\((?:(?!{_ID})[^()\r\n])*\)")
-_IP_ADDRESS = re.compile(r"[0-9]+(\.[0-9]*){2,3}")
+_NAME_THEN_ID = Regex(rf"(?:(?!{_ID})[^,;:()\r\n])*\( *({_ID}) *\)")
+_ID_THEN_NAME = Regex(rf"\b({_ID}) *\((?:(?!{_ID})[^()\r\n])*\)")
+_IP_ADDRESS = Regex(r"[0-9]+(\.[0-9]*){2,3}")
 
 
 def names_typed(given: object, option: str, what: str) -> list[str]:
