@@ -44,9 +44,11 @@ pytest: .build/dev/ready .build/others/ready ## all of pytest; ARGS go to it
 molecule: .build/dev/ready ## the molecule scenarios alone
 	$(BIN)/python -m tests.support.isolated molecule test --all
 
+# test-python39 runs the examples as modules.
+ON_EACH_VERSION := tests/playbooks -k 'not (as_module and test_example)'
 test-versions: .build/dev/ready .build/oldest/ready .build/newest/ready ## playbook tests on the oldest and newest ansible-core
-	TEST_ANSIBLE_BIN=.build/oldest/bin $(BIN)/pytest -q -n 2 --dist worksteal tests/playbooks
-	TEST_ANSIBLE_BIN=.build/newest/bin $(BIN)/pytest -q -n 2 --dist worksteal tests/playbooks
+	TEST_ANSIBLE_BIN=.build/oldest/bin $(BIN)/pytest -q -n 2 --dist worksteal $(ON_EACH_VERSION)
+	TEST_ANSIBLE_BIN=.build/newest/bin $(BIN)/pytest -q -n 2 --dist worksteal $(ON_EACH_VERSION)
 
 test-python39: .build/dev/ready .build/managed/ready ## playbook tests whose modules run on Python 3.9
 	TEST_MODULE_PYTHON=$(CURDIR)/.build/managed/bin/python $(BIN)/pytest -q -n 2 --dist worksteal tests/playbooks \

@@ -38,7 +38,7 @@ def with_a_roomy_stack(work: Callable[[], Result]) -> Result:
 
     Python 3.11 and later get their stack from the system in blocks of 16 KB. A loop that runs at the end of a block
     fetches and returns one for every call that it makes. Ansible calls us at about that depth, so that importing
-    botocore can take twice as long (docs/performance.md).
+    botocore can take tens of milliseconds longer (docs/performance.md).
     """
     return work()
 
