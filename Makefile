@@ -44,15 +44,17 @@ pytest: .build/dev/ready .build/others/ready ## all of pytest; ARGS go to it
 molecule: .build/dev/ready ## the molecule scenarios alone
 	$(BIN)/python -m tests.support.isolated molecule test --all
 
-# test-python39 runs the examples as modules.
-ON_EACH_VERSION := tests/playbooks -k 'not (as_module and test_example)'
+# These tests run as modules in test-python39, and so not again in test-versions.
+ON_PYTHON39 := as_module and (test_example or test_onboarding or test_ownership)
+
 test-versions: .build/dev/ready .build/oldest/ready .build/newest/ready ## playbook tests on the oldest and newest ansible-core
-	TEST_ANSIBLE_BIN=.build/oldest/bin $(BIN)/pytest -q -n 2 --dist worksteal $(ON_EACH_VERSION)
-	TEST_ANSIBLE_BIN=.build/newest/bin $(BIN)/pytest -q -n 2 --dist worksteal $(ON_EACH_VERSION)
+	TEST_ANSIBLE_BIN=.build/oldest/bin $(BIN)/pytest -q -n 2 --dist worksteal tests/playbooks -k 'not ($(ON_PYTHON39))'
+	TEST_ANSIBLE_BIN=.build/newest/bin $(BIN)/pytest -q -n 2 --dist worksteal tests/playbooks \
+	  -k 'not ($(ON_PYTHON39)) and not both_releases and not last_release and not 20_hosts'
 
 test-python39: .build/dev/ready .build/managed/ready ## playbook tests whose modules run on Python 3.9
 	TEST_MODULE_PYTHON=$(CURDIR)/.build/managed/bin/python $(BIN)/pytest -q -n 2 --dist worksteal tests/playbooks \
-	  -k 'oldest_python or as_module and (test_example or test_onboarding or test_ownership)'
+	  -k 'oldest_python or $(ON_PYTHON39)'
 
 test-unpinned: .build/dev/ready ## playbook tests on whatever ansible-core and botocore are newest today
 	$(PYTHON_newest) -m venv --clear .build/unpinned
@@ -65,7 +67,7 @@ test-minio: .build/dev/ready ## the s3 lock store and bucket policies on a real 
 	  echo '  PATH="$$PWD/.build/minio/bin:$$PATH" make test-minio'; exit 1; }
 	$(BIN)/pytest -q -m minio tests/servers
 
-test-slow: .build/dev/ready ## test-live against the stand-in, the tutorial, and the other long stories
+test-slow: .build/dev/ready ## test-live against the stand-in, the tutorial, and the long stories and sweeps
 	$(BIN)/pytest -q -n 4 --dist worksteal -m slow
 
 test-live: .build/dev/ready ## the contract suite on a real AWS account; ACCOUNT=ID, and optionally KINDS=a,b or all

@@ -51,6 +51,7 @@ def test_every_example_is_true_and_every_change_is_in_a_row(owner, unmodelled):
 
 
 @pytest.mark.parametrize("owner", [None, generate.ONE])
+@pytest.mark.slow
 def test_that_holds_with_variables_too_and_few_rows_are_unknown(owner):
     counts = check_seeded_pairs(range(100), owner, variables=True)
     assert counts["changes"] > 200

@@ -118,6 +118,7 @@ def unrelated(rng):
 
 
 @pytest.mark.parametrize("in_the_same_task", [False, True])
+@pytest.mark.slow
 def test_an_unrelated_statement_neither_removes_nor_creates_a_finding(in_the_same_task):
     codes = Counter()
     for seed in range(120):
@@ -186,6 +187,7 @@ def without_one_condition(statement):
         ("Deny", "possible_lockout"),
     ],
 )
+@pytest.mark.slow
 def test_removing_a_condition_never_turns_a_refusal_into_a_pass(effect, code):
     """With one condition less, an Allow allows more and a Deny denies more."""
     checked = 0

@@ -369,6 +369,7 @@ def test_a_new_role_has_a_whole_history_and_a_deleted_principal_is_no_edit(aws, 
 
 
 @pytest.mark.parametrize("name", KINDS)
+@pytest.mark.slow
 def test_every_kind_has_a_history(aws, run, name):
     kind = KINDS[name]
     policy = kind.create(aws)

@@ -61,6 +61,7 @@ def test_each_account_has_its_own_sources_prefix_and_role(role, organisation, la
 
 
 @pytest.mark.parametrize(("old", "new"), list(itertools.permutations(["detailed", "compact", "organization"], 2)))
+@pytest.mark.slow
 def test_a_move_takes_no_access_from_a_member(aws, role, organisation, old, new):
     role(account_id=ONE, layout=old, organization_id=ORGANIZATION, log_sources="config", log_prefix="a")
     role(account_id=TWO, account_role="team/Reader")
@@ -289,6 +290,7 @@ def test_the_advice_on_an_encrypted_topic_fits_the_source(aws, role, source, adv
     assert advice in warning
 
 
+@pytest.mark.slow
 def test_as_many_accounts_fit_as_the_guide_says(aws, role, organisation):
     aws.client("s3").delete_bucket_policy(Bucket=world.BUCKET)
     aws.client("iam").delete_role_policy(RoleName="central-auditor", PolicyName="shared-access")

@@ -32,6 +32,7 @@ def test_every_row_and_every_kind_is_checked():
 
 
 @pytest.mark.parametrize(("row", "store"), [*((row, "dynamodb") for row in TARGETS), ("Bucket", "s3")])
+@pytest.mark.slow
 def test_statement_modules(aws, run, row, store):
     kind = KINDS[TARGETS[row]]
     world.bucket(aws, "example-locks")

@@ -314,6 +314,7 @@ def test_state_absent_detaches_what_an_item_attaches(run, team):
 
 
 @pytest.mark.parametrize("name", KINDS)
+@pytest.mark.slow
 def test_every_kind_can_be_found_listed_and_pruned(aws, run, name):
     kind = KINDS[name]
     holder = kind.create(aws)

@@ -179,6 +179,7 @@ def test_merge(run, kind, holder, statement):
     assert stored(holder, "Shared")["Condition"]["StringEquals"][kind.team_key] in (green, [green])
 
 
+@pytest.mark.slow
 def test_a_deleted_principal_of_a_neighbour_is_named_and_left(aws, run, kind, holder, statement):
     if not kind.names_roles:
         pytest.skip("it names no roles")

@@ -54,6 +54,7 @@ def outcome(job, status="successful"):
     return diffs, events[-1]["event_data"]["artifact_data"]
 
 
+@pytest.mark.slow
 def test_preview_then_two_jobs_at_once(aws, run, tmp_path):
     organisation = Organisation(aws)
     diffs, artifacts = outcome(launch(aws, tmp_path, "1", survey(ACCOUNTS[1], **AUDITS), "--check --diff"))
