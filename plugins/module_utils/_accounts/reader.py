@@ -77,15 +77,15 @@ def read_accounts(
             _check_state(entry, present=present)
         if answers is not None:
             _check_settings(entry, answers)
-        known = [as_aws_state(each) for each in _states(entry) if as_aws_state(each) in ACCOUNT_STATES]
-        if present and not (known and known[0] in INACTIVE):
-            _refuse_unknown_state(entry, is_active=bool(known))
-        # An account that has been closed still has to be offboarded.
-        if present and known and known[0] in INACTIVE:
+        known = [state for state in map(as_aws_state, _states(entry)) if state in ACCOUNT_STATES]
+        if not present:
+            # An account that has been closed still has to be offboarded.
+            ids.add(entry.account)
+        elif known and known[0] in INACTIVE:
             skipped.add(entry.account)
-            continue
-        ids.add(entry.account)
-        if present:
+        else:
+            _refuse_unknown_state(entry, is_active=bool(known))
+            ids.add(entry.account)
             maybe_closed.update(_signs_of_closure(entry))
     if both := ids & skipped:
         raise TaskError(f"It lists {listing(both)} both as active and as not active. Keep the row that is right.")
@@ -97,13 +97,8 @@ def read_accounts(
             f"These accounts count as active, although a column or key suggests otherwise: {listing(maybe_closed, 5)}. "
             "If that is the account's state, call it account_state."
         )
-    names = {entry.account: name for entry in reading.entries if (name := _name(entry))}
+    names = {entry.account: found[0] for entry in reading.entries if (found := _texts_under(entry, _NAME_KEYS))}
     return AccountList(sorted(ids), sorted(skipped), warnings, names)
-
-
-def _name(entry: ListedAccount) -> str:
-    names = _texts_under(entry, _NAME_KEYS)
-    return names[0] if names else ""
 
 
 def _read(value: object) -> ParsedList:

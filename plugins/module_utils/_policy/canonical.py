@@ -40,6 +40,13 @@ class Canon:
     def same(self, one: Statement, other: Statement) -> bool:
         return self.statement(one) == self.statement(other)
 
+    def text(self, statement: Statement) -> str:
+        """The canonical form as JSON, to use as a key or to digest."""
+        return json.dumps(self.statement(statement), sort_keys=True)
+
+    def without_sid(self, statement: Statement) -> Statement:
+        return self.statement({**statement, "Sid": ""})
+
     def statement(self, statement: Statement) -> Statement:
         form: Statement = {}
         for element, value in statement.items():
@@ -72,8 +79,7 @@ class Canon:
         """Equal for policies that say the same, whatever the order of their statements."""
         groups: dict[str, list[str]] = {}
         for statement in statements_of(policy):
-            form = json.dumps(self.statement(statement), sort_keys=True)
-            groups.setdefault(name_of(statement), []).append(form)
+            groups.setdefault(name_of(statement), []).append(self.text(statement))
         # All but the statements, such as Version and Id.
         envelope = None if policy is None else {"Version": IMPLIED_VERSION, **policy, "Statement": None}
         whole = [json.dumps(envelope, sort_keys=True), *(form for forms in groups.values() for form in forms)]

@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from .._errors import TaskError
 from .accounts import unquoted_warning
 from .claims import AddValues, Claim, Put, PutKeepingExceptions, Remove, RemoveEquals, RemoveExpired, RemoveValues
-from .content import Content
 from .dialect import Dialect
 from .document import Statement
 from .expiry import Expiry, parse_expiry
 from .finding import Finding, caution
-from .given import NumericSid
+from .given import NumericSid, has_body
 from .grammar import ELEMENTS
 from .lists import all_paths
 from .mergeable import is_exception_list, merged_lists
 from .owner import owned_sid
-from .validate import check_names, check_printable, checked, doubts
+from .validate import check_names, check_printable, checked, content_of, doubts
 
 EXPORT_HINT = (
     "For statements that are in a policy already, use the result export of policy_statement_info, which has Sids."
@@ -50,29 +49,34 @@ class ClaimOptions:
             raise TaskError("merge is empty. Name the shared lists, or leave merge out to own the whole statement.")
 
     def claim(self, given: Statement, where: str = "The statement") -> Claim:
+        expiry = self.expiry
         if "expires" in given:
-            return self._with_its_own_expiry(given, where)
+            try:
+                expiry = parse_expiry(given["expires"], self.now)
+            except TaskError as error:
+                raise TaskError(f"{where}: {error}") from None
+            given = {name: value for name, value in given.items() if name != "expires"}
         _refuse_options_inside(given, where)
         check_printable(given["Sid"], "The Sid")
-        present = self.state == "present"
-        has_body = len(given) > 1  # It always has the key Sid.
         if not given["Sid"]:
-            if present or self.merge or not has_body:
+            if self.state == "present" or self.merge or not has_body(given):
                 check_names(given, ELEMENTS, "a statement element")
-                hint = f" {EXPORT_HINT}" if has_body else ""
+                hint = f" {EXPORT_HINT}" if has_body(given) else ""
                 raise TaskError(
                     f"{where} has no Sid. Give it one: the Sid is how the task finds its statement again.{hint}"
                 )
-            return RemoveEquals(self.content(given, where))
+            return self.removal_by_content(given, where)
         if isinstance(given["Sid"], NumericSid):
             self.findings.append(caution("spelling", given["Sid"], unquoted_warning(f"The Sid {given['Sid']}")))
         given = {**given, "Sid": owned_sid(given["Sid"], self.owner)}
         if self.on_conflict == "replace":
             self.replacing_sids.append(given["Sid"])
-        if self.expiry and has_body:
-            return self._with_expiry(given, self.expiry)
+        return self._with_expiry(given, expiry) if expiry and has_body(given) else self._claim_by_sid(given)
+
+    def _claim_by_sid(self, given: Statement) -> Claim:
+        present = self.state == "present"
         if self.merge:
-            if not has_body:
+            if not has_body(given):
                 raise TaskError(
                     f"Statement {given['Sid']!r}: merge needs the statement, to know which values are this task's. "
                     "Give it, or leave out merge to remove the whole statement."
@@ -92,32 +96,25 @@ class ClaimOptions:
         fail = self.on_conflict == "fail"
         if present:
             return Put(self._checked(given), fail, self.merge_is_null)
+        if not has_body(given):
+            return Remove(given, fail, self.merge_is_null)
         # The body is validated only if it will be compared. A statement to remove need not be valid.
-        ours = self._checked(given) if has_body and (fail or self.merge_is_null) else {"Sid": given["Sid"]}
-        return Remove(ours, fail, self.merge_is_null, Content(given, self.dialect) if has_body else None)
-
-    def _with_its_own_expiry(self, given: Statement, where: str) -> Claim:
-        try:
-            expiry = parse_expiry(given["expires"], self.now)
-        except TaskError as error:
-            raise TaskError(f"{where}: {error}") from None
-        statement = {name: value for name, value in given.items() if name != "expires"}
-        return replace(self, expiry=expiry).claim(statement, where)
+        ours = self._checked(given) if fail or self.merge_is_null else {"Sid": given["Sid"]}
+        return Remove(ours, fail, self.merge_is_null, content_of(given, self.dialect))
 
     def _with_expiry(self, given: Statement, expiry: Expiry) -> Claim:
         sid = given["Sid"]
-        without_expiry = replace(self, expiry=None)
         if self.state == "absent":
             # To match the stored statement, ours needs the same end, if it could have been written with one.
             can_expire = not self.merge and given.get("Effect") == "Allow"
-            return without_expiry.claim(expiry.added_to(given) if can_expire else given)
+            return self._claim_by_sid(expiry.added_to(given) if can_expire else given)
         if self.merge:
             raise TaskError(
                 f"Statement {sid!r}: expires cannot be combined with merge, as the values of a shared statement have "
                 "no time of their own. Give this grant a statement of its own."
             )
         expiry.check(checked(given, self.dialect))
-        claim = without_expiry.claim(expiry.added_to(given))
+        claim = self._claim_by_sid(expiry.added_to(given))
         if not expiry.has_passed:
             return claim
         message = (
@@ -128,17 +125,17 @@ class ClaimOptions:
         return RemoveExpired(
             claim.statement,
             self.on_conflict == "fail",
-            content=Content(claim.statement, self.dialect),
+            content=content_of(claim.statement, self.dialect),
             now=self.now,
             ended=expiry.text,
             until_then=claim,
         )
 
-    def content(self, given: Statement, where: str) -> Content:
+    def removal_by_content(self, given: Statement, where: str) -> Claim:
         check_names(given, ELEMENTS, "a statement element")
         if "Effect" not in given:
             raise TaskError(f"{where} is matched by its content, so give all of it, with its Effect.")
-        return Content(given, self.dialect)
+        return RemoveEquals(content_of(given, self.dialect))
 
     def _checked(self, given: Statement) -> Statement:
         ours = checked(given, self.dialect)

@@ -9,7 +9,6 @@ from typing import ClassVar, Protocol
 
 from .._errors import TaskError, listing
 from .canonical import Canon
-from .content import Content
 from .diff import both_versions
 from .document import Statement, sid_of
 from .draft import Draft
@@ -18,6 +17,7 @@ from .lists import all_paths, member, members, values_at, with_values
 from .mergeable import MergedList, Values, is_exception_list
 from .owner import belongs_to, with_owner_case
 from .shared import without_merged
+from .validate import Content
 
 # What AWS's console calls a statement that its author did not name.
 _MADE_UP_SID = re.compile(r"(VisualEditor|Statement)[0-9]+")
@@ -246,8 +246,8 @@ class AddValues:
 
     def is_for_a_statement_like(self, other: Statement, canon: Canon) -> bool:
         """Whether `other` is the same but for its Sid and its values in the merged lists."""
-        rests = [without_merged({**each, "Sid": ""}, self.lists) for each in (self.statement, other)]
-        return canon.same(*rests)
+        ours, theirs = (canon.without_sid(without_merged(each, self.lists)) for each in (self.statement, other))
+        return ours == theirs
 
     def apply(self, draft: Draft) -> None:
         ours = draft.spelled_as_stored(self.statement)

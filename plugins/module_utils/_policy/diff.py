@@ -10,7 +10,8 @@ from typing import Any
 from .canonical import Canon
 from .document import NO_SID, Statement, as_list, sid_of
 from .grammar import ELEMENTS
-from .secret_values import HIDDEN, is_secret
+from .lists import Path, all_paths
+from .secret_values import HIDDEN, hiding_secrets
 from .text import scalar_text
 
 _MOST_IN_A_LINE = 6
@@ -18,7 +19,7 @@ _MOST_IN_A_LINE = 6
 _CONTEXT_LINES = 3
 
 # A statement's values as text, by their path, such as ("Principal", "AWS").
-_Lists = dict[tuple[str, ...], list[str]]
+_Lists = dict[Path, list[str]]
 
 
 @dataclass(frozen=True)
@@ -72,16 +73,10 @@ def _forms(statements: list[Statement], canon: Canon) -> list[Statement]:
     """The canonical forms, with a label for each secret. Secrets that differ get labels that do, so a change shows."""
     labels: dict[str, str] = {}
 
-    def labelled(node: Any, key: str) -> Any:
-        if isinstance(node, dict):
-            return {name: labelled(inner, name) for name, inner in node.items()}
-        if isinstance(node, list):
-            return [labelled(each, key) for each in node]
-        if not is_secret(key, text := scalar_text(node)):
-            return node
-        return labels.setdefault(text, f"(hidden {len(labels) + 1})" if labels else HIDDEN)
+    def label(secret: str) -> str:
+        return labels.setdefault(secret, f"(hidden {len(labels) + 1})" if labels else HIDDEN)
 
-    return [labelled(canon.statement(each), "") for each in statements]
+    return [hiding_secrets(canon.statement(each), label=label) for each in statements]
 
 
 def _in_brief(lists: _Lists) -> list[str]:
@@ -93,7 +88,7 @@ def _in_brief(lists: _Lists) -> list[str]:
     return [f"{_shown(element)}: {'; '.join(parts)}" for element, parts in by_element.items()]
 
 
-def _lists(node: Any, path: tuple[str, ...], spelling: dict[str, str]) -> Iterator[tuple[tuple[str, ...], list[str]]]:
+def _lists(node: Any, path: Path, spelling: dict[str, str]) -> Iterator[tuple[Path, list[str]]]:
     if isinstance(node, dict):
         are_condition_keys = len(path) == 2
         for key, inner in node.items():
@@ -104,7 +99,7 @@ def _lists(node: Any, path: tuple[str, ...], spelling: dict[str, str]) -> Iterat
         yield path, [spelling.get(each, each) if path[0].endswith("Action") else each for each in values]
 
 
-def _folded(path: tuple[str, ...], values: list[str]) -> str:
+def _folded(path: Path, values: list[str]) -> str:
     """Values on one line, wildcards first. A long list is cut short, unless it holds actions: any one can matter."""
     most = None if path[0].endswith("Action") else _MOST_IN_A_LINE
     shown = sorted(values, key=lambda value: not value.endswith("*"))[:most]
@@ -112,7 +107,7 @@ def _folded(path: tuple[str, ...], values: list[str]) -> str:
     return ", ".join(json.dumps(each) if {",", ";"} & set(each) else _shown(each) for each in shown) + more
 
 
-def _in_order(path: tuple[str, ...]) -> tuple[int, tuple[str, ...]]:
+def _in_order(path: Path) -> tuple[int, Path]:
     return ELEMENTS.index(path[0]) if path[0] in ELEMENTS else len(ELEMENTS), path
 
 
@@ -121,11 +116,7 @@ def _spellings(statements: list[Statement]) -> dict[str, str]:
     names: list[Any] = []
     for statement in statements:
         names += as_list(statement.get("Action", [])) + as_list(statement.get("NotAction", []))
-        condition = statement.get("Condition")
-        if isinstance(condition, dict):
-            for tests in condition.values():
-                if isinstance(tests, dict):
-                    names.extend(tests)
+        names += [path[-1] for path in all_paths(statement) if path[0] == "Condition"]
     return {scalar_text(name).lower(): scalar_text(name) for name in names}
 
 
@@ -133,7 +124,7 @@ def _text(forms: list[Statement], spelling: dict[str, str]) -> str:
     return "".join(line + "\n" for form in forms for line in _lines({"Sid": NO_SID, **form}, (), spelling))
 
 
-def _lines(node: dict[str, Any], path: tuple[str, ...], spelling: dict[str, str]) -> Iterator[str]:
+def _lines(node: dict[str, Any], path: Path, spelling: dict[str, str]) -> Iterator[str]:
     are_condition_keys = len(path) == 2
     for key in sorted(node, key=lambda name: _in_order((name,))):
         value = node[key]

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from .._errors import TaskError
 from .canonical import Canon
-from .dialect import Dialect
 from .document import Statement, name_of, sid_of
 from .finding import Finding
-from .leftovers import still_covered, unmatched_principals, unpaired
-from .mergeable import MergedList, Values, check_additions
+from .mergeable import MergedList, Values
 from .shared import SharedStatement
 from .validate import as_stored
 
@@ -19,7 +15,7 @@ class Draft:
     def __init__(self, stored: list[Statement], canon: Canon) -> None:
         self.stored = stored
         self.canon = canon
-        # What the claims have made of `stored` so far. It stays a Shared from one merge to the next, for speed.
+        # What the claims have made of `stored` so far. It stays a SharedStatement between merges, for speed.
         self._current: list[Statement] | SharedStatement = stored
         # What has been merged in or out since a claim last set the whole statement.
         self.added: list[Values] = []
@@ -68,22 +64,3 @@ class Draft:
         if not self.stored:
             return ours
         return {**as_stored(ours, self.stored[0]), "Sid": sid_of(self.stored[0])}
-
-    def values_that_no_claim_adds(self) -> set[str]:
-        found: set[str] = set()
-        for statement in self.statements:
-            found |= Values(statement, self.merged_lists).missing_from(self.added, self.canon)
-        return found
-
-    def findings_about_values(self, dialect: Dialect, *, changed: bool) -> Iterator[Finding]:
-        """Call it after the last claim. Raises if an added value must not be written."""
-        if changed:
-            for each in filter(any, self.added):
-                yield from check_additions(each, dialect, self.canon)
-        if not self.removed:
-            return
-        for remaining in self.statements:
-            yield from still_covered(remaining, self.removed, self.canon)
-            yield from unmatched_principals(remaining, self.removed)
-            if changed:
-                yield from unpaired(remaining, self.removed, self.canon)

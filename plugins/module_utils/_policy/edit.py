@@ -16,7 +16,7 @@ from .dialect import Dialect
 from .document import NO_SID, Statement, as_list, sid_of
 from .expiry import parse_expiry
 from .finding import caution
-from .given import NumericSid, mapping, one_statement, several_statements
+from .given import NumericSid, has_body, mapping, one_statement, several_statements
 from .grammar import ELEMENTS
 from .owner import checked_owner, owned_sid, with_owner_case
 from .text import parse_input, trimmed
@@ -92,13 +92,12 @@ def parse_edit(
     is_replacing = on_conflict == "replace"
     if is_replacing:
         options.replacing_sids.extend(sid_of(claim.statement) for claim in replaced)
-    adopting = [(adopt, claim) for claim in claims if isinstance(claim, (Put, AddValues))] if adopt else []
     return Edit(
         [*replaced, *claims],
         options.findings,
         owners=owners,
         exclusive=exclusive_owners,
-        adopting=list(adopting),
+        adopting=[(adopt, claim) for claim in claims if isinstance(claim, (Put, AddValues))] if adopt else [],
         emptied=exclusive_owners if keeps_nothing else (),
         named_removals=named_removals,
         replacing_sids=tuple(options.replacing_sids),
@@ -125,10 +124,9 @@ def _claims_of_statements(value: object, options: ClaimOptions, *, may_be_empty:
 def _claims_of_edits(
     value: object, task: ClaimOptions, sid: str | None, statement: object, *, exclusive: bool
 ) -> Iterator[Claim]:
-    items = as_list(parse_input(value, "edits") if isinstance(value, str) else value)
-    for number, item in enumerate(items, 1):
+    for number, item in enumerate(as_list(parse_input(value, "edits")), 1):
         where = f"Item {number} of edits"
-        item = mapping(parse_input(item, where) if isinstance(item, str) else item, where, "sid, statement")
+        item = mapping(parse_input(item, where), where, "sid, statement")
         try:
             if not is_undo_item(item):
                 yield _claim_of_item(item, task, sid, statement)
@@ -199,7 +197,7 @@ def _choice(item: dict[str, Any], key: str, choices: tuple[str, ...]) -> str | N
     if key not in item:
         return None
     value = trimmed(item[key])
-    check_names({value: None}, choices, f"a value of {key}")
+    check_names([value], choices, f"a value of {key}")
     return value
 
 
@@ -212,8 +210,8 @@ def _claims_of_replaces(value: object, options: ClaimOptions, claims: list[Claim
         value = labels_in(value, "replaces") or [""]
     given = several_statements(value, "replaces", bare_sids=True)
     for where, each in given.items():
-        if len(each) > 1:
-            yield RemoveEquals(options.content(each, where))
+        if has_body(each):
+            yield options.removal_by_content(each, where)
         elif each["Sid"] in ("", NO_SID):
             raise TaskError(f"{where} names no Sid. Give one, or the whole statement if it has none.")
         elif with_owner_case(each["Sid"], options.owner) in shared:

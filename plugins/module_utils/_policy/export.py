@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import json
 import re
 from collections import Counter
 
@@ -26,7 +25,8 @@ def exported(statements: list[Statement], canon: Canon) -> list[Statement]:
         sid = _as_sid(sid_of(statement))
         if not sid or uses[sid.lower()] > 1 or sid.lower() in taken:
             # From its content, so that it does not change as other statements are adopted.
-            sid = (sid or _from_action(statement)) + _digest(statement, canon)
+            digest = hashlib.sha256(canon.text(statement).encode()).hexdigest()[:4].upper()
+            sid = (sid or _from_action(statement)) + digest
         stem, number = sid, 1
         while sid.lower() in taken:
             number += 1
@@ -46,7 +46,3 @@ def _from_action(statement: Statement) -> str:
     actions = sorted(map(scalar_text, as_list(statement.get("Action", []))))
     name = actions[0].partition(":")[2] if actions else ""
     return _as_sid(f"{scalar_text(statement.get('Effect', ''))} {name}")
-
-
-def _digest(statement: Statement, canon: Canon) -> str:
-    return hashlib.sha256(json.dumps(canon.statement(statement), sort_keys=True).encode()).hexdigest()[:4].upper()

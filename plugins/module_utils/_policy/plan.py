@@ -8,10 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from .._errors import TaskError, listing
-from .adoption import Adoption, Coverage, CoverageTest, adopt
+from .adoption import Coverage, CoverageTest, adopt
 from .canonical import Canon
-from .cautions import unlisted_members, unmatchable_canonical_user
-from .claims import AddValues, Claim, Edit, RemoveEquals, RemoveExpired
+from .cautions import findings_about_values, unlisted_members, unmatchable_canonical_user
+from .claims import Claim, Edit, RemoveExpired
 from .dialect import Dialect
 from .document import CURRENT_VERSION, Policy, Statement, name_of, sid_of, statements_of
 from .draft import Draft
@@ -90,7 +90,7 @@ def make_plan(
             for change in its_changes:
                 findings += unmatchable_canonical_user(change.before, change.after)
         findings += draft.findings
-        findings += draft.findings_about_values(dialect, changed=bool(its_changes))
+        findings += findings_about_values(draft, dialect, changed=bool(its_changes))
         if edit.exclusive:
             findings += unlisted_members(draft)
         for claim in its_claims:
@@ -98,9 +98,11 @@ def make_plan(
                 its_changes = [_marked_if_expired(change, claim.now) for change in its_changes]
         changes += its_changes
     if edit.adopting:
-        adoption = _adoption(stored, changes, replace(edit, claims=all_claims), canon, coverage)
-        changes += [StatementChange(each, stored[each], None, is_cleanup=True) for each in adoption.positions]
-        findings += adoption.findings
+        changed = {change.position for change in changes}
+        untouched = {position: each for position, each in enumerate(stored) if position not in changed}
+        adopted, said = adopt(replace(edit, claims=all_claims), untouched, _apply(stored, changes), canon, coverage)
+        changes += [StatementChange(each, stored[each], None, is_cleanup=True) for each in adopted]
+        findings += said
     statements = _apply(stored, changes)
     needing_version: set[str] = set()
     if policy and policy.get("Version") != CURRENT_VERSION:
@@ -137,28 +139,6 @@ def _added_statements(claims: dict[str, list[Claim]], result: list[Statement], e
     for key, its_claims in claims.items():
         added += [{**claim.statement, "Sid": sids.get(key)} for claim in its_claims if claim.adds]
     return added
-
-
-def _adoption(
-    stored: list[Statement], changes: list[StatementChange], edit: Edit, canon: Canon, coverage: CoverageTest
-) -> Adoption:
-    """Our statements count as the claims leave them, since a later claim can take back what an earlier one gave."""
-    claimed = {edit.key(claim.statement) for claim in edit.claims if not isinstance(claim, RemoveEquals)}
-    changed = {change.position for change in changes}
-    others = {}
-    for position, statement in enumerate(stored):
-        is_claimed = sid_of(statement) and edit.key(statement) in claimed
-        if position not in changed and not is_claimed:
-            others[position] = statement
-    result = {edit.key(each): each for each in _apply(stored, changes)}
-    only_added_to = claimed - {edit.key(claim.statement) for claim in edit.claims if not isinstance(claim, AddValues)}
-    ours: dict[str, list[Statement]] = {}
-    for mode, claim in edit.adopting:
-        key = edit.key(claim.statement)
-        if key in result:
-            # In a shared statement only the task's own values adopt, since others can take theirs away.
-            ours.setdefault(mode, []).append(claim.statement if key in only_added_to else result[key])
-    return adopt(others, ours, canon, coverage)
 
 
 def _fold(stored: list[Statement], claims: list[Claim], canon: Canon, narrowed: dict[int, Claim]) -> Draft:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 from .text import scalar_text
@@ -26,10 +27,10 @@ def unless_secret(key: str, value: object) -> str:
     return HIDDEN if is_secret(key, text) else text
 
 
-def hiding_secrets(data: Any, key: str = "") -> Any:
+def hiding_secrets(data: Any, key: str = "", label: Callable[[str], str] = lambda _secret: HIDDEN) -> Any:
     """A copy of plain data, such as a statement or a row of `access`. `key` is the one that `data` is under."""
     if isinstance(data, dict):
-        return {name: hiding_secrets(value, name) for name, value in data.items()}
+        return {name: hiding_secrets(value, name, label) for name, value in data.items()}
     if isinstance(data, list):
-        return [hiding_secrets(each, key) for each in data]
-    return HIDDEN if data is not None and is_secret(key, scalar_text(data)) else data
+        return [hiding_secrets(each, key, label) for each in data]
+    return label(text) if data is not None and is_secret(key, text := scalar_text(data)) else data

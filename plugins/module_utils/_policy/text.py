@@ -65,9 +65,11 @@ def parse_json(text: str, what: str) -> Any:
         raise TaskError(f"{what} holds a number that is too long. Put it in quotes.") from None
 
 
-def parse_input(text: str, what: str) -> Any:
-    """A user's JSON text, which can hide any depth from the check of the task's options."""
-    data = parse_json(text, what)
+def parse_input(value: object, what: str) -> Any:
+    """A user's data, or JSON text as data. Text can hide any depth from the check of the task's options."""
+    if not isinstance(value, str):
+        return value
+    data = parse_json(value, what)
     check_bounds(data, what, LARGEST_MEGABYTES)
     return data
 

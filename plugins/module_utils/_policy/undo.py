@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -39,9 +38,9 @@ def undo_items(plan: Plan, canon: Canon) -> list[dict[str, Any]]:
             sid, content = sid_of(statement), ""
             old, new = before.get(sid, []), after.get(sid, [])
             if not sid:
-                content = _form(statement, canon)
-                old = [each for each in old if _form(each, canon) == content]
-                new = [each for each in new if _form(each, canon) == content]
+                content = canon.text(statement)
+                old = [each for each in old if canon.text(each) == content]
+                new = [each for each in new if canon.text(each) == content]
             item: dict[str, Any] = {"sid": sid, "restore": old, "instead_of": new}
             if change.lists:
                 item["merge"] = [each.name for each in change.lists]
@@ -91,11 +90,11 @@ class _Restore:
 
     def apply(self, draft: Draft) -> None:
         sid, canon = self.statement["Sid"], draft.canon
-        old, new = (Counter(_form(each, canon) for each in side) for side in (self.old, self.new))
+        old, new = (Counter(map(canon.text, side)) for side in (self.old, self.new))
         ours = [each for each in draft.statements if sid_of(each) == sid]
         if not sid:
-            ours = [each for each in ours if _form(each, canon) in old + new]
-        current = Counter(_form(each, canon) for each in ours)
+            ours = [each for each in ours if canon.text(each) in old + new]
+        current = Counter(map(canon.text, ours))
         if current == new:
             draft.set_whole([*(each for each in draft.statements if each not in ours), *self.old])
         elif current != old:
@@ -163,10 +162,6 @@ def _changed_since(which: Statement, left: list[Statement], stored: list[Stateme
         f"Statement {name_of(which)!r} has changed since the task that is being undone, so nothing was undone. "
         f"To undo the rest, leave its item out.\nThe task left:\n{shown.before}Stored now:\n{shown.after}"
     )
-
-
-def _form(statement: Statement, canon: Canon) -> str:
-    return json.dumps(canon.statement(statement), sort_keys=True)
 
 
 def _is_statement(item: object, sid: str) -> bool:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from .._errors import TaskError, escaped, quoted, suggest
 from .accounts import account_id_or_other, check_embedded, is_account_key, is_unquoted, unquoted_warning
+from .canonical import Canon
 from .dialect import Dialect
 from .document import PRINCIPAL_ELEMENTS, Statement, as_list, name_of, sid_of
 from .grammar import ELEMENTS, OPERATORS, PRINCIPAL_TYPES
@@ -27,6 +29,31 @@ class Trimmed(str):
     """A value without what cannot be seen. It remembers how it was typed, in case a policy holds that."""
 
     typed: str
+
+
+@dataclass(frozen=True)
+class Content:
+    """Selects stored statements by what they say, for those that a Sid cannot single out."""
+
+    given: Statement
+    # As `checked` returns it. If that refuses it, the statement as given, and why.
+    statement: Statement
+    problem: str = ""
+
+    def matches(self, stored: Statement, canon: Canon) -> bool:
+        """Whether `stored` says the same as the statement, as given or as cleaned. Sids are not compared."""
+        forms = [restore_null_operator(self.given)]
+        if not self.problem:
+            forms.append(as_stored(self.statement, stored))
+        return canon.without_sid(stored) in map(canon.without_sid, forms)
+
+
+def content_of(given: Statement, dialect: Dialect) -> Content:
+    """`given` need not be valid, since the statements that people want to be rid of often are not."""
+    try:
+        return Content(given, checked(given, dialect))
+    except TaskError as error:
+        return Content(given, given, str(error))
 
 
 def _remembering(clean: Any, typed: Any) -> Any:
@@ -90,8 +117,8 @@ def as_stored(ours: Statement, stored: Statement) -> Statement:
     return ours
 
 
-def check_names(mapping: dict[str, Any], known: tuple[str, ...], noun: str) -> None:
-    for name in mapping:
+def check_names(names: Iterable[str], known: tuple[str, ...], noun: str) -> None:
+    for name in names:
         if name not in known:
             hint = suggest(name, known) or f" Use one of: {', '.join(known)}."
             raise TaskError(f"{name!r} is not {noun}.{hint}")
@@ -134,7 +161,7 @@ def _element(element: str, value: Any, dialect: Dialect) -> Any:
         return value
     if element == "Effect":
         effect = trimmed(value)
-        check_names({effect: None}, ("Allow", "Deny"), "an Effect")
+        check_names([effect], ("Allow", "Deny"), "an Effect")
         return effect
     if element in PRINCIPAL_ELEMENTS:
         return _principal(element, value)
