@@ -122,5 +122,11 @@ def test_version_is_not_raised_under_someone_elses_variable(sid, merge):
         plan({"Statement": [HOME]}, statement=ours, merge=merge)
 
 
+def test_version_is_not_raised_for_a_statement_that_a_later_edit_removes():
+    theirs = {name: value for name, value in HOME.items() if name != "Sid"}
+    edits = [{"statement": HOME}, {"sid": "Home", "state": "absent"}]
+    assert plan(document(theirs, Version="2008-10-17"), edits=edits).changes == []
+
+
 def test_a_sid_stored_with_spaces_round_it_can_be_named():
     assert plan(document(grant("Pad "), grant("B")), sid="Pad ", state="absent").after == document(grant("B"))

@@ -106,7 +106,7 @@ def make_plan(
     statements = _apply(stored, changes)
     needing_version: set[str] = set()
     if policy and policy.get("Version") != CURRENT_VERSION:
-        needing_version = needing_current_version(statements, _added_statements(claims, statements, edit))
+        needing_version = needing_current_version(statements, edit)
         # Raising the Version turns ${...} into a variable, which changes a statement even if its text stays.
         same_text = needing_version - {change.sid for change in changes}
         for position, statement in enumerate(stored):
@@ -130,15 +130,6 @@ def make_plan(
 
 def _marked_if_expired(change: StatementChange, now: float) -> StatementChange:
     return replace(change, is_cleanup=change.after is None and has_ended(change.before or {}, now))
-
-
-def _added_statements(claims: dict[str, list[Claim]], result: list[Statement], edit: Edit) -> list[Statement]:
-    """The statements of the claims that add, each under the Sid that it has in `result`."""
-    sids = {edit.key(each): sid_of(each) for each in result}
-    added = []
-    for key, its_claims in claims.items():
-        added += [{**claim.statement, "Sid": sids.get(key)} for claim in its_claims if claim.adds]
-    return added
 
 
 def _fold(stored: list[Statement], claims: list[Claim], canon: Canon, narrowed: dict[int, Claim]) -> Draft:

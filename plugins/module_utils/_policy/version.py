@@ -6,25 +6,25 @@ from collections.abc import Iterator
 from typing import Any
 
 from .._errors import TaskError, listing
+from .claims import Edit
 from .document import CURRENT_VERSION, Statement, sid_of
 
 
-def needing_current_version(statements: list[Statement], given: list[Statement]) -> set[str]:
-    """The Sids of the `statements` that hold a policy variable from the task's own, which are `given`.
+def needing_current_version(statements: list[Statement], edit: Edit) -> set[str]:
+    """The Sids of the `statements` that hold a policy variable which the edit has put there.
 
     Raises if another statement has ${...} too, because raising the Version would change its meaning.
     """
-    ours = {(sid_of(each), variable) for each in given for variable in _variables(each)}
+
+    def variables_in(statement: Statement) -> set[tuple[str, str]]:
+        key = edit.key(statement)
+        return {(key, variable) for variable in _variables({**statement, "Sid": key})}
+
+    ours = {each for claim in (*edit.claims, *edit.derived) if claim.adds for each in variables_in(claim.statement)}
     if not ours:
         return set()
-    needing, others = set(), set()
-    for statement in statements:
-        sid = sid_of(statement)
-        for variable in _variables(statement):
-            if (sid, variable) in ours:
-                needing.add(sid)
-            else:
-                others.add(sid or "a statement with no Sid")
+    needing = {sid_of(each) for each in statements if variables_in(each) & ours}
+    others = {sid_of(each) or "a statement with no Sid" for each in statements if variables_in(each) - ours}
     if needing and others:
         raise TaskError(
             f"{listing(needing)} uses a policy variable, which needs Version {CURRENT_VERSION}. Raising the Version "
