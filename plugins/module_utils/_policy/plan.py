@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from .._errors import TaskError, listing
 from .adoption import Coverage, CoverageTest, adopt
@@ -19,7 +20,6 @@ from .expiry import has_ended
 from .facts import NO_FACTS, ResourceFacts
 from .finding import Finding
 from .mergeable import MergedList
-from .version import needing_current_version
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ def make_plan(
     statements = _apply(stored, changes)
     needing_version: set[str] = set()
     if policy and policy.get("Version") != CURRENT_VERSION:
-        needing_version = needing_current_version(statements, edit)
+        needing_version = _needing_current_version(statements, edit)
         # Raising the Version turns ${...} into a variable, which changes a statement even if its text stays.
         same_text = needing_version - {change.sid for change in changes}
         for position, statement in enumerate(stored):
@@ -187,3 +187,36 @@ def _apply(stored: list[Statement], changes: list[StatementChange]) -> list[Stat
     kept = (replaced.get(position, statement) for position, statement in enumerate(stored))
     appended = (change.after for change in changes if change.position is None)
     return [each for each in (*kept, *appended) if each is not None]
+
+
+def _needing_current_version(statements: list[Statement], edit: Edit) -> set[str]:
+    """The Sids of the `statements` that hold a policy variable which the edit has put there.
+
+    The Version decides whether ${...} is a variable or literal text.
+    Raises if another statement has ${...} too, because raising the Version would change its meaning.
+    """
+
+    def variables_in(statement: Statement) -> set[tuple[str, str]]:
+        key = edit.key(statement)
+        return {(key, variable) for variable in _variables({**statement, "Sid": key})}
+
+    ours = {each for claim in (*edit.claims, *edit.derived) if claim.adds for each in variables_in(claim.statement)}
+    if not ours:
+        return set()
+    needing = {sid_of(each) for each in statements if variables_in(each) & ours}
+    others = {sid_of(each) or "a statement with no Sid" for each in statements if variables_in(each) - ours}
+    if needing and others:
+        raise TaskError(
+            f"{listing(needing)} uses a policy variable, which needs Version {CURRENT_VERSION}. Raising the Version "
+            f"would also turn the literal ${{...}} in {listing(others)} into a variable. "
+            "Have its owner check it and set the Version, then run again."
+        )
+    return needing
+
+
+def _variables(node: Any) -> Iterator[str]:
+    if isinstance(node, (dict, list)):
+        for inner in node.values() if isinstance(node, dict) else node:
+            yield from _variables(inner)
+    elif isinstance(node, str) and "${" in node:
+        yield node
