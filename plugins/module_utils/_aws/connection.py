@@ -8,7 +8,7 @@ import re
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -97,14 +97,9 @@ class Connection:
             session, clients = self._shared_by_roles
         return Connection(self.options, self.created, session, credentials, clients)
 
-    @contextmanager
-    def signing(self) -> Iterator[None]:
+    def signing(self) -> AbstractContextManager[None]:
         """Makes a client that roles share sign this thread's requests as this connection's role."""
-        earlier = _current_role.set(self.credentials)
-        try:
-            yield
-        finally:
-            _current_role.reset(earlier)
+        return _set_for_this_thread(_current_role, self.credentials)
 
     @cached_property
     def _shared_by_roles(self) -> tuple[Any, dict[tuple[object, ...], Any]]:
@@ -155,24 +150,23 @@ def _user_agent() -> str:
     return f"sharedpolicy.aws awx-job/{job}" if job else "sharedpolicy.aws"
 
 
-@contextmanager
-def noting_in_the_user_agent(note: str) -> Iterator[None]:
+def noting_in_the_user_agent(note: str) -> AbstractContextManager[None]:
     """Adds a note to the user agent of the requests that this thread sends inside the block."""
-    earlier = _user_agent_note.set(note)
-    try:
-        yield
-    finally:
-        _user_agent_note.reset(earlier)
+    return _set_for_this_thread(_user_agent_note, note)
+
+
+def checking_once_signed(check: Callable[[], None]) -> AbstractContextManager[None]:
+    """`check` can raise, to keep this thread's request from being sent."""
+    return _set_for_this_thread(_check_once_signed, check)
 
 
 @contextmanager
-def checking_once_signed(check: Callable[[], None]) -> Iterator[None]:
-    """`check` can raise, to keep this thread's request from being sent."""
-    earlier = _check_once_signed.set(check)
+def _set_for_this_thread(variable: ContextVar[Any], value: object) -> Iterator[None]:
+    earlier = variable.set(value)
     try:
         yield
     finally:
-        _check_once_signed.reset(earlier)
+        variable.reset(earlier)
 
 
 def _run_the_check(operation_name: str, **_event: object) -> None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from .._errors import TaskError, escaped
@@ -42,14 +43,19 @@ class AwsError(TaskError):
     """One request that failed."""
 
     def __init__(self, action: str, subject: str, response: Mapping[str, Any]) -> None:
-        metadata = response.get("ResponseMetadata", {})
         self.response = response
         error = response.get("Error", {})
         self.code: str = error.get("Code") or "Unknown"
         self.detail = escaped(without_secrets(error.get("Message") or "no reason given")).rstrip(".")
+        self.status: int = response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
         service = action.partition(":")[0]
-        self._is_throttled = self.code in _THROTTLED or (service, self.code) == _THROTTLED_BY_KINESIS
-        self.status: int = metadata.get("HTTPStatusCode", 0)
+        is_throttled = self.code in _THROTTLED or (service, self.code) == _THROTTLED_BY_KINESIS
+        is_passing = self.code in {*_CONTENDED, *_NOT_ACTIVATED, NOT_CONNECTED, NOT_SENT}
+        # SQS words a denial as a queue that "does not exist or you do not have access to it".
+        self.denied = self.code in _DENIED or "do not have access" in self.detail
+        self.not_activated = self.code in _NOT_ACTIVATED
+        self.may_have_landed = self.code == NO_REPLY or (self.status >= 500 and not is_throttled)
+        self.transient = self.may_have_landed or is_throttled or is_passing
         # Whether an earlier try of the same request went unanswered, and so may have taken effect.
         self.follows_a_lost_reply = False
         super().__init__(f"{action} failed for {subject}: {self.detail} ({self.code}).{self._next_step(action)}")
@@ -57,24 +63,6 @@ class AwsError(TaskError):
     def with_advice(self, advice: str) -> AwsError:
         self.args = (f"{self} {advice}",)
         return self
-
-    @property
-    def denied(self) -> bool:
-        # SQS words a denial as a queue that "does not exist or you do not have access to it".
-        return self.code in _DENIED or "do not have access" in self.detail
-
-    @property
-    def may_have_landed(self) -> bool:
-        return self.code == NO_REPLY or (self.status >= 500 and not self._is_throttled)
-
-    @property
-    def not_activated(self) -> bool:
-        return self.code in _NOT_ACTIVATED
-
-    @property
-    def transient(self) -> bool:
-        is_passing = self.code in {*_CONTENDED, *_NOT_ACTIVATED, NOT_CONNECTED, NOT_SENT}
-        return self.may_have_landed or self._is_throttled or is_passing
 
     def _next_step(self, action: str) -> str:
         if self.denied:
@@ -89,6 +77,16 @@ class AwsError(TaskError):
         if self.code in (NOT_CONNECTED, NO_REPLY):
             return " Check the network, region and endpoint_url."
         return " Run the task again later." if self.transient else ""
+
+
+@contextmanager
+def ignoring(*codes: str) -> Iterator[None]:
+    """Like contextlib.suppress, for AWS's errors with these codes."""
+    try:
+        yield
+    except AwsError as error:
+        if error.code not in codes:
+            raise
 
 
 def without_secrets(message: str) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 from .._errors import TargetMissing, TaskError
 from .api import Api, Aws
 from .arn import is_arn, parse_arn
-from .errors import AwsError
+from .errors import ignoring
 
 ENTITY_KINDS = ("role", "user", "group")
 # Managed policies by lower-case name. A name can be both AWS's and the account's.
@@ -66,14 +66,9 @@ class Entity:
         return {f"{self.kind.title()}Name": self.name}
 
     def describe(self, aws: Aws) -> dict[str, Any]:
-        api = aws.api("iam", str(self))
-        try:
-            description: dict[str, Any] = api.call(self.operation("Get{}"), **self.param)[self.kind.title()]
-        except AwsError as error:
-            if error.code == "NoSuchEntity":
-                raise TargetMissing(self.missing(aws)) from None
-            raise
-        return description
+        with ignoring("NoSuchEntity"):
+            return dict(aws.api("iam", str(self)).call(self.operation("Get{}"), **self.param)[self.kind.title()])
+        raise TargetMissing(self.missing(aws))
 
     def missing(self, aws: Aws) -> str:
         return f"The {self} does not exist in account {aws.caller.account}."
@@ -112,13 +107,9 @@ def role_of_caller(aws: Aws) -> str | None:
 
 
 def find_policy(api: Api, arn: str) -> dict[str, Any] | None:
-    try:
-        policy: dict[str, Any] = api.call("GetPolicy", PolicyArn=arn)["Policy"]
-    except AwsError as error:
-        if error.code == "NoSuchEntity":
-            return None
-        raise
-    return policy
+    with ignoring("NoSuchEntity"):
+        return dict(api.call("GetPolicy", PolicyArn=arn)["Policy"])
+    return None
 
 
 def list_policies(api: Api, scope: str) -> Catalogue:

@@ -12,7 +12,7 @@ from .._policy.text import NO, YES, trimmed
 from .._policy.typed_lists import words_in
 from .._retry import Done, Retry, retry
 from .api import Api, Aws
-from .errors import AwsError
+from .errors import AwsError, ignoring
 
 _UNIT = re.compile("r-[a-z0-9]{4,32}|ou-[a-z0-9]{4,32}-[a-z0-9]{8,32}")
 Account = dict[str, Any]
@@ -54,13 +54,10 @@ class Organization(NamedTuple):
 
 def describe_organization(aws: Aws) -> Organization | None:
     """None if the caller's account is in no organisation."""
-    try:
-        reply = aws.api("organizations", "the organisation").call("DescribeOrganization")
-    except AwsError as error:
-        if error.code == "AWSOrganizationsNotInUseException":
-            return None
-        raise
-    return Organization(reply["Organization"]["Id"], reply["Organization"]["MasterAccountId"])
+    with ignoring("AWSOrganizationsNotInUseException"):
+        organization = aws.api("organizations", "the organisation").call("DescribeOrganization")["Organization"]
+        return Organization(organization["Id"], organization["MasterAccountId"])
+    return None
 
 
 def organization_of_caller(aws: Aws) -> str | None:
