@@ -7,8 +7,11 @@ from dataclasses import dataclass
 
 from .._aws.api import Aws
 from .._aws.arn import Arn, is_arn, parse_arn
+from .._aws.connection import require_botocore
+from .._errors import TaskError
 from .._policy.dialect import Dialect
 from .not_created import NotCreatedPolicy
+from .places import require_partition
 from .target import Target
 
 
@@ -21,6 +24,18 @@ class Address:
     open: Callable[[Aws], Target]
     # The lock key that the resource will have, which change ids depend on. Empty if only AWS can tell.
     key_before_creation: Callable[[Aws], str]
+
+    @classmethod
+    def of(cls, kind: type[Target], name: Arn | str) -> Address:
+        def open_it(aws: Aws) -> Target:
+            require_botocore(kind.oldest_botocore, kind.dialect.noun[0].upper() + kind.dialect.noun[1:])
+            if isinstance(name, Arn):
+                if aws.expected_account and name.account not in ("", aws.expected_account):
+                    raise TaskError(f"{name} is not in expected_account, {aws.expected_account}.")
+                require_partition(name, aws.caller.partition)
+            return kind(aws, name)
+
+        return cls(kind.dialect, str(name), open_it, lambda aws: kind.lock_key(aws, name))
 
     @property
     def arn(self) -> Arn | None:

@@ -10,7 +10,7 @@ from .._policy.dialect import Dialect, Grammar, Limits, Meaning
 from .._policy.document import Statement, as_list, name_of, principals
 from .._policy.plan import Plan
 from .declared import Call, Calls, DeclaredKind, Errors, ListCall
-from .events import creation, put_and_delete
+from .events import creation
 from .target import Snapshot
 
 _NAME = {"BackupVaultName": "{name}"}
@@ -27,7 +27,7 @@ class VaultPolicy(DeclaredKind):
     kind = "backup_vault"
     noun = "Backup vault"
     # The name of EFS's own vault has slashes.
-    arn_pattern = ("backup", r"backup-vault:(?P<name>[\w/-]+)")
+    arn_pattern = r"backup-vault:(?P<name>[\w/-]+)"
     arn_form = "arn:aws:backup:REGION:ACCOUNT:backup-vault:NAME"
     dialect = Dialect(
         "backup",
@@ -54,10 +54,7 @@ class VaultPolicy(DeclaredKind):
         hints={"cross-account sharing restrictions": _ONLY_COPIES},
     )
     listing = ListCall(Call("ListBackupVaults"), "BackupVaultList", arn="BackupVaultArn")
-    events = (
-        *put_and_delete(_NAME, "PutBackupVaultAccessPolicy", "policy", "DeleteBackupVaultAccessPolicy"),
-        *creation("CreateBackupVault", _NAME),
-    )
+    events = (*calls.as_events(_NAME), *creation("CreateBackupVault", _NAME))
 
     def read(self) -> Snapshot:
         try:

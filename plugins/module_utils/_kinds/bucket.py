@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from functools import partial
 from typing import Any
 
 from .._aws.api import Aws
@@ -13,10 +12,15 @@ from .._aws.errors import AwsError
 from .._errors import TaskError
 from .._policy.dialect import Dialect, Grammar, Limits, Meaning
 from .address import Address
-from .errors import reading, writing
-from .events import WriteEvent, creation, one_of, put_and_delete
+from .declared import Errors
+from .events import WriteEvent, creation, put_and_delete
 from .places import Place, require_partition
 from .target import Listed, Snapshot, Target
+
+_ERRORS = Errors(
+    no_resource={"NoSuchBucket"},
+    hints={"BlockPublicPolicy": "Block Public Access refuses a public statement. Name the principals."},
+)
 
 
 def bucket_name(given: str, option: str) -> str:
@@ -73,6 +77,10 @@ class BucketPolicy(Target):
         self.place = Place(f"the policy of {self._resource}", arn, arn, partition, region, owner=None)
 
     @classmethod
+    def lock_key(cls, aws: Aws, bucket: str) -> str:
+        return bucket_arn(aws.caller.partition, bucket_name(bucket, "bucket"))
+
+    @classmethod
     def listed(cls, aws: Aws, region: str) -> Iterator[Listed]:
         api = aws.api("s3", "the buckets", region)
         # An older botocore cannot ask for pages. S3 then returns all buckets or an error, never a part.
@@ -80,14 +88,10 @@ class BucketPolicy(Target):
         for bucket in api.pages("ListBuckets", "Buckets", token="ContinuationToken", **size):
             name = bucket["Name"]
             aws.connection.bucket_regions.setdefault(name, bucket.get("BucketRegion", ""))
-            yield Listed(bucket_arn(aws.caller.partition, name), partial(cls._text, aws, name))
-
-    @classmethod
-    def _text(cls, aws: Aws, name: str) -> str | None:
-        return cls(aws, name).read().text
+            yield cls.listed_without_text(aws, bucket_arn(aws.caller.partition, name), name)
 
     def read(self) -> Snapshot:
-        with reading(self._resource, {"NoSuchBucket"}):
+        with _ERRORS.reading(self._resource):
             try:
                 return Snapshot(self._api.call("GetBucketPolicy", **self._params)["Policy"])
             except AwsError as error:
@@ -101,15 +105,14 @@ class BucketPolicy(Target):
                 raise
 
     def write_events(self) -> list[WriteEvent]:
-        about = {"bucketName": one_of(self._params["Bucket"])}
+        about = {"bucketName": re.escape(self._params["Bucket"])}
         return [
             *put_and_delete(about, "PutBucketPolicy", "bucketPolicy", "DeleteBucketPolicy"),
             *creation("CreateBucket", about),
         ]
 
     def write(self, text: str | None, _replacing: Snapshot, timeout: float) -> None:
-        hints = {"BlockPublicPolicy": "Block Public Access refuses a public statement. Name the principals."}
-        with writing(read_again={"NoSuchBucket"}, hints=hints):
+        with _ERRORS.writing():
             if text is None:
                 self._api.send("DeleteBucketPolicy", timeout, **self._params)
             else:
@@ -119,7 +122,7 @@ class BucketPolicy(Target):
         """S3 names the region in a redirect and in a 403 too, so this needs no permission."""
         known = aws.connection.bucket_regions
         if not known.get(name):
-            with reading(self._resource, {"404", "NoSuchBucket"}):
+            with Errors(no_resource={"404", "NoSuchBucket"}).reading(self._resource):
                 try:
                     reply = aws.api("s3", self._resource).call("HeadBucket", Bucket=name)
                 except AwsError as error:
@@ -131,11 +134,5 @@ class BucketPolicy(Target):
 
 
 def bucket_address(params: Mapping[str, Any]) -> Address:
-    bucket = params["bucket"]
-    name = bucket_name(bucket, "bucket")
-    return Address(
-        BucketPolicy.dialect,
-        bucket,
-        lambda aws: BucketPolicy(aws, bucket),
-        lambda aws: bucket_arn(aws.caller.partition, name),
-    )
+    bucket_name(params["bucket"], "bucket")  # Refuses a wrong name before any request.
+    return Address.of(BucketPolicy, params["bucket"])

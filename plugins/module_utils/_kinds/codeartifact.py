@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from .._policy.dialect import Dialect, Grammar, Limits, Meaning
 from .declared import Call, Calls, DeclaredKind, Errors, ListCall
-from .events import ABSENT, WriteEvent, put_and_delete
+from .events import ABSENT, WriteEvent
 
 _DOMAIN = {"domain": "{domain}", "domainOwner": "{account}"}
 _REPOSITORY = {**_DOMAIN, "repository": "{name}"}
@@ -24,15 +24,12 @@ def _calls(noun: str, names: Mapping[str, str]) -> Calls:
     )
 
 
-def _events(noun: str, **names: str) -> list[WriteEvent]:
+def _events(calls: Calls, **names: str) -> list[WriteEvent]:
     """CodeArtifact logs some calls with domainName in place of the request's domain, so both spellings count."""
     events = []
     for suffix in ("Name", ""):
         about = {name + suffix: value for name, value in names.items()}
-        about["domainOwner"] = "{account}|" + ABSENT
-        events += put_and_delete(
-            about, f"Put{noun}PermissionsPolicy", "policyDocument", f"Delete{noun}PermissionsPolicy"
-        )
+        events += calls.as_events({**about, "domainOwner": "{account}|" + ABSENT})
     return events
 
 
@@ -51,7 +48,7 @@ class _CodeArtifactPolicy(DeclaredKind):
 class ArtifactDomainPolicy(_CodeArtifactPolicy):
     kind = "artifact_domain"
     noun = "CodeArtifact domain"
-    arn_pattern = ("codeartifact", r"domain/(?P<domain>[\w-]+)")
+    arn_pattern = r"domain/(?P<domain>[\w-]+)"
     arn_form = "arn:aws:codeartifact:REGION:ACCOUNT:domain/NAME"
     dialect = Dialect(
         "codeartifact",
@@ -67,13 +64,13 @@ class ArtifactDomainPolicy(_CodeArtifactPolicy):
     )
     calls = _calls("Domain", _DOMAIN)
     listing = ListCall(Call("ListDomains"), "domains", arn="arn")
-    events = _events("Domain", domain="{domain}")
+    events = _events(calls, domain="{domain}")
 
 
 class ArtifactRepositoryPolicy(_CodeArtifactPolicy):
     kind = "artifact_repository"
     noun = "CodeArtifact repository"
-    arn_pattern = ("codeartifact", r"repository/(?P<domain>[\w-]+)/(?P<name>[\w.-]+)")
+    arn_pattern = r"repository/(?P<domain>[\w-]+)/(?P<name>[\w.-]+)"
     arn_form = "arn:aws:codeartifact:REGION:ACCOUNT:repository/DOMAIN/NAME"
     dialect = Dialect(
         "codeartifact",
@@ -88,7 +85,7 @@ class ArtifactRepositoryPolicy(_CodeArtifactPolicy):
     )
     calls = _calls("Repository", _REPOSITORY)
     listing = ListCall(Call("ListRepositories"), "repositories", arn="arn")
-    events = _events("Repository", domain="{domain}", repository="{name}")
+    events = _events(calls, domain="{domain}", repository="{name}")
 
     def _more_names(self) -> dict[str, str]:
         # The ARN has the domain's account. In a shared domain, the repository is another account's.

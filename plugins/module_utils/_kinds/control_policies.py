@@ -8,14 +8,14 @@ from typing import ClassVar
 
 from .._aws.api import Aws
 from .._aws.arn import HOME_REGIONS, Arn
-from .._aws.errors import AwsError
+from .._aws.errors import ignoring
 from .._errors import TargetMissing, TaskError
 from .._policy.dialect import PLAIN_SIDS, Dialect, Grammar, Limits, Meaning
 from .._policy.document import Statement, as_list
-from .errors import writing
+from .declared import Errors
 from .events import PRESENT, WriteEvent, creation, one_of
 from .places import Place, require_owner
-from .target import Listed, ResourceTarget, Snapshot
+from .target import Listed, Snapshot, Target
 
 # Organizations allows two reads a second, for the whole organisation.
 _SECONDS_BETWEEN_READS = 0.5
@@ -37,7 +37,7 @@ def _rcp_cautions(statement: Statement) -> Iterator[str]:
         yield 'AWS documents only Principal: "*" for an RCP. If it refuses {AWS: "*"}, write that instead.'
 
 
-class _ControlPolicy(ResourceTarget):
+class _ControlPolicy(Target):
     is_regional = False
     belongs_to_the_organization = True
     type_name: ClassVar[str]
@@ -57,33 +57,22 @@ class _ControlPolicy(ResourceTarget):
     @classmethod
     def listed(cls, aws: Aws, region: str) -> Iterator[Listed]:
         api = aws.api("organizations", f"the {cls.kind.upper()}s", region)
-        try:
+        with ignoring("AWSOrganizationsNotInUseException"):
             policies = api.pages("ListPolicies", "Policies", Filter=cls.type_name)
-            yield from (cls.listed_by_arn(aws, each["Arn"]) for each in policies if not each["AwsManaged"])
-        except AwsError as error:
-            if error.code != "AWSOrganizationsNotInUseException":
-                raise
-
-    @classmethod
-    def require_editable(cls, arn: Arn) -> None:
-        if arn.account == "aws":
-            raise TaskError(f"{arn} is AWS's and cannot be edited. Use a policy of your own.")
+            yield from (cls.listed_without_text(aws, each["Arn"]) for each in policies if not each["AwsManaged"])
 
     def read(self) -> Snapshot:
         self._aws.pace("organizations:DescribePolicy", _SECONDS_BETWEEN_READS)
-        try:
+        with ignoring(_MISSING):
             policy = self._api.call("DescribePolicy", PolicyId=self._id)["Policy"]
-        except AwsError as error:
-            if error.code != _MISSING:
-                raise
-            # A caller in another organisation is also told that the policy does not exist, so check the account first.
-            if self.place.owner:
-                require_owner(self._aws, self._arn)
-            raise TargetMissing(f"The {self._resource} does not exist.") from None
-        # AWS found the policy by its id alone. A wrong ARN with the right id would give it a second lock record.
-        if (arn := policy["PolicySummary"]["Arn"]) != self.place.arn:
-            raise TaskError(f"The policy {self._id} is {arn}, not {self.place.arn}. Correct the ARN.")
-        return Snapshot(policy["Content"])
+            # AWS found the policy by its id alone. A wrong ARN with the right id would give it a second lock record.
+            if (arn := policy["PolicySummary"]["Arn"]) != self.place.arn:
+                raise TaskError(f"The policy {self._id} is {arn}, not {self.place.arn}. Correct the ARN.")
+            return Snapshot(policy["Content"])
+        # A caller in another organisation is also told that the policy does not exist, so check the account first.
+        if self.place.owner:
+            require_owner(self._aws, self._arn)
+        raise TargetMissing(f"The {self._resource} does not exist.")
 
     def write_events(self) -> list[WriteEvent]:
         return [
@@ -92,14 +81,14 @@ class _ControlPolicy(ResourceTarget):
         ]
 
     def write(self, text: str | None, _replacing: Snapshot, timeout: float) -> None:
-        with writing(read_again={_MISSING, "PolicyChangesInProgressException"}):
+        with Errors(read_again={_MISSING, "PolicyChangesInProgressException"}).writing():
             self._api.send("UpdatePolicy", timeout, PolicyId=self._id, Content=text)
 
 
 class ServiceControlPolicy(_ControlPolicy):
     kind = "scp"
     type_name = "SERVICE_CONTROL_POLICY"
-    arn_pattern = ("organizations", r"policy/(o-\w+/)?service_control_policy/[\w-]+")
+    arn_pattern = r"policy/(o-\w+/)?service_control_policy/[\w-]+"
     arn_form = "arn:aws:organizations::ACCOUNT:policy/ORG/service_control_policy/ID"
     dialect = Dialect(
         "organizations",
@@ -113,7 +102,7 @@ class ServiceControlPolicy(_ControlPolicy):
 class ResourceControlPolicy(_ControlPolicy):
     kind = "rcp"
     type_name = "RESOURCE_CONTROL_POLICY"
-    arn_pattern = ("organizations", r"policy/(o-\w+/)?resource_control_policy/[\w-]+")
+    arn_pattern = r"policy/(o-\w+/)?resource_control_policy/[\w-]+"
     arn_form = "arn:aws:organizations::ACCOUNT:policy/ORG/resource_control_policy/ID"
     oldest_botocore = (1, 35, 60)
     dialect = Dialect(

@@ -8,29 +8,34 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 from .._aws.api import Aws
 from .._aws.arn import Arn, parse_arn
-from .._aws.errors import NO_REPLY, NOT_CONNECTED, AwsError
-from .._errors import TaskError
-from .errors import reading, writing
+from .._aws.errors import NO_REPLY, NOT_CONNECTED, AwsError, ignoring
+from .._errors import TargetMissing, TaskError, WriteFailed, WriteFailure
 from .events import WriteEvent
-from .places import own_arn, regional_place, require_owner
-from .target import Listed, ResourceTarget, Snapshot
+from .places import Place, own_arn, require_owner
+from .target import Listed, Snapshot, Target
+
+_PRINCIPAL = re.compile(r"(invalid|unsupported) principal|principal ?not ?found|principal is not valid", re.IGNORECASE)
+_TOO_LARGE = re.compile(
+    r"exceed|too (large|long|big)|length less than|max(imum)? (allowed )?(policy )?size|size should be", re.IGNORECASE
+)
 
 
 class Call:
     def __init__(self, operation: str, **params: object) -> None:
         self.operation = operation
-        self._params = params
+        self.templates = params
 
     def params(self, values: Mapping[str, str]) -> dict[str, Any]:
         """Fills in the templates. The parameter for the revision is left out if there is no revision."""
         return {
             name: _filled(template, values)
-            for name, template in self._params.items()
+            for name, template in self.templates.items()
             if template != "{revision}" or "revision" in values
         }
 
@@ -38,15 +43,17 @@ class Call:
 def _filled(template: object, values: Mapping[str, str]) -> object:
     if isinstance(template, dict):
         return {name: _filled(each, values) for name, each in template.items()}
+    if isinstance(template, list):
+        return [_filled(each, values) for each in template]
     return template.format_map(values) if isinstance(template, str) else template
 
 
 @dataclass(frozen=True)
 class Calls:
     get: Call
-    # Where the reply has the policy. A dot leads into a nested field.
-    text_at: str
     put: Call
+    # Where the reply has the policy. A dot leads into a nested field. Empty for a kind that has its own `read`.
+    text_at: str = ""
     # None if the policy cannot be deleted.
     delete: Call | None = None
     # Tells whether the resource exists, where `get` has one error for no policy and no resource.
@@ -57,6 +64,12 @@ class Calls:
     revision_at: str = ""
     # The parameters with which `put` fails if there is a policy already.
     if_there_is_none: Mapping[str, str] = field(default_factory=dict)
+
+    def as_events(self, about: Mapping[str, str]) -> list[WriteEvent]:
+        """`put` and `delete` in CloudTrail, for a kind whose calls do nothing else."""
+        document = next(name for name, template in self.put.templates.items() if template == "{text}")
+        deletions = [WriteEvent(self.delete.operation, about, deletes=True)] if self.delete else []
+        return [WriteEvent(self.put.operation, about, document), *deletions]
 
 
 @dataclass(frozen=True)
@@ -74,17 +87,50 @@ class ListCall:
 
 @dataclass(frozen=True)
 class Errors:
-    """The service's error codes. `writing` in errors.py says how the codes for a failed write are used."""
+    """What the service's error codes mean for a read or a write. Kinds that are not declared use it too."""
 
     no_resource: Collection[str] = ()
     no_policy: Collection[str] = ()
-    # For a write that has to be planned anew, such as one whose revision is out of date.
+    # For a write that has to be planned anew, such as one whose revision is out of date. The two above count too.
     read_again: Collection[str] = ()
+    # The codes that come with no reason, and the usual reasons for each.
     unexplained: Mapping[str, str] = field(default_factory=dict)
+    # What to add when the error of a write contains a phrase.
     hints: Mapping[str, str] = field(default_factory=dict)
 
+    @contextmanager
+    def reading(self, resource: str) -> Iterator[None]:
+        """Turns the codes for "no such resource" into TargetMissing."""
+        try:
+            yield
+        except AwsError as error:
+            if error.code in self.no_resource and not error.denied:
+                raise TargetMissing(f"The {resource} does not exist.") from None
+            raise
 
-class DeclaredKind(ResourceTarget):
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Turns a failed request into WriteFailed."""
+        try:
+            yield
+        except AwsError as error:
+            hint = next((hint for phrase, hint in self.hints.items() if phrase in str(error)), "")
+            if error.transient or error.code in {*self.no_resource, *self.no_policy, *self.read_again}:
+                refusal = WriteFailure.BUSY
+            elif hint or error.denied:
+                refusal = WriteFailure.FINAL
+            elif error.code.startswith("LimitExceeded") or _TOO_LARGE.search(error.detail):
+                refusal = WriteFailure.TOO_LARGE
+            elif _PRINCIPAL.search(error.detail):
+                refusal = WriteFailure.PRINCIPAL
+            elif error.code in self.unexplained:
+                refusal, hint = WriteFailure.UNEXPLAINED, self.unexplained[error.code]
+            else:
+                refusal, hint = WriteFailure.FINAL, "Check the statement against AWS's reason."
+            raise WriteFailed(f"{error} {hint}".rstrip(), refusal, may_have_landed=error.may_have_landed) from None
+
+
+class DeclaredKind(Target):
     # What messages call the resource, as in "queue".
     noun: ClassVar[str]
     calls: ClassVar[Calls]
@@ -99,14 +145,15 @@ class DeclaredKind(ResourceTarget):
             require_owner(aws, arn)
         self._resource = f"{self.noun} {arn}"
         self._api = aws.api(self.dialect.service, self._resource, arn.region)
-        parts = self.match_resource(arn)
+        parts = re.fullmatch(self.arn_pattern, arn.resource)
         if not parts:
             raise TaskError(f"{arn} does not have the form {self.arn_form}.")
         self._names = {"arn": str(arn), "account": arn.account, **parts.groupdict()}
-        with reading(self._resource, self.errors.no_resource):
+        with self.errors.reading(self._resource):
             self._names.update(self._more_names())
-        place = regional_place(self.noun, parse_arn(self._names["arn"], "arn"))
-        self.place = replace(place, owner=self._names.get("owner", place.owner))
+        arn = parse_arn(self._names["arn"], "arn")
+        owner = self._names.get("owner", arn.account)
+        self.place = Place(f"the policy of {self.noun} {arn}", str(arn), str(arn), arn.partition, arn.region, owner)
 
     def _more_names(self) -> dict[str, str]:
         """For a kind whose calls need more than the ARN tells. It can also correct `arn`, and name an `owner`."""
@@ -120,10 +167,10 @@ class DeclaredKind(ResourceTarget):
                 listing.call.operation, listing.items, token=listing.token, **listing.call.params({})
             ):
                 if listing.arn:
-                    yield cls.listed_by_arn(aws, item[listing.arn])
+                    yield cls.listed_without_text(aws, item[listing.arn])
                 else:
                     name = listing.prefix + item.rpartition("/")[2]
-                    yield cls.listed_by_arn(aws, str(own_arn(aws, cls.dialect.service, region, name)))
+                    yield cls.listed_without_text(aws, str(own_arn(aws, cls.dialect.service, region, name)))
         except AwsError as error:
             # A region without the service has no such resources. The request is still tried first, as the service
             # may have come to the region since this botocore was released. Behind a proxy, it ends with no reply.
@@ -131,12 +178,9 @@ class DeclaredKind(ResourceTarget):
                 raise
 
     def read(self) -> Snapshot:
-        with reading(self._resource, self.errors.no_resource):
-            try:
+        with self.errors.reading(self._resource):
+            with ignoring(*self.errors.no_policy):
                 return self._snapshot_of(self._call(self.calls.get))
-            except AwsError as error:
-                if error.code not in self.errors.no_policy:
-                    raise
             if self.calls.describe:
                 self._call(self.calls.describe)
         return Snapshot(None)
@@ -146,7 +190,7 @@ class DeclaredKind(ResourceTarget):
 
     def _snapshot_of(self, reply: dict[str, Any]) -> Snapshot:
         calls = self.calls
-        text, revision = text_at(reply, calls.text_at), text_at(reply, calls.revision_at)
+        text, revision = _text_at(reply, calls.text_at), _text_at(reply, calls.revision_at)
         lacks_the_text = text is None and not calls.may_lack_the_text
         lacks_the_revision = text is not None and calls.revision_at and not revision
         if lacks_the_text or lacks_the_revision:
@@ -160,15 +204,13 @@ class DeclaredKind(ResourceTarget):
         call = self.calls.delete if text is None else self.calls.put
         if call is None:
             raise TaskError(f"AWS cannot delete {self.place.label}. Keep a statement in it.")
-        values = {**self._names, "text": text or ""}
+        values = {**self._names, "text": self.dialect.limits.as_sent(text) if text else ""}
         if replacing.revision:
             values["revision"] = replacing.revision
         params = call.params(values)
         if replacing.text is None:
             params.update(self.calls.if_there_is_none)
-        errors = self.errors
-        read_again = {*errors.no_resource, *errors.no_policy, *errors.read_again}
-        with writing(read_again=read_again, unexplained=errors.unexplained, hints=self._hints(text)):
+        with replace(self.errors, hints=self._hints(text)).writing():
             self._api.send(call.operation, timeout, **params)
 
     def _hints(self, text: str | None) -> Mapping[str, str]:  # noqa: ARG002
@@ -176,14 +218,13 @@ class DeclaredKind(ResourceTarget):
 
     def write_events(self) -> list[WriteEvent]:
         names = {name: re.escape(value) for name, value in self._names.items()}
-        events = []
-        for event in self.events:
-            about = {parameter: pattern.format_map(names) for parameter, pattern in event.about.items()}
-            events.append(replace(event, about=about))
-        return events
+        return [
+            replace(event, about={parameter: pattern.format_map(names) for parameter, pattern in event.about.items()})
+            for event in self.events
+        ]
 
 
-def text_at(reply: Mapping[str, Any], path: str) -> str | None:
+def _text_at(reply: Mapping[str, Any], path: str) -> str | None:
     """None if the field is missing or empty."""
     *outer, name = path.split(".")
     for each in outer:

@@ -21,7 +21,7 @@ def _cautions(statement: Statement) -> Iterator[str]:
 class EventBusPolicy(DeclaredKind):
     kind = "event_bus"
     noun = "event bus"
-    arn_pattern = ("events", r"event-bus/(?P<name>[\w./-]+)")
+    arn_pattern = r"event-bus/(?P<name>[\w./-]+)"
     arn_form = "arn:aws:events:REGION:ACCOUNT:event-bus/NAME"
     dialect = Dialect(
         "events",

@@ -11,7 +11,6 @@ from .._policy.dialect import Dialect, Grammar, Limits, Meaning
 from .._policy.document import Statement, as_list, principals, statements_of
 from .._policy.plan import Plan
 from .declared import Call, Calls, DeclaredKind, Errors
-from .events import put_and_delete
 from .places import own_arn
 from .target import Listed
 
@@ -35,7 +34,7 @@ def _lets_ram_share(statement: Statement) -> bool:
 class CatalogPolicy(DeclaredKind):
     kind = "glue_catalog"
     noun = "Glue catalog"
-    arn_pattern = ("glue", "catalog")
+    arn_pattern = "catalog"
     arn_form = "arn:aws:glue:REGION:ACCOUNT:catalog"
     dialect = Dialect(
         "glue",
@@ -59,11 +58,11 @@ class CatalogPolicy(DeclaredKind):
         delete=Call("DeleteResourcePolicy", PolicyHashCondition="{revision}"),
     )
     errors = Errors(no_policy={"EntityNotFoundException"}, read_again={"ConditionCheckFailureException"})
-    events = put_and_delete({}, "PutResourcePolicy", "policyInJson", "DeleteResourcePolicy")
+    events = calls.as_events({})
 
     @classmethod
     def listed(cls, aws: Aws, region: str) -> Iterator[Listed]:
-        yield cls.listed_by_arn(aws, str(own_arn(aws, "glue", region, "catalog")))
+        yield cls.listed_without_text(aws, str(own_arn(aws, "glue", region, "catalog")))
 
     def cautions(self, plan: Plan) -> Iterator[str]:
         def can_share(statements: list[Statement]) -> bool:

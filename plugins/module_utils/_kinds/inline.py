@@ -8,19 +8,18 @@ from dataclasses import replace
 from urllib.parse import unquote
 
 from .._aws.api import Aws
-from .._aws.errors import AwsError
+from .._aws.errors import ignoring
 from .._aws.iam import Entity, checked_name, iam_name, includes_caller
 from .._policy.dialect import Dialect, identity_dialect
 from .._policy.document import Policy
 from .._policy.size import Usage
-from .errors import writing
+from .address import Address
 from .events import WriteEvent, creation, in_any_case, put_and_delete
 from .places import iam_key, iam_place
 from .reference import Reference
 from .target import Listed, Snapshot, Target, listed_with_text
-from .trust import SERVICE_LINKED
+from .trust import ENTITY_ERRORS
 
-_POLICY_ACTIONS = ("iam:Put{}Policy", "iam:Get{}Policy")
 # For all inline policies of one entity together.
 INLINE_LIMITS = {"role": 10240, "group": 5120, "user": 2048}
 
@@ -31,30 +30,16 @@ class InlinePolicy(Target):
     dialect = identity_dialect("iam", "an inline policy", size=INLINE_LIMITS["role"], can_be_empty=True)
 
     def __init__(self, aws: Aws, kind: str, entity: str, name: str) -> None:
-        self._entity = Entity(kind, iam_name(aws, kind, entity))
-        self._name = checked_name(name.strip(), "inline policy")
+        self._entity, self._name = Entity(kind, iam_name(aws, kind, entity)), name
         self._aws = aws
         self._api = aws.api("iam", str(self._entity))
         # The text of the other inline policies of the same role, user or group, by name.
         self._others: dict[str, str] | None = None
         arn = self._entity.describe(self._aws)["Arn"]
         self._just_found = True
-        self.dialect = self.dialect_for(kind)
+        self.dialect = _dialect_for(kind)
         label = f"the inline policy {self._name} of {self._entity}"
-        self.place = iam_place(aws, label, arn, self.lock_key(aws, kind, entity, name), self._name)
-
-    @classmethod
-    def dialect_for(cls, kind: str) -> Dialect:
-        """`kind` is "role", "user" or "group". Each has its own size limit and actions."""
-        usual = cls.dialect
-        actions = tuple(each.format(kind.title()) for each in _POLICY_ACTIONS)
-        limits = replace(usual.limits, size=INLINE_LIMITS[kind])
-        meaning = replace(usual.meaning, policy_actions=actions, delete_action=f"iam:Delete{kind.title()}Policy")
-        return replace(usual, limits=limits, meaning=meaning)
-
-    @staticmethod
-    def lock_key(aws: Aws, kind: str, entity: str, name: str) -> str:
-        return iam_key(aws, f"{kind}/{iam_name(aws, kind, entity)}#inline/{name.strip()}")
+        self.place = iam_place(aws, label, arn, _lock_key(aws, kind, entity, name), name)
 
     @classmethod
     def listed(cls, aws: Aws, region: str) -> Iterator[Listed]:
@@ -84,7 +69,7 @@ class InlinePolicy(Target):
 
     def write(self, text: str | None, _replacing: Snapshot, timeout: float) -> None:
         params = {"PolicyName": self._name, **self._entity.param}
-        with writing(read_again={"NoSuchEntity"}, hints=SERVICE_LINKED):
+        with ENTITY_ERRORS.writing():
             if text is None:
                 self._api.send(self._entity.operation("Delete{}Policy"), timeout, **params)
             else:
@@ -112,10 +97,30 @@ class InlinePolicy(Target):
         return self._others
 
     def _get(self, name: str) -> str | None:
-        try:
+        with ignoring("NoSuchEntity"):
             reply = self._api.call(self._entity.operation("Get{}Policy"), PolicyName=name, **self._entity.param)
-        except AwsError as error:
-            if error.code == "NoSuchEntity":
-                return None
-            raise
-        return unquote(reply["PolicyDocument"])
+            return unquote(reply["PolicyDocument"])
+        return None
+
+
+def inline_address(kind: str, entity: str, given: str) -> Address:
+    """`kind` is "role", "user" or "group"."""
+    name = checked_name(given.strip(), "inline policy")
+    return Address(
+        _dialect_for(kind),
+        entity,
+        lambda aws: InlinePolicy(aws, kind, entity, name),
+        lambda aws: _lock_key(aws, kind, entity, name),
+    )
+
+
+def _dialect_for(kind: str) -> Dialect:
+    """Roles, users and groups each have their own size limit and actions."""
+    usual = InlinePolicy.dialect
+    put, get, delete = (f"iam:{verb}{kind.title()}Policy" for verb in ("Put", "Get", "Delete"))
+    meaning = replace(usual.meaning, policy_actions=(put, get), delete_action=delete)
+    return replace(usual, limits=replace(usual.limits, size=INLINE_LIMITS[kind]), meaning=meaning)
+
+
+def _lock_key(aws: Aws, kind: str, entity: str, name: str) -> str:
+    return iam_key(aws, f"{kind}/{iam_name(aws, kind, entity)}#inline/{name}")

@@ -8,7 +8,7 @@ from .._aws.api import Aws
 from .._aws.arn import Arn
 from .._policy.dialect import Dialect, Grammar, Limits, Meaning
 from .declared import Call, Calls, DeclaredKind, Errors, ListCall
-from .events import WriteEvent, creation
+from .events import creation
 
 _LOCK_OUT = {
     "will not allow you to update": (
@@ -21,7 +21,7 @@ _LOCK_OUT = {
 class KeyPolicy(DeclaredKind):
     kind = "key"
     noun = "KMS key"
-    arn_pattern = ("kms", r"(?P<type>key|alias)/\S+")
+    arn_pattern = r"(?P<type>key|alias)/\S+"
     arn_form = "arn:aws:kms:REGION:ACCOUNT:key/ID or alias/NAME"
     dialect = Dialect(
         "kms",
@@ -40,7 +40,7 @@ class KeyPolicy(DeclaredKind):
     errors = Errors(no_resource={"NotFoundException"}, hints=_LOCK_OUT)
     listing = ListCall(Call("ListKeys", Limit=1000), "Keys", arn="KeyArn")
     events = (
-        WriteEvent("PutKeyPolicy", {"keyId": "{arn}|{id}"}, "policy"),
+        *calls.as_events({"keyId": "{arn}|{id}"}),
         *creation("CreateKey", {"response.keyMetadata.keyId": "{id}"}, "policy"),
     )
 
@@ -56,5 +56,5 @@ class KeyPolicy(DeclaredKind):
         return {"arn": arn, "id": arn.rpartition("/")[2]}
 
     @classmethod
-    def key_before_creation(cls, arn: Arn) -> str:
+    def lock_key(cls, _aws: Aws, arn: Arn) -> str:
         return "" if arn.resource.startswith("alias/") else str(arn)

@@ -5,21 +5,25 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .._aws.api import Api, Aws
-from .._aws.arn import Arn, is_arn
+from .._aws.arn import is_arn
 from .._errors import TargetMissing, TaskError, listing
 from .._policy.accounts import account_of_root
 from .._policy.dialect import Dialect, Grammar, Limits, Meaning
 from .._policy.document import Statement, parse_stored, principals, statements_of
 from .._policy.plan import Plan
 from .._policy.text import minify
-from .errors import writing
-from .events import WriteEvent, one_of, put_and_delete
-from .places import own_arn, place_without_arn, regional_place, require_owner
+from .declared import Call, Calls, DeclaredKind, Errors
+from .places import own_arn, place_without_arn
 from .reference import Reference
-from .target import Listed, ResourceTarget, Snapshot, listed_with_text
+from .target import Listed, Snapshot, listed_with_text
 
 _DELIVERY_POLICY = "AWSLogDeliveryWrite20150319"
 _ORGANIZATION_KEYS = {"aws:principalorgid", "aws:principalorgpaths"}
+_NEVER_FORCED = dict.fromkeys(
+    ("forceUpdate", "ForceUpdate", "force update", "Force flag"),
+    "Moving a destination from accounts to an organisation can stop its senders, so this collection never forces that. "
+    "Update their subscription filters, and make that one change with aws logs put-destination-policy --force-update.",
+)
 
 
 def _with_account_ids(text: str) -> str:
@@ -57,7 +61,7 @@ def _destination_cautions(statement: Statement) -> Iterator[str]:
         )
 
 
-class LogsPolicy(ResourceTarget):
+class LogsPolicy(DeclaredKind):
     kind = "logs_policy"
     dialect = Dialect(
         "logs",
@@ -66,6 +70,16 @@ class LogsPolicy(ResourceTarget):
         Limits(51200, as_sent=_with_account_ids),
         Meaning(is_about_its_resource=False),
     )
+    calls = Calls(
+        get=Call("DescribeResourcePolicies"),
+        put=Call("PutResourcePolicy", policyName="{name}", policyDocument="{text}"),
+        delete=Call("DeleteResourcePolicy", policyName="{name}"),
+    )
+    errors = Errors(
+        read_again={"ResourceNotFoundException"},
+        hints={"LimitExceededException": "A region holds 10 resource policies. Put the statement into one of those."},
+    )
+    events = calls.as_events({"policyName": "{name}"})
 
     def __init__(self, aws: Aws, name: str) -> None:
         if is_arn(name):
@@ -73,7 +87,7 @@ class LogsPolicy(ResourceTarget):
                 f"logs_policy takes a policy's name, not the ARN {name}. Policies on a single log group are not "
                 "supported, and a destination's ARN goes in arn."
             )
-        self._name, region = name, aws.named_region(f"the Logs resource policy {name}")
+        self._names, region = {"name": name}, aws.named_region(f"the Logs resource policy {name}")
         self._api = aws.api("logs", f"resource policy {name}", region)
         key = own_arn(aws, "logs", region, f"resource-policy:{name}")
         self.place = place_without_arn(f"the Logs resource policy {name}", key, name)
@@ -87,29 +101,13 @@ class LogsPolicy(ResourceTarget):
     def reference_to(cls, _arn: str | None, name: str | None, region: str | None) -> Reference:
         return Reference(logs_policy=name, region=region)
 
-    @staticmethod
-    def _all(api: Api) -> dict[str, str]:
-        return {
-            each["policyName"]: each["policyDocument"]
-            for each in api.pages("DescribeResourcePolicies", "resourcePolicies")
-        }
+    @classmethod
+    def _all(cls, api: Api) -> dict[str, str]:
+        policies = api.pages(cls.calls.get.operation, "resourcePolicies")
+        return {each["policyName"]: each["policyDocument"] for each in policies}
 
     def read(self) -> Snapshot:
-        return Snapshot(self._all(self._api).get(self._name))
-
-    def write_events(self) -> list[WriteEvent]:
-        about = {"policyName": one_of(self._name)}
-        return put_and_delete(about, "PutResourcePolicy", "policyDocument", "DeleteResourcePolicy")
-
-    def write(self, text: str | None, _replacing: Snapshot, timeout: float) -> None:
-        hints = {"LimitExceededException": "A region holds 10 resource policies. Put the statement into one of those."}
-        with writing(read_again={"ResourceNotFoundException"}, hints=hints):
-            if text is None:
-                self._api.send("DeleteResourcePolicy", timeout, policyName=self._name)
-            else:
-                self._api.send(
-                    "PutResourcePolicy", timeout, policyName=self._name, policyDocument=_with_account_ids(text)
-                )
+        return Snapshot(self._all(self._api).get(self._names["name"]))
 
     def cautions(self, plan: Plan) -> Iterator[str]:
         if sids := [each.sid for each in plan.changes if each.after and principals(each.after, "AWS")]:
@@ -117,13 +115,14 @@ class LogsPolicy(ResourceTarget):
                 f"{listing(sids)} names an account or role, but a Logs resource policy is for AWS's services alone. "
                 "To let another account send logs, use a destination."
             )
-        if self._name == _DELIVERY_POLICY:
+        if self._names["name"] == _DELIVERY_POLICY:
             yield "AWS edits this policy itself, without the lock, when a log delivery is set up. Prefer another."
 
 
-class DestinationPolicy(ResourceTarget):
+class DestinationPolicy(DeclaredKind):
     kind = "logs_destination"
-    arn_pattern = ("logs", r"destination:[^:*]+")
+    noun = "Logs destination"
+    arn_pattern = r"destination:(?P<name>[^:*]+)"
     arn_form = "arn:aws:logs:REGION:ACCOUNT:destination:NAME"
     dialect = Dialect(
         "logs",
@@ -132,13 +131,12 @@ class DestinationPolicy(ResourceTarget):
         Limits(5120, as_sent=_with_account_ids),
         Meaning(),
     )
-
-    def __init__(self, aws: Aws, arn: Arn) -> None:
-        require_owner(aws, arn)
-        self._resource = f"Logs destination {arn}"
-        self._name = arn.resource.removeprefix("destination:")
-        self._api = aws.api("logs", self._resource, arn.region)
-        self.place = regional_place("Logs destination", arn)
+    calls = Calls(
+        get=Call("DescribeDestinations", DestinationNamePrefix="{name}"),
+        put=Call("PutDestinationPolicy", destinationName="{name}", accessPolicy="{text}"),
+    )
+    errors = Errors(hints=_NEVER_FORCED)
+    events = calls.as_events({"destinationName": "{name}"})
 
     @classmethod
     def listed(cls, aws: Aws, region: str) -> Iterator[Listed]:
@@ -146,23 +144,8 @@ class DestinationPolicy(ResourceTarget):
         return (listed_with_text(each["arn"], each.get("accessPolicy")) for each in destinations)
 
     def read(self) -> Snapshot:
-        for each in self._api.pages("DescribeDestinations", "destinations", DestinationNamePrefix=self._name):
-            if each["destinationName"] == self._name:
+        get = self.calls.get
+        for each in self._api.pages(get.operation, "destinations", **get.params(self._names)):
+            if each["destinationName"] == self._names["name"]:
                 return Snapshot(each.get("accessPolicy") or None)
         raise TargetMissing(f"The {self._resource} does not exist.")
-
-    def write_events(self) -> list[WriteEvent]:
-        return [WriteEvent("PutDestinationPolicy", {"destinationName": one_of(self._name)}, "accessPolicy")]
-
-    def write(self, text: str | None, _replacing: Snapshot, timeout: float) -> None:
-        never_forced = (
-            "Moving a destination from accounts to an organisation can stop its senders, so this collection never "
-            "forces that. Update their subscription filters, and make that one change with aws logs "
-            "put-destination-policy --force-update."
-        )
-        with writing(
-            read_again=(),
-            hints=dict.fromkeys(("forceUpdate", "ForceUpdate", "force update", "Force flag"), never_forced),
-        ):
-            policy = _with_account_ids(str(text))
-            self._api.send("PutDestinationPolicy", timeout, destinationName=self._name, accessPolicy=policy)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from functools import partial
 from typing import Any
 from urllib.parse import unquote
 
@@ -13,14 +12,14 @@ from .._aws.iam import Entity, entity_of_caller, find_policy, iam_name, includes
 from .._errors import TargetMissing, WriteFailed, WriteFailure
 from .._policy.dialect import identity_dialect
 from .._retry import Done, Retry, retry
-from .errors import reading, writing
+from .declared import Errors
 from .events import WriteEvent, in_any_case
 from .places import iam_key, iam_place
 from .target import Listed, Snapshot, Target
 
 _MOST_VERSIONS = 5
 _POLICY_ACTIONS = ("iam:CreatePolicyVersion", "iam:GetPolicy", "iam:GetPolicyVersion")
-_READ_AGAIN = {"NoSuchEntity", "DeleteConflict"}
+_ERRORS = Errors(no_resource={"NoSuchEntity"}, read_again={"DeleteConflict"})
 
 
 class ManagedPolicy(Target):
@@ -37,26 +36,22 @@ class ManagedPolicy(Target):
         name = self._arn.rpartition("/")[2]
         self.place = iam_place(aws, f"the managed policy {name}", self._arn, self.lock_key(aws, self._arn))
 
-    @staticmethod
-    def lock_key(aws: Aws, policy: str) -> str:
+    @classmethod
+    def lock_key(cls, aws: Aws, policy: str) -> str:
         kind = "aws-policy" if is_aws_managed(policy) else "policy"
         return iam_key(aws, f"{kind}/{policy.strip().rpartition('/')[2]}")
 
     @classmethod
     def listed(cls, aws: Aws, region: str) -> Iterator[Listed]:
         api = aws.api("iam", "the managed policies", region)
-        for arn in (each["Arn"] for each in api.pages("ListPolicies", "Policies", Scope="Local", MaxItems=1000)):
-            yield Listed(arn, partial(cls._text, aws, arn))
-
-    @classmethod
-    def _text(cls, aws: Aws, arn: str) -> str | None:
-        return cls(aws, arn).read().text
+        for each in api.pages("ListPolicies", "Policies", Scope="Local", MaxItems=1000):
+            yield cls.listed_without_text(aws, each["Arn"], name=each["Arn"])
 
     def read(self) -> Snapshot:
         return Snapshot(retry(self._api.runtime, self._read_default_version))
 
     def _read_default_version(self) -> Done[str] | Retry:
-        with reading(f"managed policy {self._arn}", {"NoSuchEntity"}):
+        with _ERRORS.reading(f"managed policy {self._arn}"):
             version = self._api.call("GetPolicy", PolicyArn=self._arn)["Policy"]["DefaultVersionId"]
         try:
             reply = self._api.call("GetPolicyVersion", PolicyArn=self._arn, VersionId=version)
@@ -88,7 +83,7 @@ class ManagedPolicy(Target):
         ]
 
     def write(self, text: str | None, _replacing: Snapshot, timeout: float) -> str:
-        with writing(read_again=_READ_AGAIN):
+        with _ERRORS.writing():
             try:
                 reply = self._api.send(
                     "CreatePolicyVersion", timeout, PolicyArn=self._arn, PolicyDocument=text, SetAsDefault=True
@@ -100,7 +95,7 @@ class ManagedPolicy(Target):
         return self._version_name(reply["PolicyVersion"]["VersionId"])
 
     def delete_a_version(self, ours: Collection[str], timeout: float) -> str | None:
-        with writing(read_again=_READ_AGAIN):
+        with _ERRORS.writing():
             try:
                 return self._delete_oldest_version(ours, timeout)
             except AwsError as error:
@@ -134,12 +129,12 @@ class ManagedPolicy(Target):
         guess = f"arn:{aws.caller.partition}:iam::{aws.caller.account}:policy/{name}"
         found = find_policy(self._api, policy if policy.startswith("arn:") else guess)
         if found:
-            return dict(found)
+            return found
         # It may have a path that the task has left out.
         same_name = list_policies(self._api, "Local").get(name.lower())
         if not same_name:
             raise TargetMissing(f"The customer managed policy {name} does not exist in account {aws.caller.account}.")
-        return dict(same_name[0])
+        return same_name[0]
 
 
 def _version_number(version_id: str) -> int:

@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
-from .._aws.api import Aws
 from .._aws.arn import Arn, parse_arn
-from .._aws.connection import require_botocore
-from .._aws.iam import ENTITY_KINDS, checked_name, is_aws_managed
+from .._aws.iam import ENTITY_KINDS, is_aws_managed
 from .._errors import TaskError
 from .address import Address
 from .all_kinds import RESOURCES
 from .bucket import bucket_address
-from .inline import InlinePolicy
+from .inline import inline_address
 from .managed import ManagedPolicy
-from .places import require_partition
-from .target import ResourceTarget, Target
+from .target import Target
 from .trust import TrustPolicy
 
 # The kinds that have no ARN, by the option that names them.
@@ -35,11 +33,11 @@ def iam_address(params: Mapping[str, Any]) -> Address:
     parts = [option for option in ("trust", "inline_policy") if params[option]]
     if named == ["managed_policy"] and not parts:
         _require_editable(params["managed_policy"])
-        return _iam("policy", params["managed_policy"], None)
-    is_trust_policy = named == ["role"] and parts == ["trust"]
-    is_inline_policy = len(named) == 1 and named[0] in ENTITY_KINDS and parts == ["inline_policy"]
-    if is_trust_policy or is_inline_policy:
-        return _iam(named[0], params[named[0]], params["inline_policy"])
+        return Address.of(ManagedPolicy, params["managed_policy"])
+    if named == ["role"] and parts == ["trust"]:
+        return Address.of(TrustPolicy, params["role"])
+    if len(named) == 1 and named[0] in ENTITY_KINDS and parts == ["inline_policy"]:
+        return inline_address(named[0], params[named[0]], params["inline_policy"])
     raise TaskError(
         "Name one policy: role with trust: true; or role, user or group with inline_policy; or managed_policy. "
         f"The task has {', '.join(named + parts) or 'none of these'}."
@@ -51,24 +49,24 @@ def resource_address(params: Mapping[str, Any], *, to_edit: bool = True) -> Addr
     if option != "arn":
         # `ecr_registry: true` gives no name, so the option's own is used.
         name = option if params[option] is True else params[option].strip()
-        return _resource(_BY_OPTION[option], name)
+        return Address.of(_BY_OPTION[option], name)
     arn = parse_arn(params["arn"], "arn")
     if _is_bucket(arn):
         raise TaskError(f"For {arn}, use the module sharedpolicy.aws.s3_policy_statement, with the bucket's name.")
     if _iam_kind(arn):
         raise TaskError(f"For {arn}, use the module sharedpolicy.aws.iam_policy_statement.")
-    kinds = [each for each in RESOURCES if each.arn_service() == arn.service]
+    kinds = [each for each in RESOURCES if each.arn_pattern and each.dialect.service == arn.service]
     if not kinds:
-        services = dict.fromkeys(each.arn_service() for each in RESOURCES if each.arn_pattern)
+        services = dict.fromkeys(each.dialect.service for each in RESOURCES if each.arn_pattern)
         raise TaskError(
             f"This collection cannot edit the policy of {arn}, so use a tool that owns the whole document. It "
             f"supports {', '.join(services)}, S3 buckets, and IAM roles, users, groups and managed policies."
         )
     for kind in kinds:
         if _has_the_form(arn, kind):
-            if to_edit:
-                kind.require_editable(arn)
-            return _resource(kind, arn)
+            if to_edit and arn.service == "organizations":
+                _require_editable(str(arn))
+            return Address.of(kind, arn)
     others = "".join(
         f", and {option} is another option"
         for option, each in _BY_OPTION.items()
@@ -77,10 +75,11 @@ def resource_address(params: Mapping[str, Any], *, to_edit: bool = True) -> Addr
     raise TaskError(f"{arn} does not have the form {' or '.join(each.arn_form for each in kinds)}{others}.")
 
 
-def _has_the_form(arn: Arn, kind: type[ResourceTarget]) -> bool:
+def _has_the_form(arn: Arn, kind: type[Target]) -> bool:
     needs_region = ":REGION:" in kind.arn_form
     needs_account = ":ACCOUNT:" in kind.arn_form
-    return bool(arn.region) == needs_region and bool(arn.account) == needs_account and bool(kind.match_resource(arn))
+    has_its_parts = bool(arn.region) == needs_region and bool(arn.account) == needs_account
+    return has_its_parts and bool(re.fullmatch(kind.arn_pattern, arn.resource))
 
 
 def _the_one_option(params: Mapping[str, Any]) -> str:
@@ -108,7 +107,9 @@ def any_address(params: Mapping[str, Any], *, to_edit: bool = False) -> Address:
         raise TaskError(f"{arn} has no policy of its own. For a user or group, name one in inline_policy.")
     if to_edit:
         _require_editable(str(arn))
-    return _iam(kind, str(arn), params["inline_policy"])
+    if params["inline_policy"]:
+        return inline_address(kind, str(arn), params["inline_policy"])
+    return Address.of(TrustPolicy if kind == "role" else ManagedPolicy, str(arn))
 
 
 def _require_editable(name: str) -> None:
@@ -124,40 +125,3 @@ def _is_bucket(arn: Arn) -> bool:
 def _iam_kind(arn: Arn) -> str | None:
     kind = arn.resource.partition("/")[0]
     return kind if arn.service == "iam" and kind in (*ENTITY_KINDS, "policy") else None
-
-
-def _iam(kind: str, name: str, inline_policy: str | None) -> Address:
-    if inline_policy:
-        checked_name(inline_policy.strip(), "inline policy")
-        return Address(
-            InlinePolicy.dialect_for(kind),
-            name,
-            lambda aws: InlinePolicy(aws, kind, name, inline_policy),
-            lambda aws: InlinePolicy.lock_key(aws, kind, name, inline_policy),
-        )
-    if kind == "role":
-        return Address(
-            TrustPolicy.dialect,
-            name,
-            lambda aws: TrustPolicy(aws, name),
-            lambda aws: TrustPolicy.lock_key(aws, name),
-        )
-    return Address(
-        ManagedPolicy.dialect,
-        name,
-        lambda aws: ManagedPolicy(aws, name),
-        lambda aws: ManagedPolicy.lock_key(aws, name),
-    )
-
-
-def _resource(kind: type[ResourceTarget], name: Arn | str) -> Address:
-    def open_it(aws: Aws) -> Target:
-        require_botocore(kind.oldest_botocore, kind.dialect.noun[0].upper() + kind.dialect.noun[1:])
-        if isinstance(name, Arn):
-            if aws.expected_account and name.account not in ("", aws.expected_account):
-                raise TaskError(f"{name} is not in expected_account, {aws.expected_account}.")
-            require_partition(name, aws.caller.partition)
-        return kind(aws, name)
-
-    key = kind.key_before_creation(name) if isinstance(name, Arn) else ""
-    return Address(kind.dialect, str(name), open_it, lambda _aws: key)

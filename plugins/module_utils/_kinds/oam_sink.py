@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from .._policy.dialect import Dialect, Grammar, Limits, Meaning
 from .declared import Call, Calls, DeclaredKind, Errors, ListCall
-from .events import WriteEvent
 
 _USUAL_REASONS = "AWS gives no reason. Check that each principal exists, and that each action is one of oam."
 
@@ -12,7 +11,7 @@ _USUAL_REASONS = "AWS gives no reason. Check that each principal exists, and tha
 class SinkPolicy(DeclaredKind):
     kind = "oam_sink"
     noun = "monitoring sink"
-    arn_pattern = ("oam", r"sink/(?P<id>[\w-]+)")
+    arn_pattern = r"sink/(?P<id>[\w-]+)"
     arn_form = "arn:aws:oam:REGION:ACCOUNT:sink/ID"
     dialect = Dialect(
         "oam",
@@ -36,4 +35,4 @@ class SinkPolicy(DeclaredKind):
         unexplained={"InvalidParameterException": _USUAL_REASONS},
     )
     listing = ListCall(Call("ListSinks"), "Items", arn="Arn")
-    events = (WriteEvent("PutSinkPolicy", {"sinkIdentifier": "{arn}|{id}"}, "policy"),)
+    events = calls.as_events({"sinkIdentifier": "{arn}|{id}"})

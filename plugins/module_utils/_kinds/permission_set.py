@@ -14,13 +14,13 @@ from .._aws.organizations import closed_accounts
 from .._errors import TaskError, listing
 from .._policy.dialect import identity_dialect
 from .._retry import Done, Retry, retry
-from .errors import reading, writing
+from .declared import Errors
 from .events import WriteEvent, one_of, put_and_delete
 from .places import Place
 from .reference import Reference
-from .target import Listed, ResourceTarget, Snapshot
+from .target import Listed, Snapshot, Target
 
-_MISSING = {"ResourceNotFoundException"}
+_ERRORS = Errors(no_resource={"ResourceNotFoundException"}, read_again={"ConflictException"})
 _POLICY_ACTIONS = (
     "sso:PutInlinePolicyToPermissionSet", "sso:GetInlinePolicyForPermissionSet", "sso:ProvisionPermissionSet",
 )  # fmt: skip
@@ -36,9 +36,9 @@ _WHY_PROVISIONING_FAILS = (
 )
 
 
-class PermissionSetPolicy(ResourceTarget):
+class PermissionSetPolicy(Target):
     kind = "permission_set"
-    arn_pattern = ("sso", r"permissionSet/[\w.-]+/[\w./-]+")
+    arn_pattern = r"permissionSet/[\w.-]+/[\w./-]+"
     arn_form = "arn:aws:sso:::permissionSet/INSTANCE/ID"
     dialect = identity_dialect(
         "sso", "a permission set's policy", size=10240, can_be_empty=True, policy_actions=_POLICY_ACTIONS
@@ -80,7 +80,7 @@ class PermissionSetPolicy(ResourceTarget):
 
     @staticmethod
     def _text(api: Api, params: dict[str, str]) -> str | None:
-        with reading(f"permission set {params['PermissionSetArn']}", _MISSING):
+        with _ERRORS.reading(f"permission set {params['PermissionSetArn']}"):
             return api.call("GetInlinePolicyForPermissionSet", **params).get("InlinePolicy") or None
 
     def read(self) -> Snapshot:
@@ -105,7 +105,7 @@ class PermissionSetPolicy(ResourceTarget):
         return put_and_delete(about, put, "inlinePolicy", delete)
 
     def write(self, text: str | None, _replacing: Snapshot, timeout: float) -> None:
-        with writing(read_again={*_MISSING, "ConflictException"}):
+        with _ERRORS.writing():
             if text is None:
                 self._api.send("DeleteInlinePolicyFromPermissionSet", timeout, **self._params)
             else:

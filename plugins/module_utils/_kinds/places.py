@@ -38,10 +38,6 @@ def place_without_arn(label: str, key: Arn, name: str | None = None) -> Place:
     return Place(f"{label} in {key.account}, {key.region}", "", str(key), key.partition, key.region, key.account, name)
 
 
-def regional_place(noun: str, arn: Arn) -> Place:
-    return Place(f"the policy of {noun} {arn}", str(arn), str(arn), arn.partition, arn.region, arn.account)
-
-
 def iam_key(aws: Aws, name: str) -> str:
     """IAM names are unique in an account whatever their path and letter case, so the key has neither."""
     return f"arn:{aws.caller.partition}:iam::{aws.caller.account}:{name.lower()}"

@@ -25,7 +25,7 @@ _NO_REASON = {
 
 class QueuePolicy(DeclaredKind):
     kind = noun = "queue"
-    arn_pattern = ("sqs", r"(?P<name>[\w.-]+)")
+    arn_pattern = r"(?P<name>[\w.-]+)"
     arn_form = "arn:aws:sqs:REGION:ACCOUNT:QUEUE"
     dialect = Dialect(
         "sqs",

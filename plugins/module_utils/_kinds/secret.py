@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from typing import Any
 
+from .._aws.api import Aws
 from .._aws.arn import Arn
 from .._aws.errors import AwsError
 from .._errors import TaskError, WriteFailed
 from .._policy.dialect import Dialect, Grammar, Limits, Meaning
 from .declared import Call, Calls, DeclaredKind, Errors, ListCall
-from .events import creation, put_and_delete
+from .events import creation
 from .target import Snapshot
 
 
 class SecretPolicy(DeclaredKind):
     kind = noun = "secret"
-    arn_pattern = ("secretsmanager", r"secret:\S+")
+    arn_pattern = r"secret:\S+"
     arn_form = "arn:aws:secretsmanager:REGION:ACCOUNT:secret:NAME"
     works_across_accounts = True
     dialect = Dialect(
@@ -40,9 +41,7 @@ class SecretPolicy(DeclaredKind):
     # them as unreadable.
     listing = ListCall(Call("ListSecrets", IncludePlannedDeletion=True, MaxResults=100), "SecretList", arn="ARN")
     events = (
-        *put_and_delete(
-            {"secretId": "{arn}|{without_suffix}|{name}"}, "PutResourcePolicy", "resourcePolicy", "DeleteResourcePolicy"
-        ),
+        *calls.as_events({"secretId": "{arn}|{without_suffix}|{name}"}),
         *creation("CreateSecret", {"name": "{name}"}),
     )
 
@@ -53,7 +52,7 @@ class SecretPolicy(DeclaredKind):
         return {"arn": arn, "without_suffix": without_suffix, "name": without_suffix.partition(":secret:")[2]}
 
     @classmethod
-    def key_before_creation(cls, arn: Arn) -> str:  # noqa: ARG003
+    def lock_key(cls, _aws: Aws, _arn: Arn) -> str:
         return ""
 
     def _call(self, call: Call) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from .._errors import TaskError
 from .._policy.dialect import Dialect, Grammar, Limits, Meaning, SidRule
 from .._policy.document import Statement, as_list, principals
 from .declared import Call, Calls, DeclaredKind, Errors, ListCall
-from .events import creation, put_and_delete
+from .events import creation
 from .target import Snapshot
 
 _ARN = {"ResourceARN": "{arn}"}
@@ -32,7 +32,7 @@ def _check(statement: Statement) -> None:
 class StreamPolicy(DeclaredKind):
     kind = "stream"
     noun = "Kinesis stream"
-    arn_pattern = ("kinesis", r"stream/(?P<name>[\w.-]+)")
+    arn_pattern = r"stream/(?P<name>[\w.-]+)"
     arn_form = "arn:aws:kinesis:REGION:ACCOUNT:stream/NAME"
     dialect = Dialect(
         "kinesis",
@@ -55,10 +55,7 @@ class StreamPolicy(DeclaredKind):
     )
     errors = Errors(no_resource={"ResourceNotFoundException"}, read_again={"ResourceInUseException"})
     listing = ListCall(Call("ListStreams"), "StreamNames", prefix="stream/")
-    events = (
-        *put_and_delete(_ARN, "PutResourcePolicy", "policy", "DeleteResourcePolicy"),
-        *creation("CreateStream", {"streamName": "{name}"}),
-    )
+    events = (*calls.as_events(_ARN), *creation("CreateStream", {"streamName": "{name}"}))
 
     def _snapshot_of(self, reply: dict[str, Any]) -> Snapshot:
         # That is how Kinesis says that there is no policy.

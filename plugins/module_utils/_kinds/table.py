@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .._policy.dialect import Dialect, Grammar, Limits, Meaning
 from .declared import Call, Calls, DeclaredKind, Errors, ListCall
-from .events import creation, put_and_delete
+from .events import creation
 
 _ARN = {"ResourceArn": "{arn}"}
 # They act on a stream, a backup, an export, an import or the account.
@@ -27,7 +27,7 @@ _HINTS = {
 class TablePolicy(DeclaredKind):
     kind = "table"
     noun = "DynamoDB table"
-    arn_pattern = ("dynamodb", r"table/(?P<name>[\w.-]+)")
+    arn_pattern = r"table/(?P<name>[\w.-]+)"
     arn_form = "arn:aws:dynamodb:REGION:ACCOUNT:table/NAME"
     oldest_botocore = (1, 34, 67)
     dialect = Dialect(
@@ -58,7 +58,4 @@ class TablePolicy(DeclaredKind):
         hints=_HINTS,
     )
     listing = ListCall(Call("ListTables"), "TableNames", prefix="table/")
-    events = (
-        *put_and_delete(_ARN, "PutResourcePolicy", "policy", "DeleteResourcePolicy"),
-        *creation("CreateTable", {"tableName": "{name}|{arn}"}, "resourcePolicy"),
-    )
+    events = (*calls.as_events(_ARN), *creation("CreateTable", {"tableName": "{name}|{arn}"}, "resourcePolicy"))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
@@ -43,11 +42,19 @@ class Listed:
     name: str | None = None
 
 
+def listed_with_text(arn: str | None, text: str | None, name: str | None = None) -> Listed:
+    """For a listing that has the policy's text too."""
+    return Listed(arn, lambda: text or None, name)
+
+
 class Target(Protocol):
-    """Where one policy lives. Constructors look the resource up, and raise TargetMissing if it is not there."""
+    """Where one policy lives."""
 
     # As policy_search_info calls it.
     kind: ClassVar[str]
+    # If resource_policy_statement takes its ARN: a pattern for what follows the account, and the form for messages.
+    arn_pattern: ClassVar[str] = ""
+    arn_form: ClassVar[str] = ""
     is_regional: ClassVar[bool] = True
     # Whether the policies are the organisation's, so that ordinary member accounts may not list them.
     belongs_to_the_organization: ClassVar[bool] = False
@@ -61,9 +68,22 @@ class Target(Protocol):
     needs_provisioning: ClassVar[bool] = False
     place: Place
 
+    def __init__(self, aws: Aws, name: Any, /) -> None:
+        """Looks the resource up by its name or Arn. Raises TargetMissing if it is not there."""
+
+    @classmethod
+    def lock_key(cls, _aws: Aws, name: Any, /) -> str:
+        """The lock key that the resource has, or will have. Empty if only AWS can tell, once it exists."""
+        return str(name) if isinstance(name, Arn) else ""
+
     @classmethod
     def listed(cls, aws: Aws, region: str) -> Iterator[Listed]:
         """Every policy of this kind in the caller's account."""
+
+    @classmethod
+    def listed_without_text(cls, aws: Aws, arn: str, name: str = "") -> Listed:
+        """The policy then takes a request of its own. `name` is for a kind that is not looked up by its Arn."""
+        return Listed(arn, lambda: cls(aws, name or parse_arn(arn, "AWS's list")).read().text)
 
     @classmethod
     def reference_to(cls, arn: str | None, _name: str | None, _region: str | None, /) -> Reference:
@@ -131,49 +151,3 @@ class Target(Protocol):
     @property
     def canon(self) -> Canon:
         return Canon(self.place.partition, self.dialect.service)
-
-
-class ResourceTarget(Target, Protocol):
-    """A kind that resource_policy_statement edits. A task names it by ARN, or if it has none by the option `kind`."""
-
-    # The service, and a pattern for what follows the account.
-    arn_pattern: ClassVar[tuple[str, str] | None] = None
-    arn_form: ClassVar[str] = ""
-
-    def __init__(self, aws: Aws, name: Any) -> None: ...
-
-    @classmethod
-    def arn_service(cls) -> str:
-        """Empty for a kind that has no ARN."""
-        if cls.arn_pattern is None:
-            return ""
-        service, _pattern = cls.arn_pattern
-        return service
-
-    @classmethod
-    def match_resource(cls, arn: Arn) -> re.Match[str] | None:
-        """Matches what follows the account in the ARN."""
-        if cls.arn_pattern is None:
-            return None
-        _service, pattern = cls.arn_pattern
-        return re.fullmatch(pattern, arn.resource)
-
-    @classmethod
-    def require_editable(cls, arn: Arn) -> None:  # noqa: ARG003
-        """Raises for a policy that can only be read."""
-        return
-
-    @classmethod
-    def key_before_creation(cls, arn: Arn) -> str:
-        """The lock key that the resource will have. Empty if only AWS can tell, once it exists."""
-        return str(arn)
-
-    @classmethod
-    def listed_by_arn(cls, aws: Aws, arn: str) -> Listed:
-        """For a listing that has only the ARN, so that the policy takes a request of its own."""
-        return Listed(arn, lambda: cls(aws, parse_arn(arn, "AWS's list")).read().text)
-
-
-def listed_with_text(arn: str | None, text: str | None, name: str | None = None) -> Listed:
-    """For a listing that has the policy's text too."""
-    return Listed(arn, lambda: text or None, name)

@@ -26,7 +26,7 @@ _OUT_OF_SCOPE = {
 
 class TopicPolicy(DeclaredKind):
     kind = noun = "topic"
-    arn_pattern = ("sns", r"[\w.-]+")
+    arn_pattern = r"[\w.-]+"
     arn_form = "arn:aws:sns:REGION:ACCOUNT:TOPIC"
     works_across_accounts = True
     dialect = Dialect(

@@ -13,12 +13,15 @@ from .._errors import TaskError
 from .._policy.dialect import PLAIN_SIDS, Dialect, Grammar, Limits, Meaning
 from .._policy.document import Statement
 from .._policy.size import Usage
-from .errors import writing
+from .declared import Errors
 from .events import WriteEvent, in_any_case
 from .places import iam_key, iam_place
 from .target import Listed, Snapshot, Target, listed_with_text
 
-SERVICE_LINKED = {"UnmodifiableEntity": "Only its service can change a service-linked role. Use another role."}
+ENTITY_ERRORS = Errors(
+    no_resource={"NoSuchEntity"},
+    hints={"UnmodifiableEntity": "Only its service can change a service-linked role. Use another role."},
+)
 
 
 def _check(statement: Statement) -> None:
@@ -46,8 +49,8 @@ class TrustPolicy(Target):
         arn = self._role.describe(self._aws)["Arn"]
         self.place = iam_place(aws, f"the trust policy of {self._role}", arn, self.lock_key(aws, role))
 
-    @staticmethod
-    def lock_key(aws: Aws, role: str) -> str:
+    @classmethod
+    def lock_key(cls, aws: Aws, role: str) -> str:
         return iam_key(aws, f"role/{iam_name(aws, 'role', role)}#trust")
 
     @classmethod
@@ -66,7 +69,7 @@ class TrustPolicy(Target):
         ]
 
     def write(self, text: str | None, _replacing: Snapshot, timeout: float) -> None:
-        with writing(read_again={"NoSuchEntity"}, hints=SERVICE_LINKED):
+        with ENTITY_ERRORS.writing():
             self._api.send("UpdateAssumeRolePolicy", timeout, PolicyDocument=text, **self._role.param)
 
     def usage(self, size: int) -> Usage:

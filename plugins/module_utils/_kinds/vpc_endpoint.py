@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from .._aws.api import Aws
-from .._aws.arn import Arn
 from .._errors import TargetMissing, TaskError, listing
 from .._policy.dialect import Dialect, Grammar, Limits, Meaning
 from .._policy.document import Statement, name_of, principals, statements_of
@@ -14,12 +13,13 @@ from .._policy.facts import ResourceFacts
 from .._policy.plan import Plan
 from .._policy.text import minify
 from .._retry import Done, Retry, retry
-from .errors import reading, writing
-from .events import PRESENT, WriteEvent, creation, one_of
-from .places import own_arn, regional_place, require_owner
-from .target import Listed, ResourceTarget, Snapshot, listed_with_text
+from .declared import Call, Calls, DeclaredKind, Errors
+from .events import PRESENT, WriteEvent, creation
+from .places import own_arn
+from .target import Listed, Snapshot, listed_with_text
 
-_MISSING = {"InvalidVpcEndpointId.NotFound", "InvalidVpcEndpoint.NotFound"}
+_THIS_ENDPOINT = {"ModifyVpcEndpointRequest.VpcEndpointId": "{id}"}
+_DOCUMENT = "ModifyVpcEndpointRequest.PolicyDocument"
 _OPEN = {"Effect": "Allow", "Principal": "*", "Action": "*", "Resource": "*"}
 
 
@@ -27,9 +27,10 @@ def _is_for_everyone(statement: Statement) -> bool:
     return statement.get("Principal") == "*" or "*" in principals(statement, "AWS")
 
 
-class EndpointPolicy(ResourceTarget):
+class EndpointPolicy(DeclaredKind):
     kind = "vpc_endpoint"
-    arn_pattern = ("ec2", r"vpc-endpoint/[\w-]+")
+    noun = "VPC endpoint"
+    arn_pattern = r"vpc-endpoint/(?P<id>[\w-]+)"
     arn_form = "arn:aws:ec2:REGION:ACCOUNT:vpc-endpoint/ID"
     dialect = Dialect(
         "ec2",
@@ -39,13 +40,23 @@ class EndpointPolicy(ResourceTarget):
         Meaning(governs="", is_about_its_resource=False, is_ceiling=True, stands_alone=True, is_shut_by_service=True),
     )
     settle = 60
-
-    def __init__(self, aws: Aws, arn: Arn) -> None:
-        require_owner(aws, arn)
-        self._id = arn.resource.removeprefix("vpc-endpoint/")
-        self._resource = f"VPC endpoint {arn}"
-        self._api = aws.api("ec2", self._resource, arn.region)
-        self.place = regional_place("VPC endpoint", arn)
+    calls = Calls(
+        get=Call("DescribeVpcEndpoints", VpcEndpointIds=["{id}"]),
+        put=Call("ModifyVpcEndpoint", VpcEndpointId="{id}", PolicyDocument="{text}"),
+    )
+    errors = Errors(
+        no_resource={"InvalidVpcEndpointId.NotFound", "InvalidVpcEndpoint.NotFound"},
+        read_again={"InvalidState", "IncorrectState"},
+    )
+    events = (
+        WriteEvent("ModifyVpcEndpoint", {**_THIS_ENDPOINT, "ModifyVpcEndpointRequest.ResetPolicy": "true"}),
+        WriteEvent("ModifyVpcEndpoint", {**_THIS_ENDPOINT, _DOCUMENT: PRESENT}, _DOCUMENT),
+        *creation(
+            "CreateVpcEndpoint",
+            {"response.CreateVpcEndpointResponse.vpcEndpoint.vpcEndpointId": "{id}"},
+            "CreateVpcEndpointRequest.PolicyDocument",
+        ),
+    )
 
     @classmethod
     def listed(cls, aws: Aws, region: str) -> Iterator[Listed]:
@@ -57,23 +68,6 @@ class EndpointPolicy(ResourceTarget):
         endpoint = self._describe()
         text = endpoint.get("PolicyDocument") or minify({"Version": "2008-10-17", "Statement": [_OPEN]})
         return Snapshot(text, facts=ResourceFacts(is_gateway=endpoint.get("VpcEndpointType") == "Gateway"))
-
-    def write_events(self) -> list[WriteEvent]:
-        within = "ModifyVpcEndpointRequest."
-        about, document = {f"{within}VpcEndpointId": one_of(self._id)}, f"{within}PolicyDocument"
-        return [
-            WriteEvent("ModifyVpcEndpoint", {**about, f"{within}ResetPolicy": "true"}),
-            WriteEvent("ModifyVpcEndpoint", {**about, document: PRESENT}, document),
-            *creation(
-                "CreateVpcEndpoint",
-                {"response.CreateVpcEndpointResponse.vpcEndpoint.vpcEndpointId": one_of(self._id)},
-                "CreateVpcEndpointRequest.PolicyDocument",
-            ),
-        ]
-
-    def write(self, text: str | None, _replacing: Snapshot, timeout: float) -> None:
-        with writing(read_again={*_MISSING, "InvalidState", "IncorrectState"}):
-            self._api.send("ModifyVpcEndpoint", timeout, VpcEndpointId=self._id, PolicyDocument=text)
 
     def cautions(self, plan: Plan) -> Iterator[str]:
         after = statements_of(plan.after)
@@ -116,8 +110,8 @@ class EndpointPolicy(ResourceTarget):
                 ) from None
 
     def _describe(self) -> dict[str, Any]:
-        with reading(self._resource, _MISSING):
-            found = self._api.call("DescribeVpcEndpoints", VpcEndpointIds=[self._id])["VpcEndpoints"]
+        with self.errors.reading(self._resource):
+            found = self._call(self.calls.get)["VpcEndpoints"]
         if not found or found[0]["State"].lower() == "deleted":
             raise TargetMissing(f"The {self._resource} does not exist.")
         return dict(found[0])
