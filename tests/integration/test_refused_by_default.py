@@ -88,6 +88,11 @@ def test_the_last_allow_of_an_scp(aws, run):
     assert "FullAWSAccess" in refused(aws, run, scp, "possible_lockout", sid="Ours", state="absent")
 
 
+def test_the_last_allow_of_an_scp_becomes_a_deny(aws, run):
+    scp = KINDS["scp"].create(aws).put({**OTHER_DENY, "Effect": "Allow"})
+    assert "'Theirs', the policy allows nothing" in refused(aws, run, scp, "possible_lockout", statement=OTHER_DENY)
+
+
 def test_an_endpoint_that_lets_nothing_through(aws, run):
     endpoint = KINDS["vpc_endpoint"].create(aws, statement=vpc_endpoint.DEFAULT)
     assert "denies s3:* to everyone" in refused(aws, run, endpoint, "lockout", statement=for_everyone("s3:*"))

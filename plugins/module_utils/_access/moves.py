@@ -79,7 +79,7 @@ def only_in(ours: list[Rule], theirs: list[Rule]) -> Iterator[Rule]:
 
 def _shape(rule: Rule) -> tuple[object, ...]:
     """Two rules with the same shape differ only in their values."""
-    return rule.sid, len(rule.clauses), frozenset(each.kind for each in rule.clauses)
+    return rule.sid, rule.effect, len(rule.clauses), frozenset(each.kind for each in rule.clauses)
 
 
 def _cut(rule: Rule, other: Rule) -> list[Rule]:
