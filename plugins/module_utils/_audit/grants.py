@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -28,6 +29,23 @@ _ACCOUNT_OR_ORGANIZATION = re.compile("(?:^|^arn:[^:]*:[^:]*:[^:]*:)([0-9]{12}|o
 _MOST_VALUES = 25
 
 
+class Risk(enum.Enum):
+    """Each has a title, and what it means. The most urgent comes first. access.csv has their names in lower case."""
+
+    PUBLIC = "Open to anyone", "Anyone, or any customer of an identity provider, may be able to use these."
+    OUTSIDE = "Outsiders", "They are neither in the organisation nor trusted."
+    CLOSED = "Closed accounts", "A closed account can be reopened for 90 days, and then has this access again."
+    LEFT = "Accounts that have left", "The onboarding role let them in, and they are not in the organisation."
+    DELETED = (
+        "Deleted roles and users",
+        "AWS shows an id such as AROA or AIDA plus 17 characters in place of a deleted role or user. It grants "
+        "nothing, but blocks changes to the policy. An ARN would let in a new role of the same name.",
+    )
+    EXPIRED = "Expired grants", "They grant nothing any more, and can be removed."
+    ANY_SOURCE = "Services that may act for any account", "No condition ties the service to an account."
+    NO_OWNER = "Statements with no owner", "Those that let another account in come first, and then the rarest."
+
+
 @dataclass(frozen=True)
 class Where:
     """One policy. The fields are those of a search's match."""
@@ -50,6 +68,13 @@ class Who:
     is_open: bool = False
     is_a_service: bool = False
 
+    @property
+    def can_be_an_outsider(self) -> bool:
+        """An account, organisation or canonical user. An identity provider is none: its token says who it is."""
+        is_a_provider = self.is_open and not (self.party.isdigit() or self.party.startswith("o-"))
+        # AWS stores CloudFront's identities with "cloudfront" in place of an account.
+        return self.party not in ("", "cloudfront") and not is_a_provider
+
 
 @dataclass(frozen=True)
 class Grant:
@@ -63,8 +88,7 @@ class Grant:
     not_actions: tuple[str, ...]
     resources: str
     conditions: str
-    # What the policy alone shows. `risks.py` adds what needs the whole organisation.
-    risks: frozenset[str] = frozenset()
+    risks: frozenset[Risk] = frozenset()
 
     @property
     def what(self) -> str:

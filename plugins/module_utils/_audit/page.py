@@ -12,32 +12,17 @@ from .._policy.document import NO_SID
 from .._report.formats import counted, markdown_of
 from .._report.outline import Bullet, Section
 from .._run.coverage import Coverage
-from . import risks
-from .grants import Grant, Where
+from .grants import Grant, Risk, Where
 from .members import Members
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 
-_ON_DELETED = (
-    "AWS shows an id such as AROA or AIDA plus 17 characters in place of a deleted role or user. It grants nothing, "
-    "but blocks changes to the policy. An ARN would let in a new role of the same name."
-)
 _PLACEHOLDERS = "ITS-ARN and ITS-ACCOUNT stand for the resource and the account of each policy on that line."
 _NOT_ASKED_FOR = (
     "Other statements were not checked, and may grant to anyone or to a whole organisation. A full audit has those."
 )
-# A title, and what it means.
-_RISKS = {
-    risks.PUBLIC: ("Open to anyone", "Anyone, or any customer of an identity provider, may be able to use these."),
-    risks.OUTSIDE: ("Outsiders", "They are neither in the organisation nor trusted."),
-    risks.CLOSED: ("Closed accounts", "A closed account can be reopened for 90 days, and then has this access again."),
-    risks.LEFT: ("Accounts that have left", "The onboarding role let them in, and they are not in the organisation."),
-    risks.DELETED: ("Deleted roles and users", _ON_DELETED),
-    risks.EXPIRED: ("Expired grants", "They grant nothing any more, and can be removed."),
-    risks.ANY_SOURCE: ("Services that may act for any account", "No condition ties the service to an account."),
-    risks.NO_OWNER: ("Statements with no owner", "Those that let another account in come first, and then the rarest."),
-}  # fmt: skip
+_NOUNS = {"trust": "role", "inline": "inline policy", "managed": "managed policy"}
 _MOST_PLACES, _MOST_NAMES, _MOST_LINES = 5, 3, 30
 _LIMITS = (
     "A grant is an Allow as it is written. A Deny, an SCP or the caller's own policies can narrow it. ACLs, KMS "
@@ -55,7 +40,7 @@ class Page:
     now: float
 
     def as_markdown(self) -> str:
-        sections = [self._not_read(), *map(self._risk, risks.RISKS), self._by_outsider(), self._by_owner()]
+        sections = [self._not_read(), *map(self._risk, Risk), self._by_outsider(), self._by_owner()]
         sections = [each for each in (*sections, self._what_was_read()) if each.items]
         return markdown_of("Who has access", self._summary(), sections, _LIMITS)
 
@@ -70,7 +55,8 @@ class Page:
             items.append(Bullet("NOT COMPLETE:", f"{counted(unreadable, 'thing')} could not be read."))
         # "None" would be read as an answer for everything.
         no_risk = "none in the part that is covered" if self.narrowed_to or unreadable else "none"
-        for risk, (title, _meaning) in _RISKS.items():
+        for risk in Risk:
+            title, _meaning = risk.value
             statements = {(each.where, each.position) for each in self.grants if risk in each.risks}
             if self.grants or no_risk == "none":
                 items.append(Bullet(f"{title}:", counted(len(statements), "statement") if statements else no_risk))
@@ -87,10 +73,10 @@ class Page:
         ]
         return Section("Not read", _first(items), self.coverage.advice.replace("\n", " "))
 
-    def _risk(self, risk: str) -> Section:
-        title, meaning = _RISKS[risk]
+    def _risk(self, risk: Risk) -> Section:
+        title, meaning = risk.value
         groups = self._alike([each for each in self.grants if risk in each.risks])
-        if risk != risks.NO_OWNER:
+        if risk != Risk.NO_OWNER:
             return Section(f"Risk: {title}", list(map(self._bullet, groups)), meaning)
         groups.sort(key=lambda group: (all(each.who.party in ("", each.where.account) for each in group), len(group)))
         return Section(f"Risk: {title}", _first(list(map(self._bullet, groups))), meaning)
@@ -110,9 +96,9 @@ class Page:
             return f"closed ({self.members.closed[party]})"
         if party in self.members.known:
             return "trusted"
-        if not risks.is_an_outsider(grants[0], self.members):
+        if not grants[0].who.can_be_an_outsider:
             return "an identity provider or an AWS service"
-        return "has left" if any(risks.LEFT in each.risks for each in grants) else "NOT trusted"
+        return "has left" if any(Risk.LEFT in each.risks for each in grants) else "NOT trusted"
 
     def _by_owner(self) -> Section:
         items = []
@@ -191,17 +177,12 @@ class Page:
     def _place(self, where: Where) -> str:
         name = " of ".join(quoted_if_unclear(each) for each in (where.name, _short_name(where.arn)) if each)
         region = f", {where.region}" if where.region else ""
-        return f"{_kind(where)} {name} in {self.members.named(where.account)}{region}"
+        kind = _NOUNS.get(where.kind, where.kind.replace("_", " "))
+        return f"{kind} {name} in {self.members.named(where.account)}{region}"
 
     def _accounts(self, accounts: Iterable[str]) -> str:
         ids = sorted(set(accounts))
         return in_a_sentence(list(map(self.members.named, ids))) if len(ids) <= _MOST_PLACES else f"{len(ids)} accounts"
-
-
-def _kind(where: Where) -> str:
-    return {"trust": "role", "inline": "inline policy", "managed": "managed policy"}.get(
-        where.kind, where.kind.replace("_", " ")
-    )
 
 
 def _short_name(arn: str | None) -> str:

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .._report.formats import as_csv
-from .grants import Grant
+from .grants import Grant, Risk
 from .members import Members
-from .risks import RISKS
 
 _HEADER = (
     "risks", "who", "who_account", "who_account_name", "actions", "resources", "conditions", "account", "account_name",
@@ -22,7 +21,7 @@ def table(grants: Sequence[Grant], members: Members) -> str:
 def _row(grant: Grant, members: Members) -> list[str]:
     where, party = grant.where, grant.who.party
     return [
-        " ".join(each for each in RISKS if each in grant.risks),
+        " ".join(each.name.lower() for each in Risk if each in grant.risks),
         grant.who.text,
         party,
         members.names.get(party, ""),

@@ -10,8 +10,10 @@ from typing import Any
 from .._errors import TaskError
 from .._kinds.events import ABSENT, WriteEvent
 from .._lock.receipt import Receipt
-from .._policy.document import Policy, parse_stored
+from .._policy.canonical import Canon
+from .._policy.document import parse_stored
 from .._policy.text import minify, scalar_text
+from .states import Difference, PolicyState
 
 THIS_COLLECTION = "sharedpolicy.aws"
 # By a part of the user agent. Some tools build on others and name those too, so the order matters.
@@ -59,15 +61,22 @@ class Write:
     # Whole seconds since 1970.
     time: float
     author: Author
-    # Only meaningful if `shows_the_policy`.
-    policy: Policy = None
-    shows_the_policy: bool = False
+    # None where CloudTrail does not tell. `before` is set only once the writes have been put in order.
+    before: PolicyState | None = None
+    after: PolicyState | None = None
     creates: bool = False
 
     @property
     def only_creates(self) -> bool:
         """Whether the resource begins with no policy, or with AWS's default."""
-        return self.creates and not self.shows_the_policy
+        return self.creates and self.after is None
+
+    @property
+    def difference(self) -> Difference | None:
+        if not (self.before and self.after):
+            return None
+        difference = self.after.since(self.before)
+        return replace(difference, removed=[key for key in difference.removed if self.may_have_edited(key.sid)])
 
     @property
     def receipt(self) -> Receipt | None:
@@ -78,12 +87,14 @@ class Write:
         return self.receipt is None or self.receipt.has_edited(sid)
 
 
-def write_in(event: Mapping[str, Any], event_id: str, time: float, shapes: Sequence[WriteEvent]) -> Write | None:
+def write_in(
+    event: Mapping[str, Any], event_id: str, time: float, shapes: Sequence[WriteEvent], canon: Canon
+) -> Write | None:
     """None if the event has failed, or is about something else. `shapes` are those with the event's name."""
     if event.get("errorCode"):
         return None
-    parameters, name = event.get("requestParameters"), shapes[0].name
-    unknown = Write(event_id, name, time, _author(event))
+    parameters = event.get("requestParameters")
+    unknown = Write(event_id, shapes[0].name, time, _author(event))
     fields = {**(parameters if isinstance(parameters, dict) else {}), "response": event.get("responseElements")}
     shape = next((each for each in shapes if _is_about(each, fields)), None)
     is_cut = not isinstance(parameters, dict) or "omitted" in parameters
@@ -93,13 +104,13 @@ def write_in(event: Mapping[str, Any], event_id: str, time: float, shapes: Seque
     if shape.only_creates:
         return replace(unknown, creates=True)
     if shape.deletes:
-        return Write(event_id, name, time, unknown.author, None, shows_the_policy=True)
+        return replace(unknown, after=PolicyState(None, canon))
     document = _at(parameters, shape.document) if shape.document else None
     try:
         policy = parse_stored(document if isinstance(document, str) else minify(document), "an event")
     except TaskError:
         return unknown  # It is missing, hidden or cut short.
-    return Write(event_id, name, time, unknown.author, policy, shows_the_policy=True, creates=shape.creates)
+    return replace(unknown, after=PolicyState(policy, canon), creates=shape.creates)
 
 
 def _is_about(shape: WriteEvent, parameters: object) -> bool:

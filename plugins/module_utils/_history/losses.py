@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from .._policy.document import Statement, deleted_principals
 from .._policy.lists import Path, all_paths, members, values_at, with_values
 from .._policy.owner import manager_of
 from .events import Author, Write
 from .states import Key, PolicyState
-from .timeline import Step
 
 
 @dataclass(frozen=True)
@@ -21,14 +20,7 @@ class Loss:
     # None for a write that CloudTrail does not show yet.
     write: Write | None
     # What the policy has under that Sid now.
-    instead: list[Statement]
-
-
-@dataclass(frozen=True)
-class _Lost:
-    # As they were before the write.
-    statements: list[Statement]
-    write: Write | None
+    instead: list[Statement] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -40,11 +32,11 @@ class _Trimmed:
 
 
 class Losses:
-    """Call `follow` with every step from the oldest on, then `end_with`. `in_the_end` then has the result."""
+    """Call `follow` with every write from the oldest on, then `end_with`. `in_the_end` then has the result."""
 
     def __init__(self, since: float, intended: Collection[str]) -> None:
         self._since, self._intended = since, intended
-        self._lost: dict[Key, _Lost] = {}
+        self._lost: dict[Key, Loss] = {}
         # The lost statements that this collection has written again.
         self._rewritten: set[Key] = set()
         # Who each statement belongs to, as far as the events tell.
@@ -54,22 +46,22 @@ class Losses:
         # Those of them that another tool has brought back, with its write. None if CloudTrail does not show it yet.
         self._returned: dict[Key, Write | None] = {}
         self._trimmed: dict[Key, _Trimmed] = {}
-        # The oldest step with a policy. What it has removed is known only from its receipt.
-        self._oldest: Step | None = None
-        # Statements with no owner that a tool has added under a Sid which that step has removed.
+        # The oldest write with a policy. What it has removed is known only from its receipt.
+        self._oldest: Write | None = None
+        # Statements with no owner that a tool has added under a Sid which that write has removed.
         self._perhaps_returned: dict[Key, Write] = {}
         # The latest policy that an event has shown.
-        self.last_known: PolicyState | None = None
+        self._last_known: PolicyState | None = None
 
-    def follow(self, step: Step) -> None:
-        write, before, after = step.write, self.last_known, step.after
+    def follow(self, write: Write) -> None:
+        before, after = self._last_known, write.after
         if after is None:
             return
-        self.last_known = after
+        self._last_known = after
         if before is None:
             # No earlier policy has been seen. If this write created the resource, it is the author of every statement.
-            self._oldest = step
-            if step.before:
+            self._oldest = write
+            if write.before:
                 self._authors = dict.fromkeys(after.statements, write.author)
             self._note_what_it_declares(write, after)
             return
@@ -77,10 +69,10 @@ class Losses:
         is_in_question = write.time >= self._since and write.event_id not in self._intended
         if write.author.is_this_collection:
             self._note_trimmed(before, after)
-            self._follow_our_own(step, before, after)
+            self._follow_our_own(write, before, after)
             # A statement that is gone, although this write did not edit it, was lost earlier. If the previous event did
             # not show its policy, the result already reports that gap.
-            if step.before and is_in_question:
+            if write.before and is_in_question:
                 vanished = [key for key in difference.removed if not write.may_have_edited(key.sid)]
                 self._note(vanished, before, None)
         elif is_in_question:
@@ -122,10 +114,10 @@ class Losses:
 
     def _went_with_the_oldest_write(self, key: Key) -> bool:
         oldest = self._oldest
-        if not (oldest and oldest.after and oldest.write.receipt and key.sid):
+        if not (oldest and oldest.after and oldest.receipt and key.sid):
             return False
         is_known = key in oldest.after.statements or key in self._authors or key in self._removed
-        return not is_known and oldest.write.receipt.has_edited(key.sid)
+        return not is_known and oldest.receipt.has_edited(key.sid)
 
     def _note_trimmed(self, before: PolicyState, after: PolicyState) -> None:
         """For a write of this collection. A statement with no Sid has a new key after any edit."""
@@ -153,38 +145,38 @@ class Losses:
         successors = [each for each in after.since(before).keys if each.sid == key.sid]
         return trimmed.taken.isdisjoint(_values(after, successors) - _values(before, [key]))
 
-    def _follow_our_own(self, step: Step, before: PolicyState, after: PolicyState) -> None:
+    def _follow_our_own(self, write: Write, before: PolicyState, after: PolicyState) -> None:
         """Updates the losses, so that a restore does not undo what a task has done on purpose since."""
-        difference, receipt = after.since(before), step.write.receipt
+        difference, receipt = after.since(before), write.receipt
         self._rewritten.update(difference.added, difference.updated)
         for key in difference.removed:
             # Without a receipt, the removal is this write's only if the previous event showed the policy.
-            is_on_purpose = receipt.has_edited(key.sid) if receipt else step.before is not None
+            is_on_purpose = receipt.has_edited(key.sid) if receipt else write.before is not None
             if is_on_purpose:
                 self._lost.pop(key, None)
                 self._authors.pop(key, None)
                 self._removed[key] = before.statements[key]
         for key in (*difference.added, *difference.updated):
-            if step.write.may_have_edited(key.sid) or key in difference.added:
+            if write.may_have_edited(key.sid) or key in difference.added:
                 self._removed.pop(key, None)
         for key in difference.added:
             if receipt and receipt.has_created(key.sid):
                 self._lost.pop(key, None)
         for key in difference.updated:
-            if key in self._lost and step.write.may_have_edited(key.sid):
+            if key in self._lost and write.may_have_edited(key.sid):
                 lost = self._lost.pop(key)
                 trimmed = [_without_what_left(each, before.statements[key], after, key) for each in lost.statements]
                 if kept := [each for each in trimmed if each]:
-                    self._lost[key] = _Lost(kept, lost.write)
+                    self._lost[key] = replace(lost, statements=kept)
 
     def end_with(self, live: PolicyState) -> list[Key]:
         """Returns what has changed since the last event."""
-        if self.last_known is None:
+        if self._last_known is None:
             return []
-        difference = live.since(self.last_known)
+        difference = live.since(self._last_known)
         # AWS itself puts an id in place of a role or user that was deleted.
         updated = [key for key in difference.updated if not deleted_principals({"Statement": live.statements[key]})]
-        self._note([*difference.removed, *updated], self.last_known, None)
+        self._note([*difference.removed, *updated], self._last_known, None)
         self._note_returns(difference.added, live, None)
         self._forget_what_is_back(live)
         return [*difference.added, *updated, *difference.removed]
@@ -200,7 +192,7 @@ class Losses:
     def in_the_end(self, live: PolicyState) -> Iterator[Loss]:
         for key, lost in self._lost.items():
             if key.sid not in self._intended:
-                yield Loss(key.sid, lost.statements, lost.write, live.statements.get(key, []))
+                yield replace(lost, instead=live.statements.get(key, []))
         for key, write in self._returned.items():
             if key in self._removed and key in live.statements and key.sid not in self._intended:
                 yield Loss(key.sid, [], write, live.statements[key])
@@ -213,7 +205,7 @@ class Losses:
             # What has only come back is not to be restored when it goes again.
             if not is_the_tools_own and not (key in self._returned and key in self._removed):
                 # After two overwrites, the statement from before the first is the one to bring back.
-                self._lost.setdefault(key, _Lost(before.statements[key], write))
+                self._lost.setdefault(key, Loss(key.sid, before.statements[key], write))
                 self._rewritten.discard(key)
 
     def _forget_what_is_back(self, state: PolicyState) -> None:

@@ -13,10 +13,9 @@ from .._policy.document import NO_SID, Policy
 from .._policy.text import exact_data
 from .._report.result import Result
 from .events import Write
-from .lookup import look_up
 from .losses import Loss, Losses
-from .states import Key, PolicyState, names
-from .timeline import Step, timeline
+from .states import Key, names
+from .timeline import read_timeline
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,8 @@ class Query:
     intended: frozenset[str]
     # The time of the oldest event that CloudTrail can have.
     horizon: float
+    # What messages call the option `intended`.
+    option: str = "intended"
 
     @property
     def start(self) -> float:
@@ -48,7 +49,7 @@ class Gap:
 class Past:
     # As it is now.
     policy: Policy
-    steps: list[Step]
+    writes: list[Write]
     gaps: list[Gap]
     # Empty if the events could not all be read: an owner's removal would then be taken for an accident.
     losses: list[Loss]
@@ -87,51 +88,47 @@ def read_history(aws: Aws, target: Target, query: Query) -> Past:
             f"The history of {target.place.label} is in account {target.place.owner}, and the caller is in "
             f"{aws.caller.account}. Use assume_role to act in that account."
         )
-    lookup = look_up(aws, target, query.start if query.at is None else min(query.start, query.at))
-    # Read after the events, so that none of them is newer than this read.
-    policy = target.policy()
-    live = PolicyState(policy, target.canon)
-    steps = timeline(lookup.writes, live, target.canon, starts_empty=lookup.starts_empty)
-    if lookup.error:
-        return Past(
-            policy, steps, [Gap("unreadable", f"CloudTrail's events could not all be read. {lookup.error}")], []
-        )
+    timeline = read_timeline(aws, target, query.start if query.at is None else min(query.start, query.at))
+    writes, live = timeline.writes, timeline.live
+    if timeline.error:
+        gap = Gap("unreadable", f"CloudTrail's events could not all be read. {timeline.error}")
+        return Past(live.policy, writes, [gap], [])
     losses = Losses(query.start, query.intended)
-    for step in steps:
-        losses.follow(step)
+    for write in writes:
+        losses.follow(write)
     unrecorded = losses.end_with(live)
-    gaps = [] if lookup.starts_empty and not steps and policy is None else list(_gaps(steps, query, unrecorded))
+    has_never_had_a_policy = timeline.starts_empty and not writes and live.policy is None
+    gaps = [] if has_never_had_a_policy else list(_gaps(writes, query, unrecorded))
     for sid, write in losses.perhaps_returned.items():
         explanation = (
             f"A task has removed {sid}, and {_in_words(write)} has added that Sid again. CloudTrail no longer shows "
-            f"whether it is the same statement. Remove it again, or add {write.event_id} to intended."
+            f"whether it is the same statement. Remove it again, or add {write.event_id} to {query.option}."
         )
         gaps.append(Gap("too_old", explanation, hides_a_return=True))
-    return Past(policy, steps, gaps, list(losses.in_the_end(live)), losses.removed_sids)
+    return Past(live.policy, writes, gaps, list(losses.in_the_end(live)), losses.removed_sids)
 
 
-def _gaps(steps: Sequence[Step], query: Query, unrecorded: list[Key]) -> Iterator[Gap]:
+def _gaps(writes: Sequence[Write], query: Query, unrecorded: list[Key]) -> Iterator[Gap]:
     if query.start < query.horizon:
         yield Gap("too_old", f"CloudTrail keeps 90 days, so it has nothing from before {timestamp(query.horizon)}.")
-    if not steps:
+    if not writes:
         yield Gap(
             "no_writes",
             "CloudTrail has no write to it in the last 90 days, and the newest take about five minutes to arrive.",
         )
-    for number, step in enumerate(steps):
-        write = step.write
+    for number, write in enumerate(writes):
         if write.time < query.start or write.event_id in query.intended:
             continue
-        advice = f"If you know that it removed nothing by mistake, add {write.event_id} to intended."
+        advice = f"If you know that it removed nothing by mistake, add {write.event_id} to {query.option}."
         unknown = f"It is unknown what {_in_words(write)} replaced"
-        if step.after is None:
+        if write.after is None:
             yield Gap("no_document", f"The event of {_in_words(write)} does not hold the policy. {advice}")
-        elif step.before is None and not write.author.is_this_collection:
+        elif write.before is None and not write.author.is_this_collection:
             if number == 0:
                 yield Gap("too_old", f"{unknown}, as CloudTrail has no earlier write. {advice}")
-            elif steps[number - 1].write.time < query.start:
+            elif writes[number - 1].time < query.start:
                 yield Gap("no_document", f"{unknown}, as the event before holds no policy. {advice}")
-    if unrecorded and steps[-1].after:
+    if unrecorded and writes[-1].after:
         yield Gap(
             "not_arrived",
             f"The policy has changed since the last write in CloudTrail, in {listing(names(unrecorded))}. Events take "

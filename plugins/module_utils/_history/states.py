@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from .._policy.canonical import Canon
-from .._policy.document import Policy, Statement, name_of, sid_of, statements_of
+from .._policy.document import NO_SID, Policy, Statement, sid_of, statements_of
 
 
 class Key(NamedTuple):
@@ -31,7 +31,7 @@ class Difference:
 
 class PolicyState:
     def __init__(self, policy: Policy, canon: Canon) -> None:
-        self.canon = canon
+        self.policy, self.canon = policy, canon
         # A key has several statements only if the policy has a duplicate Sid.
         self.statements: dict[Key, list[Statement]] = {}
         self._contents: dict[Key, list[str]] = {}
@@ -61,4 +61,4 @@ class PolicyState:
 
 
 def names(keys: list[Key]) -> list[str]:
-    return [name_of({"Sid": key.sid}) for key in keys]
+    return [key.sid or NO_SID for key in keys]

@@ -16,10 +16,10 @@ from .._policy.text import plain_data, scalar_text
 from .._policy.typed_lists import labels_in
 from .._report.result import Result
 from .._runtime import Runtime
-from .lookup import KEPT_SECONDS
+from .events import Write
 from .past import Gap, Query, as_an_edit, read_history
 from .states import names
-from .timeline import Step
+from .timeline import KEPT_SECONDS
 
 _SECONDS_IN = {"m": 60, "h": 3600, "d": 86400, "w": 604800}
 _AGO = re.compile(r"([0-9]{1,5}) *(m|min|minutes?|h|hours?|d|days?|w|weeks?)(?: +ago)?", re.IGNORECASE)
@@ -32,9 +32,9 @@ def history(params: Params, runtime: Runtime) -> Result:
     target = address.open(aws)
     runtime.subject = target.place.label
     past = read_history(aws, target, query)
-    policy, gaps, steps = past.policy, list(past.gaps), past.steps
+    policy, gaps = past.policy, list(past.gaps)
     if query.at is not None:
-        policy, gap = _policy_at(query.at, steps)
+        policy, gap = _policy_at(query.at, past.writes)
         if gap:
             gaps.append(gap)
     for gap in gaps:
@@ -50,7 +50,7 @@ def history(params: Params, runtime: Runtime) -> Result:
         "complete": not gaps,
         "gaps": sorted({each.code for each in gaps}),
         "since": timestamp(max(query.start, query.horizon)),
-        "writes": [_write_fields(each) for each in reversed(steps) if each.write.time >= query.start],
+        "writes": [_write_fields(each) for each in reversed(past.writes) if each.time >= query.start],
         "policy": plain_data(policy),
         "missing": missing if missing or not gaps else None,
         "altered": altered if past.is_readable else None,
@@ -86,17 +86,17 @@ def _time(params: Params, option: str, now: float) -> float | None:
     return max(0, time)
 
 
-def _policy_at(time: float, steps: Sequence[Step]) -> tuple[Policy, Gap | None]:
+def _policy_at(time: float, writes: Sequence[Write]) -> tuple[Policy, Gap | None]:
     """The policy as it was at that time, or the gap that hides it."""
-    earlier = [each for each in steps if each.write.time <= time]
+    earlier = [each for each in writes if each.time <= time]
     if earlier and earlier[-1].after:
-        return earlier[-1].write.policy, None
+        return earlier[-1].after.policy, None
     explanation = f"No event shows the policy as it was at {timestamp(time)}, so policy is null."
     return None, Gap("no_document" if earlier else "too_old", explanation)
 
 
-def _write_fields(step: Step) -> Result:
-    write, difference = step.write, step.difference
+def _write_fields(write: Write) -> Result:
+    difference = write.difference
     return {
         "time": timestamp(write.time),
         "event": write.event_name,

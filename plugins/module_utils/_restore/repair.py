@@ -59,10 +59,11 @@ def find_repair(job: Job, aws: Aws, query: Query) -> Repair:
     let_in = [Party.named(each) for each in query.intended]
     revoked = tuple(each for each in map(Party, sorted(revoked_in(job)())) if each not in let_in)
     revocation = Revocation(revoked, job.target.dialect)
-    return Repair(job, past, revocation, [*_doubts(job, past, view.record, query), *_still_named(past, revocation)])
+    doubts = [*_doubts(job, past, view.record, query), *_still_named(past, revocation, query)]
+    return Repair(job, past, revocation, doubts)
 
 
-def _still_named(past: Past, revocation: Revocation) -> Iterator[str]:
+def _still_named(past: Past, revocation: Revocation, query: Query) -> Iterator[str]:
     """The statements that stay, and from which a revoked principal cannot be taken out."""
     replaced = [statement for each in past.losses for statement in each.instead]
     staying = [each for each in statements_of(past.policy) if each not in replaced]
@@ -70,7 +71,7 @@ def _still_named(past: Past, revocation: Revocation) -> Iterator[str]:
         if each.statement and each.obstacle and revocation.is_named_in(each.statement):
             yield (
                 f"Statement {name_of(each.statement)} names someone whom a revocation has cut off. {each.obstacle} "
-                "If it may stay, add that principal to intended."
+                f"If it may stay, add that principal to {query.option}."
             )
 
 
@@ -82,8 +83,8 @@ def _lacks_our_last_write(job: Job, past: Past, record: Record) -> bool:
     """The policy can agree with the older events, and so look whole, as when another tool has undone that write."""
     if not record.writes:
         return False
-    ours = [each.write for each in past.steps if each.write.author.is_this_collection]
-    return not ours or (ours[-1].shows_the_policy and job.canon.fingerprint(ours[-1].policy).digest != record.digest)
+    last = next((each for each in reversed(past.writes) if each.author.is_this_collection), None)
+    return not last or (last.after is not None and job.canon.fingerprint(last.after.policy).digest != record.digest)
 
 
 def _doubts(job: Job, past: Past, record: Record, query: Query) -> Iterator[str]:
@@ -92,24 +93,23 @@ def _doubts(job: Job, past: Past, record: Record, query: Query) -> Iterator[str]
         is_sure = gap.hides_a_return or gap.code in ("unreadable", "not_arrived")
         if is_sure or (gap.code != "no_writes" and was_overwritten(job, past.policy)):
             yield gap.explanation
-    meant = [each for each in past.steps if each.write.event_id in query.intended]
+    meant = [each for each in past.writes if each.event_id in query.intended]
     if not past.is_readable or _lacks_events(past) or any(each.difference is None for each in meant):
         return
     explained = {*query.intended, *(each.sid for each in past.losses)}
-    explained.update(key.sid for step in meant if step.difference for key in step.difference.keys)
-    gone = set(record.statements or ()).difference(job.canon.fingerprint(past.policy).statements, explained)
+    explained.update(key.sid for each in meant if each.difference for key in each.difference.keys)
+    fingerprint = job.canon.fingerprint(past.policy)
+    advice = f"Have their owners run their playbooks, or name them in {query.option}."
+    gone = set(record.statements or ()).difference(fingerprint.statements, explained)
     # What has come back and gone again was no owner's.
     if unexplained := sorted(filter(manager_of, gone - past.removed_on_purpose)):
-        yield (
-            f"These statements are gone, and CloudTrail does not have them: {listing(unexplained)}. Have their owners "
-            "run their playbooks, or name them in intended."
-        )
+        yield f"These statements are gone, and CloudTrail does not have them: {listing(unexplained)}. {advice}"
     if _lacks_our_last_write(job, past, record):
-        differing = record.differing_sids(job.canon.fingerprint(past.policy)) - explained
+        differing = record.differing_sids(fingerprint) - explained
         # AWS itself puts an id in place of a role or user that was deleted.
         live = [sid_of(each) for each in statements_of(past.policy) if not deleted_principals({"Statement": each})]
         if undone := sorted(filter(manager_of, differing.intersection(live))):
             yield (
                 f"These statements are not as the last task left them, and CloudTrail does not have that task's write: "
-                f"{listing(undone)}. Have their owners run their playbooks, or name them in intended."
+                f"{listing(undone)}. {advice}"
             )

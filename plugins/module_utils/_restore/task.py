@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from .._errors import TargetMissing, TaskError, first_lines
-from .._history.lookup import KEPT_SECONDS
 from .._history.past import Query
+from .._history.timeline import KEPT_SECONDS
 from .._kinds.naming import any_address
 from .._options.layers import laid_over
 from .._options.resolve import settings_in
@@ -36,7 +35,7 @@ def restore(params: Params, runtime: Runtime) -> Result:
     if not params["policies"]:
         raise TaskError("restore_arns is empty. Give the ARN of each resource whose policy is to be restored.")
     runner, intended = Runner(runtime, _AT_ONCE), frozenset(labels_in(params["intended"], "restore_intended"))
-    query = Query(None, None, intended, runtime.clock.time() - KEPT_SECONDS)
+    query = Query(None, None, intended, runtime.clock.time() - KEPT_SECONDS, option="restore_intended")
 
     def examine(own: Mapping[str, Any]) -> tuple[PolicyRequest, Repair]:
         request = _request_for(own, params, runner.own_runtime())
@@ -52,7 +51,7 @@ def restore(params: Params, runtime: Runtime) -> Result:
         else:
             found.setdefault(each[0].job.target.place.key, each)
     for request, repair in found.values():
-        problems += [f"{request.origin.name}: {_for_the_playbook(each)}" for each in repair.doubts]
+        problems += [f"{request.origin.name}: {each}" for each in repair.doubts]
 
     # The lock's own warnings would only advise what this task is doing.
     stage = Stage([request for request, _repair in found.values()], independent=True, announces=True, warns=False)
@@ -90,7 +89,3 @@ def _what_was_found(found: list[tuple[PolicyRequest, Repair]], outcome: Outcome,
             for warning in edit.warnings:
                 runtime.warn(f"{request.origin.name}: {warning}", is_reported=True)
     return sentences
-
-
-def _for_the_playbook(advice: str) -> str:
-    return re.sub(r"\b(to|in) intended\b", r"\1 restore_intended", advice)
