@@ -29,24 +29,20 @@ class VaultPolicy(DeclaredKind):
     # The name of EFS's own vault has slashes.
     arn_pattern = r"backup-vault:(?P<name>[\w/-]+)"
     arn_form = "arn:aws:backup:REGION:ACCOUNT:backup-vault:NAME"
-    dialect = Dialect(
-        "backup",
-        "a vault's policy",
-        Grammar(can_be_empty=True, cautions=_cautions),
-        # AWS documents no limit. This is the usual one of a resource's policy.
-        Limits(20480, is_fixed=False),
-        Meaning(
-            is_about_its_resource=False,
-            policy_actions=("backup:PutBackupVaultAccessPolicy", "backup:GetBackupVaultAccessPolicy"),
-            delete_action="backup:DeleteBackupVaultAccessPolicy",
-        ),
-    )
     calls = Calls(
         get=Call("GetBackupVaultAccessPolicy", **_NAME),
         text_at="Policy",
         describe=Call("DescribeBackupVault", **_NAME),
         put=Call("PutBackupVaultAccessPolicy", **_NAME, Policy="{text}"),
         delete=Call("DeleteBackupVaultAccessPolicy", **_NAME),
+    )
+    dialect = Dialect(
+        "backup",
+        "a vault's policy",
+        Grammar(can_be_empty=True, cautions=_cautions),
+        # AWS documents no limit. This is the usual one of a resource's policy.
+        Limits(20480, is_fixed=False),
+        Meaning(is_about_its_resource=False, **calls.as_actions("backup")),
     )
     errors = Errors(
         no_resource={"ResourceNotFoundException"},

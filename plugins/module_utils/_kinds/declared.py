@@ -65,6 +65,13 @@ class Calls:
     # The parameters with which `put` fails if there is a policy already.
     if_there_is_none: Mapping[str, str] = field(default_factory=dict)
 
+    def as_actions(self, service: str) -> dict[str, Any]:
+        """For the Meaning of a policy that can deny these calls, if IAM's actions have the calls' names."""
+        return {
+            "policy_actions": (f"{service}:{self.put.operation}", f"{service}:{self.get.operation}"),
+            "delete_action": f"{service}:{self.delete.operation}" if self.delete else "",
+        }
+
     def as_events(self, about: Mapping[str, str]) -> list[WriteEvent]:
         """`put` and `delete` in CloudTrail, for a kind whose calls do nothing else."""
         document = next(name for name, template in self.put.templates.items() if template == "{text}")
@@ -161,11 +168,10 @@ class DeclaredKind(Target):
 
     @classmethod
     def listed(cls, aws: Aws, region: str) -> Iterator[Listed]:
-        api, listing = aws.api(cls.dialect.service, f"each {cls.noun}", region), cls.listing
+        api = aws.api(cls.dialect.service, f"each {cls.noun}", region)
+        listing, call = cls.listing, cls.listing.call
         try:
-            for item in api.pages(
-                listing.call.operation, listing.items, token=listing.token, **listing.call.params({})
-            ):
+            for item in api.pages(call.operation, listing.items, token=listing.token, **call.params({})):
                 if listing.arn:
                     yield cls.listed_without_text(aws, item[listing.arn])
                 else:

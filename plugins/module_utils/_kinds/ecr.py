@@ -26,21 +26,18 @@ class RepositoryPolicy(DeclaredKind):
     arn_pattern = r"repository/(?P<name>[\w./-]+)"
     arn_form = "arn:aws:ecr:REGION:ACCOUNT:repository/NAME"
     works_across_accounts = True
-    dialect = Dialect(
-        "ecr",
-        "a repository policy",
-        Grammar(can_be_empty=True, has_resource=False),
-        Limits(10240),
-        Meaning(
-            policy_actions=("ecr:SetRepositoryPolicy", "ecr:GetRepositoryPolicy"),
-            delete_action="ecr:DeleteRepositoryPolicy",
-        ),
-    )
     calls = Calls(
         get=Call("GetRepositoryPolicy", **_NAMES),
         text_at="policyText",
         put=Call("SetRepositoryPolicy", **_NAMES, policyText="{text}"),
         delete=Call("DeleteRepositoryPolicy", **_NAMES),
+    )
+    dialect = Dialect(
+        "ecr",
+        "a repository policy",
+        Grammar(can_be_empty=True, has_resource=False),
+        Limits(10240),
+        Meaning(**calls.as_actions("ecr")),
     )
     errors = Errors(
         no_resource={"RepositoryNotFoundException"},
@@ -58,22 +55,18 @@ class RepositoryPolicy(DeclaredKind):
 class RegistryPolicy(DeclaredKind):
     kind = "ecr_registry"
     noun = "ECR registry"
-    dialect = Dialect(
-        "ecr",
-        "a registry policy",
-        Grammar(can_be_empty=True),
-        Limits(10240),
-        Meaning(
-            is_about_its_resource=False,
-            policy_actions=("ecr:PutRegistryPolicy", "ecr:GetRegistryPolicy"),
-            delete_action="ecr:DeleteRegistryPolicy",
-        ),
-    )
     calls = Calls(
         get=Call("GetRegistryPolicy"),
         text_at="policyText",
         put=Call("PutRegistryPolicy", policyText="{text}"),
         delete=Call("DeleteRegistryPolicy"),
+    )
+    dialect = Dialect(
+        "ecr",
+        "a registry policy",
+        Grammar(can_be_empty=True),
+        Limits(10240),
+        Meaning(is_about_its_resource=False, **calls.as_actions("ecr")),
     )
     errors = Errors(
         no_policy={"RegistryPolicyNotFoundException"},

@@ -36,17 +36,6 @@ class CatalogPolicy(DeclaredKind):
     noun = "Glue catalog"
     arn_pattern = "catalog"
     arn_form = "arn:aws:glue:REGION:ACCOUNT:catalog"
-    dialect = Dialect(
-        "glue",
-        "a catalog's policy",
-        Grammar(can_be_empty=True, check=_check),
-        Limits(10240),
-        Meaning(
-            is_about_its_resource=False,
-            policy_actions=("glue:PutResourcePolicy", "glue:GetResourcePolicy"),
-            delete_action="glue:DeleteResourcePolicy",
-        ),
-    )
     calls = Calls(
         get=Call("GetResourcePolicy"),
         text_at="PolicyInJson",
@@ -56,6 +45,13 @@ class CatalogPolicy(DeclaredKind):
         put=Call("PutResourcePolicy", PolicyInJson="{text}", PolicyHashCondition="{revision}", EnableHybrid="TRUE"),
         if_there_is_none={"PolicyExistsCondition": "NOT_EXIST"},
         delete=Call("DeleteResourcePolicy", PolicyHashCondition="{revision}"),
+    )
+    dialect = Dialect(
+        "glue",
+        "a catalog's policy",
+        Grammar(can_be_empty=True, check=_check),
+        Limits(10240),
+        Meaning(is_about_its_resource=False, **calls.as_actions("glue")),
     )
     errors = Errors(no_policy={"EntityNotFoundException"}, read_again={"ConditionCheckFailureException"})
     events = calls.as_events({})

@@ -23,20 +23,20 @@ class KeyPolicy(DeclaredKind):
     noun = "KMS key"
     arn_pattern = r"(?P<type>key|alias)/\S+"
     arn_form = "arn:aws:kms:REGION:ACCOUNT:key/ID or alias/NAME"
-    dialect = Dialect(
-        "kms",
-        "a key policy",
-        Grammar(can_be_empty=False, stores_without_resource=True),
-        Limits(32768),
-        Meaning(policy_actions=("kms:PutKeyPolicy", "kms:GetKeyPolicy"), needs_own_grant=True),
-    )
-    settle = 60
-    longest_lag = 300
     calls = Calls(
         get=Call("GetKeyPolicy", KeyId="{arn}", PolicyName="default"),
         text_at="Policy",
         put=Call("PutKeyPolicy", KeyId="{arn}", PolicyName="default", Policy="{text}"),
     )
+    dialect = Dialect(
+        "kms",
+        "a key policy",
+        Grammar(can_be_empty=False, stores_without_resource=True),
+        Limits(32768),
+        Meaning(needs_own_grant=True, **calls.as_actions("kms")),
+    )
+    settle = 60
+    longest_lag = 300
     errors = Errors(no_resource={"NotFoundException"}, hints=_LOCK_OUT)
     listing = ListCall(Call("ListKeys", Limit=1000), "Keys", arn="KeyArn")
     events = (

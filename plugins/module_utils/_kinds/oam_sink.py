@@ -13,14 +13,6 @@ class SinkPolicy(DeclaredKind):
     noun = "monitoring sink"
     arn_pattern = r"sink/(?P<id>[\w-]+)"
     arn_form = "arn:aws:oam:REGION:ACCOUNT:sink/ID"
-    dialect = Dialect(
-        "oam",
-        "a sink's policy",
-        Grammar(can_be_empty=False),
-        # AWS documents no limit. This is the usual one of a resource's policy.
-        Limits(20480, is_fixed=False),
-        Meaning(is_about_its_resource=False, policy_actions=("oam:PutSinkPolicy", "oam:GetSinkPolicy")),
-    )
     calls = Calls(
         get=Call("GetSinkPolicy", SinkIdentifier="{arn}"),
         text_at="Policy",
@@ -28,6 +20,14 @@ class SinkPolicy(DeclaredKind):
         may_lack_the_text=True,
         describe=Call("GetSink", Identifier="{arn}"),
         put=Call("PutSinkPolicy", SinkIdentifier="{arn}", Policy="{text}"),
+    )
+    dialect = Dialect(
+        "oam",
+        "a sink's policy",
+        Grammar(can_be_empty=False),
+        # AWS documents no limit. This is the usual one of a resource's policy.
+        Limits(20480, is_fixed=False),
+        Meaning(is_about_its_resource=False, **calls.as_actions("oam")),
     )
     errors = Errors(
         no_resource={"ResourceNotFoundException"},

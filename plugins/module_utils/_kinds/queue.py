@@ -27,18 +27,6 @@ class QueuePolicy(DeclaredKind):
     kind = noun = "queue"
     arn_pattern = r"(?P<name>[\w.-]+)"
     arn_form = "arn:aws:sqs:REGION:ACCOUNT:QUEUE"
-    dialect = Dialect(
-        "sqs",
-        "a queue policy",
-        Grammar(can_be_empty=True, stores_without_resource=True, stores_any_resource=True),
-        Limits(8192, most=_MOST),
-        Meaning(
-            policy_actions=("sqs:SetQueueAttributes", "sqs:GetQueueAttributes"),
-            delete_action="sqs:SetQueueAttributes",
-            spares_the_root_user=True,
-        ),
-    )
-    settle = 60
     calls = Calls(
         get=Call("GetQueueAttributes", QueueUrl="{url}", AttributeNames=["Policy"]),
         text_at="Attributes.Policy",
@@ -46,6 +34,14 @@ class QueuePolicy(DeclaredKind):
         put=Call("SetQueueAttributes", QueueUrl="{url}", Attributes={"Policy": "{text}"}),
         delete=Call("SetQueueAttributes", QueueUrl="{url}", Attributes={"Policy": ""}),
     )
+    dialect = Dialect(
+        "sqs",
+        "a queue policy",
+        Grammar(can_be_empty=True, stores_without_resource=True, stores_any_resource=True),
+        Limits(8192, most=_MOST),
+        Meaning(spares_the_root_user=True, **calls.as_actions("sqs")),
+    )
+    settle = 60
     errors = Errors(
         no_resource={"QueueDoesNotExist", "AWS.SimpleQueueService.NonExistentQueue"}, unexplained=_NO_REASON
     )

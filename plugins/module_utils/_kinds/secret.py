@@ -19,22 +19,19 @@ class SecretPolicy(DeclaredKind):
     arn_pattern = r"secret:\S+"
     arn_form = "arn:aws:secretsmanager:REGION:ACCOUNT:secret:NAME"
     works_across_accounts = True
-    dialect = Dialect(
-        "secretsmanager",
-        "a secret's policy",
-        Grammar(can_be_empty=True),
-        Limits(20480),
-        Meaning(
-            policy_actions=("secretsmanager:PutResourcePolicy", "secretsmanager:GetResourcePolicy"),
-            delete_action="secretsmanager:DeleteResourcePolicy",
-        ),
-    )
     calls = Calls(
         get=Call("GetResourcePolicy", SecretId="{arn}"),
         text_at="ResourcePolicy",
         may_lack_the_text=True,
         put=Call("PutResourcePolicy", SecretId="{arn}", ResourcePolicy="{text}"),
         delete=Call("DeleteResourcePolicy", SecretId="{arn}"),
+    )
+    dialect = Dialect(
+        "secretsmanager",
+        "a secret's policy",
+        Grammar(can_be_empty=True),
+        Limits(20480),
+        Meaning(**calls.as_actions("secretsmanager")),
     )
     errors = Errors(no_resource={"ResourceNotFoundException"})
     # Secrets that are pending deletion are listed too, as they can be restored with their policy. The search reports

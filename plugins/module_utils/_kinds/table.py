@@ -30,17 +30,6 @@ class TablePolicy(DeclaredKind):
     arn_pattern = r"table/(?P<name>[\w.-]+)"
     arn_form = "arn:aws:dynamodb:REGION:ACCOUNT:table/NAME"
     oldest_botocore = (1, 34, 67)
-    dialect = Dialect(
-        "dynamodb",
-        "a table's policy",
-        Grammar(can_be_empty=True, never_actions=_NOT_ON_A_TABLE, checks_actions=True),
-        Limits(20480, is_rebuilt=False),
-        Meaning(
-            policy_actions=("dynamodb:PutResourcePolicy", "dynamodb:GetResourcePolicy"),
-            delete_action="dynamodb:DeleteResourcePolicy",
-            spares_the_root_user=True,
-        ),
-    )
     calls = Calls(
         get=Call("GetResourcePolicy", **_ARN),
         text_at="Policy",
@@ -48,6 +37,13 @@ class TablePolicy(DeclaredKind):
         put=Call("PutResourcePolicy", **_ARN, Policy="{text}", ExpectedRevisionId="{revision}"),
         if_there_is_none={"ExpectedRevisionId": "NO_POLICY"},
         delete=Call("DeleteResourcePolicy", **_ARN, ExpectedRevisionId="{revision}"),
+    )
+    dialect = Dialect(
+        "dynamodb",
+        "a table's policy",
+        Grammar(can_be_empty=True, never_actions=_NOT_ON_A_TABLE, checks_actions=True),
+        Limits(20480, is_rebuilt=False),
+        Meaning(spares_the_root_user=True, **calls.as_actions("dynamodb")),
     )
     errors = Errors(
         no_resource={"ResourceNotFoundException"},

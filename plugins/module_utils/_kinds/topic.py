@@ -29,17 +29,17 @@ class TopicPolicy(DeclaredKind):
     arn_pattern = r"[\w.-]+"
     arn_form = "arn:aws:sns:REGION:ACCOUNT:TOPIC"
     works_across_accounts = True
+    calls = Calls(
+        get=Call("GetTopicAttributes", TopicArn="{arn}"),
+        text_at="Attributes.Policy",
+        put=Call("SetTopicAttributes", TopicArn="{arn}", AttributeName="Policy", AttributeValue="{text}"),
+    )
     dialect = Dialect(
         "sns",
         "a topic policy",
         Grammar(can_be_empty=False, only_actions=_ACTIONS_ON_A_TOPIC, checks_actions=True),
         Limits(30720, most=(("statements", 100), ("principals", 200))),
-        Meaning(policy_actions=("sns:SetTopicAttributes", "sns:GetTopicAttributes")),
-    )
-    calls = Calls(
-        get=Call("GetTopicAttributes", TopicArn="{arn}"),
-        text_at="Attributes.Policy",
-        put=Call("SetTopicAttributes", TopicArn="{arn}", AttributeName="Policy", AttributeValue="{text}"),
+        Meaning(**calls.as_actions("sns")),
     )
     errors = Errors(no_resource={"NotFound"}, hints=_OUT_OF_SCOPE)
     listing = ListCall(Call("ListTopics"), "Topics", arn="TopicArn")
