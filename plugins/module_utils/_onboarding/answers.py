@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import difflib
 import functools
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -14,16 +15,19 @@ from .._aws.organizations import organization_units
 from .._errors import TaskError
 from .._policy.accounts import account_id
 from .._policy.adoption import MODES
+from .._review.guards import OPTIONS as GUARD_OPTIONS
 from . import profiles, values
 from .grants import Template
 from .layouts import LAYOUTS, PARTS
-from .profiles import AccountSettings, Profile, parse_profiles
-from .resources import CentralResource
+from .profiles import AccountSettings, CentralResource, Profile, parse_profiles
 from .values import VARIABLE
-from .variables import unknown_variables
 
 T = TypeVar("T")
 _FLAGS = ("exclusive", "own_prefix", "lock_centrally", "enter_account", "create_account_role")
+# They are not always among the answers.
+_OPTIONAL = (*GUARD_OPTIONS, "max_removals", "external_id")
+# The role sets these. A second run sees them, and AWX hands them to the later jobs of a workflow.
+_RESULTS = ("result", "summary", "plan", "approval", "change_ids")
 
 
 @dataclass(frozen=True)
@@ -71,23 +75,17 @@ class Answers:
     def grants(self) -> list[Template]:
         return list(dict.fromkeys(each for settings in self.all_settings for each in settings.grants))
 
-    def has(self, part: str) -> bool:
-        return any(each.part == part for each in self.resources)
-
-    def role_arn(self, account: str, role: str) -> str:
-        return role if role.startswith("arn:") else f"arn:{self.partition}:iam::{account}:role/{role}"
-
 
 def clean(given: Mapping[str, Any], region: str, variable_names: Iterable[str]) -> Answers:
     """The role's variables as Answers. Raises one error that names all that is wrong with them."""
     form = _Form(given)
-    for message in unknown_variables(variable_names, given):
+    for message in _unknown_variables(variable_names, given):
         form.complain(message)
     one: list[str] = form.read("account_id", lambda value: [one_account(value)], [])
     usual = AccountSettings()
     for name in dict.fromkeys([*PARTS, *profiles.VARIABLES]):
         usual = form.read(name, functools.partial(usual.with_variable, name), usual)
-    needs_role = form.present and any(each.part == "central_role" for each in usual.resources)
+    needs_role = form.present and bool(usual.central_roles)
     answers = Answers(
         accounts=one or form.listed.ids,
         account_names=form.listed.names,
@@ -195,3 +193,25 @@ class _Form:
         for name in ("profiles", "grants"):
             if name in self._given and self._given[name] is None:
                 self.complain(f"${name} is null. Check the variable that it comes from. For none, give an empty list.")
+
+
+def _unknown_variables(names: Iterable[str], answered: Collection[str]) -> Iterator[str]:
+    """A message for each of the play's variables that is misspelt, as Ansible ignores those in silence.
+
+    `answered` are the role's, without the prefix.
+    """
+    known = {*answered, *_OPTIONAL}
+    for name in sorted(set(names) - {VARIABLE + each for each in (*known, *_RESULTS)}):
+        if name.lower().startswith(VARIABLE):
+            meant = difflib.get_close_matches(name.lower().removeprefix(VARIABLE), known, n=1)
+        else:
+            meant = [each for each in known if name.endswith(each) and _is_nearly_the_prefix(name.removesuffix(each))]
+            if not meant:
+                continue
+        hint = f" Did you mean {VARIABLE}{meant[0]}?" if meant else ""
+        yield f"The role has no variable {name}.{hint} If it is your own, give it another prefix."
+
+
+def _is_nearly_the_prefix(text: str) -> bool:
+    """One letter off, as in account_onbaording_. Not account_offboarding_."""
+    return difflib.SequenceMatcher(None, text.lower(), VARIABLE).ratio() >= 0.94

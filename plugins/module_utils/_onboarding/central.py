@@ -16,7 +16,6 @@ from .._policy.document import Statement
 from .._policy.plan import Plan
 from .._report.outcome import Outcome, Progress
 from .._review.changes import Change
-from .._review.guards import Guards
 from .._run.footprint import Anchor, Mark, policy_mark
 from .._run.lookup import FoundPolicy, policy_request
 from .._run.policy_request import PolicyRequest, nothing_to_remove
@@ -26,7 +25,7 @@ from .desired import DesiredGrants
 from .edit import OurStatements
 from .grants import Template
 from .layouts import CentralPolicy
-from .resources import CentralResource
+from .profiles import CentralResource
 from .roster import Roster
 from .stored import onboarding_statements
 from .trusted_accounts import trusted_accounts
@@ -124,15 +123,11 @@ def central_request(
     context: Context, roster: Roster, found: FoundPolicy, target: Target, settings: Settings
 ) -> PolicyRequest:
     """It asks for nothing until `Central.with_ours` gives it the statements."""
-    guards = guards_for(settings.guards, roster)
+    guards = settings.guards
     find_trusted = partial(trusted_accounts, context, roster, guards)
     settings = replace(settings, guards=replace(guards, find_trusted=find_trusted))
     origin = context.origin(settings.connection, "lock")
     return policy_request(found.aws, target, lambda _stored: Edit(), settings, origin)
-
-
-def guards_for(guards: Guards, roster: Roster) -> Guards:
-    return replace(guards, max_removals=roster.answers.max_removals if roster.answers.exclusive else None)
 
 
 def _named_by_resource(context: Context, resource: CentralResource) -> _Named:

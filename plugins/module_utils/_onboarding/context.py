@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -29,15 +29,10 @@ _USUAL_ACCESS_ROLE = (
 )
 
 
-@dataclass
 class Context:
-    answers: Answers
-    params: Params
-    runtime: Runtime
-    runner: Runner = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.runner = Runner(self.runtime, self.answers.parallel)
+    def __init__(self, answers: Answers, params: Params, runtime: Runtime) -> None:
+        self.answers, self.params, self.runtime = answers, params, runtime
+        self.runner = Runner(runtime, answers.parallel)
         # So that a bad option fails before any request.
         self._central, self.inside = self._settings("lock"), self._settings("account_lock")
 
@@ -65,7 +60,8 @@ class Context:
         return self.origin({**self.inside.connection, "assume_role": role, "expected_account": account}, "account_lock")
 
     def _role_to_assume(self, account: str, access_role: str) -> dict[str, Any]:
-        arn = self.answers.role_arn(account, access_role.lstrip("/"))
+        role = access_role.lstrip("/")
+        arn = role if role.startswith("arn:") else f"arn:{self.answers.partition}:iam::{account}:role/{role}"
         return {"arn": arn, "external_id": (self.params["external_id"] or "").strip(), "session_name": None}
 
     def connect(self, options: Params, runtime: Runtime) -> Aws:
@@ -104,7 +100,9 @@ class Context:
         variables = self.params["answers"]
         own = {name: variables[name] for name in GUARD_OPTIONS if name in variables}
         refuse_nulls(own)
-        return settings_in(laid_over(self.params, {**own, "lock": self._lock_in(lock_variable)}))
+        settings = settings_in(laid_over(self.params, {**own, "lock": self._lock_in(lock_variable)}))
+        max_removals = self.answers.max_removals if self.answers.exclusive else None
+        return replace(settings, guards=replace(settings.guards, max_removals=max_removals))
 
     def _lock_in(self, variable: str) -> dict[str, Any]:
         given = {"lock": self.params["answers"].get(variable) or {}}

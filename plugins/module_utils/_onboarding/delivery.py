@@ -19,11 +19,11 @@ from .full import about_the_move, with_id_in_either_layout
 from .grants import ACCOUNT_ID
 from .layouts import ANY_LAYOUT, layout_of
 from .own_prefix import allows_any_path
+from .roster import not_offboarded
 from .sources import LOG_PARTS, ORGANIZATION_TRAIL, USUAL_SOURCES
 from .stored import accounts_in, onboarding_statements
 from .trail import stored_trail
 from .values import VARIABLE
-from .who import not_offboarded
 
 
 def check_regions(central: list[Central], context: Context) -> None:

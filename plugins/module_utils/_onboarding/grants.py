@@ -92,7 +92,7 @@ class Template:
         return set(ACCOUNT_ID.findall(text)) - set(ACCOUNT_ID.findall(" ".join(given)))
 
 
-def parse_grants(value: object) -> list[Template]:
+def parse_grants(value: object) -> tuple[Template, ...]:
     templates = []
     for number, item in enumerate(values.items(value), 1):
         try:
@@ -100,7 +100,7 @@ def parse_grants(value: object) -> list[Template]:
             templates.append(_template(given))
         except TaskError as error:
             raise TaskError(f"Grant {number}: {error}") from None
-    return templates
+    return tuple(templates)
 
 
 def _template(given: Mapping[str, Any]) -> Template:

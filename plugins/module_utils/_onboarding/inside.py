@@ -10,7 +10,7 @@ from .._policy.document import Policy, statements_of
 from .._report.outcome import Outcome
 from .._run.footprint import Footprint
 from .._run.managed_policies import list_all, shared_listing
-from .central import Central, guards_for
+from .central import Central
 from .context import Context
 from .members import AccountRequest, AccountVisit, Common, RoleWork, with_central_accounts_trusted
 from .memory import ATTACHED, TRUSTS, UNSURE, Remembered, by_account, has_earlier_writes
@@ -44,7 +44,7 @@ class Inside:
         self._central_roles = [each.policy.arn for each in central_roles]
         # One that has been deleted is still to be taken out of the trust policies.
         known = set(map(name_in_lower_case, self._central_roles))
-        named = (each.name for each in self.context.answers.resources if each.part == "central_role")
+        named = self.context.answers.usual.central_roles
         self._central_roles += [each for each in named if name_in_lower_case(each) not in known]
 
     def requests(self, visits: Mapping[str, AccountVisit], leavers: set[str]) -> Iterator[AccountRequest]:
@@ -163,7 +163,6 @@ class Inside:
     def _common(self, accounts: frozenset[str]) -> Common:
         context = self.context
         guards = with_central_accounts_trusted(context.inside.guards, self._central_roles)
-        guards = replace(guards, max_removals=guards_for(guards, self.roster).max_removals)
         store = (
             context.connect(context.central().connection, context.runtime) if context.answers.lock_centrally else None
         )

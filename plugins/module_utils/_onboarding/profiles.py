@@ -3,20 +3,35 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .._accounts.reader import read_accounts
 from .._aws.organizations import units_in
 from .._errors import TaskError, listing
+from .._kinds.bucket import bucket_name
+from .._policy.typed_lists import identities_in, words_in
 from . import values
 from .grants import Template, parse_grants
 from .layouts import PARTS
-from .resources import CentralResource, parse_resources
 from .sources import USUAL_SOURCES
 
-USUAL_ACCESS_ROLE = "OrganizationAccountAccessRole"
+_SERVICES = {
+    "kms_key": ("kms", "a KMS key or alias"),
+    "event_bus": ("events", "an event bus"),
+    "topic": ("sns", "an SNS topic"),
+}
+
+
+@dataclass(frozen=True)
+class CentralResource:
+    # The role's variable that names it.
+    part: str
+    # An ARN, or the name of a bucket or role.
+    name: str
+    # Empty for one that the central credentials reach.
+    assume_role: str = ""
 
 
 @dataclass(frozen=True)
@@ -31,11 +46,16 @@ class AccountSettings:
     detach: tuple[str, ...] = ()
     enter: bool = True
     # The role through which the account is entered.
-    access_role: str = USUAL_ACCESS_ROLE
+    access_role: str = "OrganizationAccountAccessRole"
     resources: tuple[CentralResource, ...] = ()
     grants: tuple[Template, ...] = ()
     # What the plan calls the profile. Empty for the role's own variables.
     profile: str = field(default="", compare=False)
+
+    @property
+    def central_roles(self) -> list[str]:
+        """As the variables name them. No profile has its own."""
+        return [each.name for each in dict.fromkeys(self.resources) if each.part == "central_role"]
 
     def with_variable(self, name: str, value: Any) -> AccountSettings:
         if name == "account_role":
@@ -43,7 +63,7 @@ class AccountSettings:
             return replace(self, role=re.sub("^(arn:.*?:role)?/", "", given), role_has_path="/" in given)
         if name in PARTS:
             others = [each for each in self.resources if each.part != name]
-            own = parse_resources(name, value) if values.text_of(value) else []
+            own = _resources(name, value) if values.text_of(value) else []
             return replace(self, resources=(*others, *own))
         attribute, convert = _CONVERTERS[name]
         return replace(self, **{attribute: convert(value)})
@@ -69,7 +89,7 @@ _CONVERTERS: dict[str, tuple[str, Any]] = {
     "detach_policies": ("detach", values.policies),
     "enter_account": ("enter", values.flag),
     "access_role": ("access_role", values.text_of),
-    "grants": ("grants", lambda value: tuple(parse_grants(value))),
+    "grants": ("grants", parse_grants),
 }
 VARIABLES = ("account_role", "log_bucket", "kms_key", *_CONVERTERS)
 # A blank one of these is more likely a variable with no value than a wish for none.
@@ -137,3 +157,31 @@ def _profile(given: Mapping[str, Any], usual: AccountSettings, *, needs_role: bo
     if problem := settings.problem(needs_role=needs_role):
         raise TaskError(problem.replace("$", ""))
     return Profile(units, frozenset(accounts), settings)
+
+
+def _resources(part: str, value: object) -> Iterator[CentralResource]:
+    for item in values.items(value):
+        if isinstance(item, Mapping):
+            given = values.mapping(item, ("arn", "assume_role"))
+            role = values.role_to_assume(given["assume_role"]) if "assume_role" in given else ""
+            yield CentralResource(part, _checked(part, values.text_of(given.get("arn"))), role)
+        elif isinstance(item, (str, int)):
+            text = values.text_of(item)
+            # As an item of a list, a role's name can hold a comma.
+            names = identities_in([text], "It") if part == "central_role" else words_in(text, "It")
+            # A blank text gives one empty name, which is then refused.
+            yield from (CentralResource(part, _checked(part, name)) for name in names or [""])
+        else:
+            raise TaskError("Each item must be a name, an ARN, or a mapping with arn and assume_role.")
+
+
+def _checked(part: str, name: str) -> str:
+    if not name:
+        raise TaskError("An item has no name or arn. Check the variable that it comes from.")
+    if part == "log_bucket":
+        return bucket_name(name, "It")
+    if part in _SERVICES:
+        service, noun = _SERVICES[part]
+        if not re.match(f"arn:[^:]+:{service}:", name):
+            raise TaskError(f"It must be the ARN of {noun}.")
+    return name

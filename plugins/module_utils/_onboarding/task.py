@@ -33,12 +33,10 @@ from .memory import Remembered, by_account, open_footprint
 from .reminder import accounts_in_reminder
 from .report import problem_lines
 from .result import onboarding_result
-from .roster import Roster
+from .roster import Roster, check_strays, find_accounts
 from .state import Account, State
-from .strays import check_strays
 from .values import VARIABLE
 from .visits import visits_to_listed, with_roles_as_spelled
-from .who import find_accounts
 
 
 def onboard(params: Params, runtime: Runtime) -> Result:
@@ -119,11 +117,10 @@ class _Onboarding:
         ]
 
     def _check_central(self, outcome: Outcome) -> None:
-        roster, central = self.roster, self.state.named
-        if roster.strays or roster.lookalikes:
-            after = (each.ours.members(plan.after) for each in central if (plan := each.plan_in(outcome)))
-            if warning := check_strays(roster, self._named_before(outcome), set().union(*after)):
-                self.context.runtime.warn(warning)
+        central = self.state.named
+        after = (each.ours.members(plan.after) for each in central if (plan := each.plan_in(outcome)))
+        if warning := check_strays(self.roster, self._named_before(outcome), set().union(*after)):
+            self.context.runtime.warn(warning)
         check_regions(central, self.context)
 
     def _account_requests(self, outcome: Outcome) -> list[AccountRequest]:

@@ -8,7 +8,6 @@ from dataclasses import replace
 from .._errors import RoleDenied, TargetMissing, TaskError, listing
 from .context import Context
 from .members import AccountVisit
-from .profiles import AccountSettings
 from .report import problem_lines
 from .roster import Roster
 from .values import VARIABLE
@@ -23,7 +22,7 @@ def visits_to_listed(context: Context, roster: Roster) -> dict[str, AccountVisit
     visits = {
         account: AccountVisit(context, account, [each.access_role])
         for account, each in roster.listed.items()
-        if _has_work(each, context)
+        if each.enter and (each.central_roles or each.attach or each.detach)
     }
     if visits:
         _ = context.start  # Connected before any thread needs it.
@@ -73,7 +72,3 @@ def with_roles_as_spelled(roster: Roster, visits: Mapping[str, AccountVisit], co
             if context.answers.single or not listed[account].role_has_path:
                 listed[account] = replace(listed[account], role=spelling)
     return replace(roster, listed=listed)
-
-
-def _has_work(settings: AccountSettings, context: Context) -> bool:
-    return settings.enter and bool(context.answers.has("central_role") or settings.attach or settings.detach)
