@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from .._aws.organizations import management_account
 from .._errors import TaskError, listing
-from .._policy.document import Policy, name_of, statements_of
+from .._policy.document import Policy, Statement, name_of, statements_of
 from .._policy.finding import Finding, caution
+from .._policy.lists import values_at
 from .._policy.plan import Plan
 from .central import Central
 from .cut_off import cut_off_sources
 from .layouts import Grant
-from .own_prefix import allows_any_path, has_own_prefix
 from .report import name_accounts
 from .sources import ALB, GUARDDUTY, LOG_PARTS, ORGANIZATION_TRAIL
-from .stored import onboarding_statements, working_grants
-from .trail import organization_paths
+from .stored import allows_any_path, has_own_prefix, onboarding_statements, working_grants
 from .values import VARIABLE
+
+_ORGANIZATION_PATH = re.compile("arn:.*/AWSLogs/o-[a-z0-9]+")
 
 
 def check_keys(central: list[Central]) -> None:
@@ -59,7 +61,7 @@ def about_cut_off_sources(one: Central, plan: Plan) -> Iterator[Finding]:
 
 
 def log_grants(one: Central, policy: Policy) -> set[Grant]:
-    return working_grants(one.policy, onboarding_statements(statements_of(policy)).values())
+    return working_grants(one.policy, onboarding_statements(policy))
 
 
 def _refuse_other_paths(sources: set[str]) -> None:
@@ -103,7 +105,7 @@ def _about_the_encryption(one: Central) -> Iterator[Finding]:
 def _adopting_a_trail(plan: Plan) -> Iterator[Finding]:
     """A path of AWSLogs/* covers a trail's statement, but only until the layout or the list of accounts changes."""
     for adopted in (each.before for each in plan.changes if each.is_cleanup and each.before):
-        if organization_paths(adopted) - _paths_for_trails(plan.after):
+        if _paths_for_trails([adopted]) - _paths_for_trails(_allows(plan.after)):
             message = (
                 f"{VARIABLE}adopt would remove {name_of(adopted)!r}, which is for an organisation trail, and a later "
                 f"run could then cut the trail off unnoticed. Add {ORGANIZATION_TRAIL} to {VARIABLE}log_sources, with "
@@ -114,9 +116,9 @@ def _adopting_a_trail(plan: Plan) -> Iterator[Finding]:
 
 def _narrowing_under_a_trail(one: Central, plan: Plan, had: set[Grant]) -> Iterator[Finding]:
     """A trail needs no statement of its own while the management account's CloudTrail may write to AWSLogs/*."""
-    narrows = allows_any_path(statements_of(plan.before)) and not allows_any_path(statements_of(plan.after))
+    narrows = allows_any_path(plan.before) and not allows_any_path(plan.after)
     members = {each.member for each in had if each.what == "cloudtrail"}
-    if not narrows or not members or _paths_for_trails(plan.after):
+    if not narrows or not members or _paths_for_trails(_allows(plan.after)):
         return
     try:
         could_deliver = not all(map(str.isdigit, members)) or management_account(one.request.aws) in members
@@ -130,7 +132,11 @@ def _narrowing_under_a_trail(one: Central, plan: Plan, had: set[Grant]) -> Itera
         yield Finding("cut_off", "trail", "", message)
 
 
-def _paths_for_trails(policy: Policy) -> set[str]:
-    return {
-        path for each in statements_of(policy) if each.get("Effect") == "Allow" for path in organization_paths(each)
-    }
+def _paths_for_trails(statements: list[Statement]) -> set[str]:
+    """Their resources that are under an organisation's id, each up to that id."""
+    resources = (str(value) for each in statements for value in values_at(each, ("Resource",)))
+    return {found[0] for found in map(_ORGANIZATION_PATH.match, resources) if found}
+
+
+def _allows(policy: Policy) -> list[Statement]:
+    return [each for each in statements_of(policy) if each.get("Effect") == "Allow"]

@@ -6,29 +6,29 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import partial
 
+from .._aws.api import Aws
 from .._errors import TargetMissing, TaskError, listing
 from .._kinds.address import Address
 from .._kinds.bucket import bucket_address
 from .._kinds.naming import iam_address, resource_address
 from .._kinds.target import Target
-from .._policy.claims import Edit
-from .._policy.document import Statement
 from .._policy.plan import Plan
 from .._report.outcome import Outcome, Progress
 from .._review.changes import Change
+from .._review.guards import Guards
 from .._run.footprint import Anchor, Mark, policy_mark
 from .._run.lookup import FoundPolicy, policy_request
 from .._run.policy_request import PolicyRequest, nothing_to_remove
+from .._run.review import id_of
 from .._run.settings import Settings
 from .context import Context
 from .desired import DesiredGrants
 from .edit import OurStatements
+from .full import ways_to_fit, with_id_in_either_layout
 from .grants import Template
 from .layouts import CentralPolicy
 from .profiles import CentralResource
 from .roster import Roster
-from .stored import onboarding_statements
-from .trusted_accounts import trusted_accounts
 from .values import VARIABLE
 
 GRANTS = "grants"
@@ -65,13 +65,16 @@ class Central:
             way["assume_role"] = role["arn"]
         return [policy_mark(self.target.place.key, way, part) for part in self.named_by]
 
-    def with_ours(self, ours: OurStatements) -> Central:
-        def edit_for(stored: list[Statement]) -> Edit:
-            _require_a_layout_with_lists(ours, stored)
-            return ours.edit_for(stored)
-
-        job = replace(self.request.job, edit_for=edit_for, ways_to_fit=ours.ways_to_fit)
-        return replace(self, ours=ours, request=replace(self.request, job=job, members=ours))
+    def giving_up(self, marks: list[Mark]) -> Central:
+        """The same policy, from which the statements of these marks' variables go."""
+        parts = {each.what[1] for each in marks}
+        ours = replace(
+            self.ours,
+            has_own=self.ours.has_own or bool(parts - {GRANTS}),
+            drops_other_grants=self.ours.drops_other_grants or GRANTS in parts,
+        )
+        request = replace(self.request, job=replace(self.request.job, edit_for=ours.edit_for), members=ours)
+        return replace(self, ours=ours, request=request)
 
     def progress_in(self, outcome: Outcome) -> Progress:
         return outcome.by_origin.get(self.request.origin) or Progress(self.request.origin)
@@ -113,21 +116,46 @@ def find_central(context: Context, roster: Roster, is_held_back: Callable[[str],
             continue
         parts = [each.by.part if isinstance(each.by, CentralResource) else GRANTS for each, _found in group]
         ours = _ours([each.by for each, _found in group], found.target, roster, is_held_back)
-        request = central_request(context, roster, found, found.target, first.settings)
+        request = central_request(context, roster, found.aws, found.target, first.settings, ours)
         request = replace(request, if_missing=lambda error: _missing(error, context))
-        central.append(Central(parts[0], ours, request, frozenset(parts)).with_ours(ours))
+        central.append(Central(parts[0], ours, request, frozenset(parts)))
     return central
 
 
 def central_request(
-    context: Context, roster: Roster, found: FoundPolicy, target: Target, settings: Settings
+    context: Context, roster: Roster, aws: Aws, target: Target, settings: Settings, ours: OurStatements
 ) -> PolicyRequest:
-    """It asks for nothing until `Central.with_ours` gives it the statements."""
-    guards = settings.guards
-    find_trusted = partial(trusted_accounts, context, roster, guards)
-    settings = replace(settings, guards=replace(guards, find_trusted=find_trusted))
-    origin = context.origin(settings.connection, "lock")
-    return policy_request(found.aws, target, lambda _stored: Edit(), settings, origin)
+    find_trusted = partial(_trusted_accounts, context, roster, settings.guards)
+    settings = replace(settings, guards=replace(settings.guards, find_trusted=find_trusted))
+    request = policy_request(aws, target, ours.edit_for, settings, context.origin(settings.connection, "lock"))
+    if ours.desired:
+        job = replace(request.job, ways_to_fit=partial(ways_to_fit, ours.desired))
+        identify = partial(with_id_in_either_layout, ours.desired, lambda plan: id_of(plan, target, ours))
+        request = replace(request, job=job, identify=identify)
+    return replace(request, members=ours)
+
+
+def _trusted_accounts(context: Context, roster: Roster, guards: Guards) -> frozenset[str] | None:
+    """For `outside_account`: unless `trusted` says otherwise, the organisation and its members.
+
+    None if there is nothing to check. It can list the organisation, so it is only called for a policy that changes.
+    """
+    if not roster.answers.present:
+        return guards.trusted
+    is_given = guards.trusted is not None and not guards.trusted_is_implied
+    if is_given and not any(each.startswith("o-") for each in guards.trusted or ()):
+        return guards.trusted
+    if roster.answers.units is not None:
+        organization, members = roster.organization_id, frozenset(roster.listed)
+    else:
+        organization, members = context.organization_members
+    if not organization:
+        return guards.trusted
+    if guards.trusted is None:
+        return None if members.issuperset(roster.listed) else members | {organization}
+    if is_given and organization not in guards.trusted:
+        return guards.trusted
+    return guards.trusted | members | {organization}
 
 
 def _named_by_resource(context: Context, resource: CentralResource) -> _Named:
@@ -155,18 +183,17 @@ def _ours(
     answers, place = roster.answers, target.place
     resources = [each for each in named if isinstance(each, CentralResource)]
     templates = _with_their_accounts([each for each in named if isinstance(each, Template)], roster, place.label)
+    accounts = set(_accounts_with(resources, roster)) if resources else set().union(*templates.values())
+    roster, desired = roster.limited_to(accounts), None
+    if resources and accounts:
+        desired = DesiredGrants(roster, CentralPolicy(resources[0].part, place.partition, place.arn), target.canon)
+        if resources[0].part == "central_role":
+            desired = replace(desired, is_held_back=is_held_back)
+    has_own = bool(desired or (resources and answers.exclusive))
     # A run with no grants at all leaves this owner alone, as a playbook may use the name for itself.
-    ours = OurStatements(roster, None, templates, drops_other_grants=answers.exclusive and bool(answers.grants))
-    if not resources:
-        return replace(ours, roster=roster.limited_to(set().union(*templates.values())))
-    its_roster = roster.limited_to(_accounts_with(resources, roster))
-    if not its_roster.listed:
-        return replace(ours, roster=its_roster, drops_its_own=answers.exclusive)
-    part = resources[0].part
-    desired = DesiredGrants(its_roster, CentralPolicy(part, place.partition, place.arn), target.canon)
-    if part == "central_role":
-        desired = replace(desired, is_held_back=is_held_back)
-    return replace(ours, roster=its_roster, desired=desired, is_for_all=its_roster is roster)
+    return OurStatements(
+        roster, desired, templates, has_own, drops_other_grants=answers.exclusive and bool(answers.grants)
+    )
 
 
 def _with_their_accounts(templates: list[Template], roster: Roster, label: str) -> dict[Template, Collection[str]]:
@@ -188,11 +215,3 @@ def _accounts_with(named: Collection[CentralResource | Template], roster: Roster
         return list(roster.listed)
     listed = roster.listed.items()
     return [account for account, its in listed if any(each in named for each in (*its.resources, *its.grants))]
-
-
-def _require_a_layout_with_lists(ours: OurStatements, stored: list[Statement]) -> None:
-    if ours.desired and not ours.is_for_all and ours.desired.layout(onboarding_statements(stored)) == "organization":
-        raise TaskError(
-            f"The layout organization lets every account in, but {VARIABLE}profiles gives this resource to only some. "
-            f"Set {VARIABLE}layout: compact."
-        )

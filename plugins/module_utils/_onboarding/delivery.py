@@ -15,14 +15,12 @@ from . import reminder
 from .cannot_deliver import about_cut_off_sources, check_keys, log_grants
 from .central import Central
 from .context import Context
-from .full import about_the_move, with_id_in_either_layout
+from .full import about_the_move
 from .grants import ACCOUNT_ID
 from .layouts import ANY_LAYOUT, layout_of
-from .own_prefix import allows_any_path
 from .roster import not_offboarded
 from .sources import LOG_PARTS, ORGANIZATION_TRAIL, USUAL_SOURCES
-from .stored import accounts_in, onboarding_statements
-from .trail import stored_trail
+from .stored import accounts_in, allows_any_path, layouts_in, onboarding_statements
 from .values import VARIABLE
 
 
@@ -40,13 +38,11 @@ def check_regions(central: list[Central], context: Context) -> None:
 
 
 def with_findings(central: list[Central]) -> list[Central]:
-    """The same requests, whose reviews also have the role's own findings and ids."""
-    result = []
-    for one in central:
-        request = replace(one.request, more_findings=functools.partial(_findings, one, central))
-        request = replace(request, identify=functools.partial(with_id_in_either_layout, one))
-        result.append(replace(one, request=request))
-    return result
+    """The same requests, whose reviews also have the role's own findings."""
+    return [
+        replace(one, request=replace(one.request, more_findings=functools.partial(_findings, one, central)))
+        for one in central
+    ]
 
 
 def _findings(one: Central, central: list[Central], plan: Plan) -> Iterator[Finding]:
@@ -55,7 +51,7 @@ def _findings(one: Central, central: list[Central], plan: Plan) -> Iterator[Find
     yield from _about_offboarding(one, plan)
     if one.ours.desired:
         yield from about_cut_off_sources(one, plan)
-        yield from about_the_move(one, plan)
+        yield from about_the_move(one.ours.desired, one.target.place.label, plan)
     yield from (caution("log_delivery", "", each) for each in _about_delivery(one, central, plan))
 
 
@@ -67,7 +63,7 @@ def _about_delivery(one: Central, central: list[Central], plan: Plan) -> Iterato
             f"{listing(losing, most=5)} can no longer deliver a log source, or under a prefix, that it had. If that is "
             f"not meant, check {VARIABLE}log_sources, {VARIABLE}log_prefix and {VARIABLE}profiles."
         )
-    if allows_any_path(statements_of(plan.after)) and not allows_any_path(statements_of(plan.before)):
+    if allows_any_path(plan.after) and not allows_any_path(plan.before):
         yield "The log sources may write anywhere under AWSLogs/. It is up to each service to use its account's path."
 
 
@@ -97,8 +93,7 @@ def _about_offboarding(one: Central, plan: Plan) -> Iterator[Finding]:
             "that names those to keep."
         )
         yield Finding("cut_off", "unnamed_source", "", message)
-    left = onboarding_statements(statements_of(plan.after))
-    if stored_trail(left) and not accounts_in(left):
+    if ANY_LAYOUT in layouts_in(plan.after) and not accounts_in(onboarding_statements(plan.after)):
         message = (
             f"The organisation trail's statements stay in {one.target.place.label}, which does not tell whether other "
             "accounts remain. To remove them, offboard the management account."
@@ -128,9 +123,7 @@ def _still_naming(one: Central, plan: Plan) -> Iterator[Finding]:
 
 
 def _about_organizations(one: Central, plan: Plan) -> Iterator[Finding]:
-    if not one.ours.desired or one.ours.roster.is_whole_organization:
-        return
-    if "organization" in map(layout_of, onboarding_statements(statements_of(plan.after))):
+    if one.ours.desired and not one.ours.roster.is_whole_organization and "organization" in layouts_in(plan.after):
         message = (
             "In the layout organization, every account of the organisation has access and no other has, listed or "
             f"not. Only {VARIABLE}organization: true checks that the accounts are in it. An account that you drop "

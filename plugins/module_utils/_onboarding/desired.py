@@ -6,35 +6,35 @@ The layout and the other members depend on what is stored, so the claims are wor
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from .._errors import TaskError, listing
 from .._policy.canonical import Canon
 from .._policy.claims import AddValues, Claim, Put, Remove, RemoveValues
-from .._policy.diff import both_versions
-from .._policy.document import Statement, name_of, sid_of
+from .._policy.document import Statement, sid_of
 from .._policy.lists import values_at, with_values
 from .._policy.shared import SharedStatement
-from .._policy.text import minify
 from .answers import Answers
 from .layouts import LAYOUTS, CentralPolicy, Grant, layout_of, statements_for
-from .own_prefix import has_own_prefix, with_own_prefix
 from .profiles import AccountSettings, name_in_lower_case
 from .roster import Roster
 from .sources import ALB, ORGANIZATION_TRAIL
 from .stored import (
     BySid,
     accounts_in,
+    edited_by_hand,
     grants_in,
+    has_own_prefix,
     member_in,
     member_lists,
     member_values,
     members_of,
     merged_lists,
+    with_own_prefix,
     without_the_trail,
     working_grants,
 )
-from .trail import ends_with_offboarding, stored_trail, wanted_trail
+from .trail import claims_for_the_trail
 from .values import VARIABLE
 
 
@@ -53,21 +53,8 @@ class DesiredGrants:
         return self.roster.answers
 
     def claims(self, current: BySid) -> list[Claim]:
-        return [*self._claims_for_members(without_the_trail(current)), *self._claims_for_the_trail(current)]
-
-    def _claims_for_the_trail(self, current: BySid) -> Iterator[Claim]:
-        stored = stored_trail(current)
-        if not self.answers.present:
-            if stored and ends_with_offboarding(self.central, self.roster, current):
-                yield from (Remove({"Sid": sid}) for sid in stored)
-            return
-        wanted = wanted_trail(self.central, self.roster)
-        for sid, ours in wanted.items():
-            if sid in stored and not self.answers.exclusive and not self.canon.same(stored[sid], ours):
-                raise self._edited_by_hand(stored[sid], ours)
-            yield Put(ours)
-        if self.answers.exclusive:
-            yield from (Remove({"Sid": sid}) for sid in stored if sid not in wanted)
+        for_members = self._claims_for_members(without_the_trail(current))
+        return [*for_members, *claims_for_the_trail(self.central, self.roster, current, self.canon)]
 
     def _claims_for_members(self, current: BySid) -> list[Claim]:
         if not self.answers.present:
@@ -77,7 +64,7 @@ class DesiredGrants:
         if layout == "organization":
             self._require_the_same_for_everyone(current)
         if self.answers.exclusive:
-            wanted = self._statements(layout, self._exclusive_grants(layout, current), own_prefix=own_prefix)
+            wanted = self.statements(layout, self._exclusive_grants(layout, current), own_prefix=own_prefix)
             return [*map(Put, wanted.values()), *(Remove({"Sid": sid}) for sid in current if sid not in wanted)]
         may_move = bool(self.answers.layout or self.answers.own_prefix)
         moving = {sid: each for sid, each in current.items() if may_move and layout_of(sid) != layout}
@@ -101,16 +88,7 @@ class DesiredGrants:
                 return layout
         return "compact" if self.answers.own_prefix else "detailed"
 
-    def once_full(self, current: BySid) -> DesiredGrants | None:
-        """The same in `compact`, if the policy is to move there when it has no more room."""
-        if self.answers.layout or not self.answers.present or self.layout(current) != "detailed":
-            return None
-        return replace(self, roster=replace(self.roster, answers=replace(self.answers, layout="compact")))
-
-    def _leavers(self, current: BySid) -> set[str]:
-        return self.roster.leavers_among(accounts_in(current))
-
-    def _grants_of(self, member: str, settings: AccountSettings) -> set[Grant]:
+    def grants_of(self, member: str, settings: AccountSettings) -> set[Grant]:
         if self.central.part == "central_role":
             return {Grant(member, settings.role)}
         if self.central.part == "event_bus":
@@ -118,35 +96,7 @@ class DesiredGrants:
         prefix = settings.prefix if self.central.part == "log_bucket" else ""
         return {Grant(member, source, prefix) for source in settings.sources if source != ORGANIZATION_TRAIL}
 
-    def ways_to_fit(self, current: BySid, room: int) -> str:
-        """Advice for a policy that is nearly full. `room` is the characters left, and negative over the limit."""
-        layout = self.layout(current)
-        if layout == "organization":
-            return "Make room by removing other statements."
-        if self.once_full(current):
-            return "When it is full, the role moves it to the layout compact, which holds more accounts."
-        room += _size(without_the_trail(current))
-        compact = f"compact holds {self._capacity('compact', current, room)}, and " if layout == "detailed" else ""
-        return (
-            f"With this run it has {len(accounts_in(current))} accounts in the layout {layout}, where "
-            f"{self._capacity(layout, current, room)} fit. The layout {compact}organization holds any number: set "
-            f"{VARIABLE}layout."
-        )
-
-    def _capacity(self, layout: str, current: BySid, room: int) -> int:
-        """How many accounts fit in `room` characters, if all have the first one's sources, prefix and role."""
-        settings = next(iter(self.roster.listed.values()))
-        own_prefix = has_own_prefix(current.values())
-
-        def size_for(count: int) -> int:
-            grants = {grant for number in range(count) for grant in self._grants_of(f"{number:012}", settings)}
-            return _size(self._statements(layout, grants, own_prefix=own_prefix))
-
-        # Measured from two accounts on, since a list of one is written without brackets.
-        per_account = max(1, size_for(3) - size_for(2))
-        return max(0, 2 + (room - size_for(2)) // per_account)
-
-    def _statements(self, layout: str, grants: set[Grant], *, own_prefix: bool) -> BySid:
+    def statements(self, layout: str, grants: set[Grant], *, own_prefix: bool) -> BySid:
         statements = statements_for(self.central, layout, grants)
         return {sid: with_own_prefix(each, own=own_prefix) for sid, each in statements.items()}
 
@@ -165,7 +115,7 @@ class DesiredGrants:
 
     def _exclusive_grants(self, layout: str, current: BySid) -> set[Grant]:
         """All that the policy is to grant: to the listed accounts, and to leavers that are held back."""
-        leavers = self._leavers(current)
+        leavers = self.roster.leavers_among(accounts_in(current))
         if leavers and layout == "organization" and not self.roster.is_whole_organization:
             raise TaskError(
                 f"The layout organization cannot leave {listing(leavers, most=5)} out. List every member, or "
@@ -189,11 +139,16 @@ class DesiredGrants:
             # account is more likely right, so it is kept.
             path_is_known = settings.role_has_path or self.answers.single or not settings.enter
             stored = None if path_is_known else stored_roles.get((member, name_in_lower_case(settings.role)))
-            grants |= stored or self._grants_of(member, settings)
+            grants |= stored or self.grants_of(member, settings)
         return grants
 
     def _require_the_same_for_everyone(self, current: BySid) -> None:
         """Raises for what the layout `organization` cannot say."""
+        if self.roster.is_limited:
+            raise TaskError(
+                f"The layout organization lets every account in, but {VARIABLE}profiles gives this resource to only "
+                f"some. Set {VARIABLE}layout: compact."
+            )
         if skipped := [account for account, settings in self.roster.by_profile.items() if settings is None]:
             raise TaskError(
                 f"{VARIABLE}profiles skips {listing(skipped, most=5)}, but in the layout organization every account "
@@ -212,7 +167,7 @@ class DesiredGrants:
     def _organization_as_member(self, current: BySid) -> dict[str, AccountSettings]:
         """The one member of the layout `organization`, with the settings that all accounts must share."""
         settings, *others = self.roster.listed.values()
-        if any(self._grants_of("", each) != self._grants_of("", settings) for each in set(others)):
+        if any(self.grants_of("", each) != self.grants_of("", settings) for each in set(others)):
             raise TaskError(
                 f"The layout organization gives every account the same, but {VARIABLE}profiles gives some other log "
                 f"sources, prefixes or roles. Set {VARIABLE}layout: compact."
@@ -229,7 +184,7 @@ class DesiredGrants:
         return {stored[0]: settings}
 
     def _stored_grants(self, current: BySid) -> set[Grant]:
-        return grants_in(self.central, current.values(), self.answers.usual.prefix)
+        return grants_in(self.central, current, self.answers.usual.prefix)
 
     def _stored_role_grants(self, current: BySid) -> set[Grant]:
         """Empty unless this is the central role's policy."""
@@ -238,16 +193,16 @@ class DesiredGrants:
     def _adding(self, current: BySid, layout: str, grants: set[Grant], *, own_prefix: bool) -> Iterator[Claim]:
         """Claims that add the grants, and leave each member what it has already."""
         members = {each.member for each in grants}
-        naming_them: BySid = {}
-        if layout != "detailed":
-            for sid, stored in current.items():
-                if layout_of(sid) == layout and members & members_of([stored]):
-                    naming_them[sid] = stored
-            grants = grants | {each for each in self._checked_grants(naming_them) if each.member in members}
-        wanted = self._statements(layout, grants, own_prefix=own_prefix)
+        naming_them = {
+            sid: stored
+            for sid, stored in current.items()
+            if layout != "detailed" and layout_of(sid) == layout and members & members_of([stored])
+        }
+        grants = grants | {each for each in self._checked_grants(naming_them) if each.member in members}
+        wanted = self.statements(layout, grants, own_prefix=own_prefix)
         for sid, ours in wanted.items():
             if sid in current and not self._same_but_for_members(current[sid], ours):
-                raise self._edited_by_hand(current[sid], ours)
+                raise edited_by_hand(current[sid], ours, self.canon)
             yield AddValues(ours, merged_lists(ours))
         # A member with one more source now belongs in another statement, so it leaves its old one.
         for sid, stored in naming_them.items():
@@ -290,8 +245,8 @@ class DesiredGrants:
                 # this statement's own grants rebuild its Sid.
                 ours = statements_for(self.central, layout, self._stored_grants({sid: stored})).get(sid)
             if not (ours and self._same_but_for_members(stored, ours) and member_values(stored) <= member_values(ours)):
-                raise self._edited_by_hand(current[sid], ours)
-        return working_grants(self.central, current.values())
+                raise edited_by_hand(current[sid], ours, self.canon)
+        return working_grants(self.central, current)
 
     def _same_but_for_members(self, stored: Statement, ours: Statement) -> bool:
         return SharedStatement(ours, merged_lists(ours), self.canon).has_rest_of(stored)
@@ -307,24 +262,8 @@ class DesiredGrants:
             if accounts.isdisjoint(members_of([stored])):
                 continue
             if stored.get("Effect") != "Allow":
-                raise self._edited_by_hand(stored, None)
+                raise edited_by_hand(stored, None, self.canon)
             yield _removal(stored, accounts)
-
-    def _edited_by_hand(self, stored: Statement, ours: Statement | None) -> TaskError:
-        return edited_by_hand(stored, ours, self.canon)
-
-
-def edited_by_hand(stored: Statement, ours: Statement | None, canon: Canon) -> TaskError:
-    return TaskError(
-        f"Statement {name_of(stored)!r} says something that the role would not write. Move that to a statement "
-        f"of its own, or let a run with {VARIABLE}exclusive take it out."
-        f"{both_versions([stored], [ours] if ours else [], canon)}"
-    )
-
-
-def _size(statements: BySid) -> int:
-    """In characters, with a comma after each."""
-    return sum(len(minify(each)) + 1 for each in statements.values())
 
 
 def _removal(stored: Statement, members: Collection[str]) -> Claim:

@@ -54,18 +54,6 @@ def find_dropped(context: Context, roster: Roster, footprint: Footprint, named: 
     return dropped
 
 
-def giving_up(central: Central, marks: list[Mark]) -> Central:
-    """The same policy, from which the statements of these marks' variables go."""
-    parts, ours = {each.what[1] for each in marks}, central.ours
-    return central.with_ours(
-        replace(
-            ours,
-            drops_its_own=ours.drops_its_own or (bool(parts - {GRANTS}) and not ours.desired),
-            drops_other_grants=ours.drops_other_grants or GRANTS in parts,
-        )
-    )
-
-
 def _look_up(context: Context, roster: Roster, marks: list[Mark]) -> Central:
     """Through the role that reached it last. If that is denied, the central credentials may be in the same account."""
     way = way_to(marks[0])
@@ -98,7 +86,8 @@ def _open(context: Context, roster: Roster, marks: list[Mark], settings: Setting
     found = FoundPolicy.open(address, context.connect(settings.connection, context.runner.own_runtime()))
     if isinstance(found.target, TargetMissing):
         raise found.target
-    request = central_request(context, roster, found, found.target, settings)
+    ours = OurStatements(roster.limited_to([]))
+    request = central_request(context, roster, found.aws, found.target, settings, ours)
     request = replace(request, if_missing=partial(nothing_to_remove, request.runtime))
     part = next((each.what[1] for each in marks if each.what[1] != GRANTS), GRANTS)
-    return giving_up(Central(part, OurStatements(roster.limited_to([])), request), marks)
+    return Central(part, ours, request).giving_up(marks)

@@ -13,17 +13,25 @@ from .._policy.document import Policy, Statement, as_list, sid_of, statements_of
 from .._policy.lists import Path
 from .._policy.mergeable import Values, refuse_shared_callers
 from .._policy.owner import belongs_to, with_owner_case
-from .._policy.plan import Plan
+from .._policy.plan import Plan, StatementChange
 from .._policy.removal import Removal
-from .._policy.size import usual_ways_to_fit
 from . import reminder
 from .desired import DesiredGrants
+from .full import once_full
 from .grants import ACCOUNT_ID, OWNER, Template
-from .layouts import ANY_LAYOUT, Grant, layout_of
+from .layouts import ANY_LAYOUT, layout_of
 from .roster import Roster
-from .stored import member_in, member_lists, member_values, members_of, onboarding_statements, working_grants
+from .sources import LOG_PARTS
+from .stored import (
+    granted_to,
+    layouts_in,
+    member_lists,
+    members_of,
+    members_that_differ,
+    onboarding_statements,
+    working_grants,
+)
 
-_FOR_LOGS = ("log_bucket", "kms_key", "topic")
 # The owner of the accounts that a run declares. No task's owner can have this name.
 _ACCOUNTS = "the role's accounts"
 _UNLISTED = (
@@ -43,12 +51,10 @@ class OurStatements:
     desired: DesiredGrants | None = None
     # Each grant, with the accounts that get it.
     templates: Mapping[Template, Collection[str]] = field(default_factory=dict)
-    # Whether the role's own statements go, as no variable asks for them any more.
-    drops_its_own: bool = False
+    # Whether the run looks after the role's own statements here. If none is `desired`, they go.
+    has_own: bool = False
     # Whether the grants that are not among `templates` go.
     drops_other_grants: bool = False
-    # False if the profiles give the resource to only some of the run's accounts.
-    is_for_all: bool = True
 
     @property
     def accounts(self) -> set[str]:
@@ -56,29 +62,21 @@ class OurStatements:
         return set(self.roster.listed).union(*self.templates.values())
 
     def edit_for(self, stored: list[Statement]) -> Edit:
-        answers, current = self.roster.answers, onboarding_statements(stored) if self._has_own else {}
+        answers = self.roster.answers
+        current = onboarding_statements({"Statement": stored}) if self.has_own else {}
         own = self.desired.claims(current) if self.desired else [Remove({"Sid": sid}) for sid in current]
         claims = [*own, *self._claims_of_grants(stored)]
         adopting = [(answers.adopt, claim) for claim in claims if answers.adopt and claim.adds]
         claims += reminder.clearing(stored, lambda account: answers.exclusive or account in self.roster.listed)
-        compact = self.desired.once_full(current) if self.desired else None
+        compact = once_full(self.desired, current) if self.desired else None
         smaller = functools.partial(replace(self, desired=compact).edit_for, stored) if compact else None
         return Edit(derived=claims, owners=(OWNER,), adopting=adopting, smaller=smaller)
-
-    @property
-    def _has_own(self) -> bool:
-        return bool(self.desired or self.drops_its_own)
 
     def member_lists(self, statement: Statement) -> list[Path]:
         if layout_of(sid_of(statement)):
             return member_lists(statement)
         template = self._template_of(statement)
         return template.paths if template else []
-
-    def ways_to_fit(self, policy: Policy, room: int) -> str:
-        if self.desired:
-            return self.desired.ways_to_fit(onboarding_statements(statements_of(policy)), room)
-        return usual_ways_to_fit(policy, room)
 
     def removal(self, plan: Plan, resource_arn: str, *, loses_access: bool) -> Removal:  # noqa: ARG002
         """Counts the accounts that are removed, and those that lose a log source, a prefix or a grant."""
@@ -88,19 +86,13 @@ class OurStatements:
         leaving |= self.losing_some_delivery(before, after) | self._losing_a_grant(before, after)
         # An offboarding names who goes.
         unnamed = leaving if self.roster.answers.present else set()
-        was_open, is_open = (admits_the_organization(each) for each in (before, after))
-        is_moved = self.desired and self.roster.is_whole_organization
+        ending = layouts_in(before) - layouts_in(after)
         shuts_out = ""
-        if was_open and not is_open and not is_moved:
-            shuts_out = _UNLISTED if self.desired else _ORGANIZATION_GOES
-        if not self.desired and _has_a_trail(before) and not _has_a_trail(after):
+        if not self.desired and ending & {"organization", ANY_LAYOUT}:
             shuts_out = _ORGANIZATION_GOES
-        return Removal(
-            frozenset(leaving),
-            frozenset(unnamed),
-            frozenset(had_members),
-            beyond_counting=shuts_out,
-        )
+        elif "organization" in ending and not self.roster.is_whole_organization:
+            shuts_out = _UNLISTED
+        return Removal(frozenset(leaving), frozenset(unnamed), frozenset(had_members), beyond_counting=shuts_out)
 
     def declared(self, plan: Plan, _canon: Canon) -> tuple[dict[str, Part], list[str]]:
         """A run of the role declares accounts. Which statements hold them is its own business."""
@@ -122,8 +114,14 @@ class OurStatements:
         return named.difference(*map(self.members_in, new))
 
     def losing_some_delivery(self, before: Policy, after: Policy) -> set[str]:
-        had, has = self._deliveries(before), self._deliveries(after)
-        return {account for account in had if account in has and had[account] - has[account]}
+        """The listed accounts that lose a log source or a prefix, and keep another."""
+        if not self.desired or self.desired.central.part not in LOG_PARTS or not self.roster.answers.exclusive:
+            return set()
+        had, has = (
+            granted_to(self.roster.listed, working_grants(self.desired.central, onboarding_statements(each)))
+            for each in (before, after)
+        )
+        return {account for account in self.roster.listed if has[account] and had[account] - has[account]}
 
     def leavers(self, policy: Policy) -> set[str]:
         """Those that leave this policy. They may stay in others."""
@@ -136,21 +134,17 @@ class OurStatements:
 
     def members_in(self, statement: Statement) -> set[str]:
         if layout_of(sid_of(statement)):
-            return members_of([statement]) if self._has_own else set()
+            return members_of([statement]) if self.has_own else set()
         template = self._template_of(statement)
         return template.members_in(statement) if template else set()
 
-    def accounts_that_differ(self, before: Statement | None, after: Statement | None) -> set[str]:
+    def accounts_that_differ(self, change: StatementChange) -> set[str]:
         """Those whose values come or go in one statement."""
-        statement = after or before or {}
-        if layout_of(sid_of(statement)):
-            old = member_values(before) if before else set()
-            new = member_values(after) if after else set()
-            members = {member_in(value) for _path, value in old ^ new}
-            return {member for member in members if member and member.isdigit()}
-        if belongs_to(sid_of(statement), OWNER):
-            return self.members_in(before or {}) ^ self.members_in(after or {})
-        return set(ACCOUNT_ID.findall(str(statement))).intersection(self.roster.listed)
+        if layout_of(change.sid):
+            return {member for member in members_that_differ(change) if member and member.isdigit()}
+        if belongs_to(change.sid, OWNER):
+            return self.members_in(change.before or {}) ^ self.members_in(change.after or {})
+        return set(ACCOUNT_ID.findall(str(change.after or change.before))).intersection(self.roster.listed)
 
     def _claims_of_grants(self, stored: list[Statement]) -> Iterator[Claim]:
         answers = self.roster.answers
@@ -176,31 +170,9 @@ class OurStatements:
         """Whether it came from a grant that an exclusive run no longer lists."""
         return self.drops_other_grants and belongs_to(sid_of(statement), OWNER) and not self._template_of(statement)
 
-    def _deliveries(self, policy: Policy) -> dict[str, set[tuple[str, str]]]:
-        """For each listed account that has any, its log sources with their prefixes."""
-        if not self.desired or self.desired.central.part not in _FOR_LOGS or not self.roster.answers.exclusive:
-            return {}
-        grants: set[Grant] = working_grants(self.desired.central, onboarding_statements(statements_of(policy)).values())
-        found: dict[str, set[tuple[str, str]]] = {}
-        for member, source, prefix in grants:
-            # An organisation's grant is for every listed account.
-            accounts = [member] if member.isdigit() else list(self.roster.listed)
-            for account in accounts:
-                if account in self.roster.listed:
-                    found.setdefault(account, set()).add((source, prefix))
-        return found
-
 
 def _key(statement: Statement) -> str:
     return with_owner_case(sid_of(statement), OWNER)
-
-
-def _has_a_trail(policy: Policy) -> bool:
-    return any(layout_of(sid_of(each)) == ANY_LAYOUT for each in statements_of(policy))
-
-
-def admits_the_organization(policy: Policy) -> bool:
-    return any(layout_of(sid_of(each)) == "organization" for each in statements_of(policy))
 
 
 def _text_without_resource_accounts(statement: Statement) -> str:

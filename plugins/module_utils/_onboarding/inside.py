@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from .._policy.document import Policy, statements_of
+from .._policy.document import Policy
 from .._report.outcome import Outcome
 from .._run.footprint import Footprint
 from .._run.managed_policies import list_all, shared_listing
@@ -152,7 +152,7 @@ class Inside:
     @cached_property
     def _store_is_whole(self) -> bool:
         plans = [(each, plan) for each in self.central if (plan := each.plan_in(self.outcome))]
-        return has_earlier_writes([each for each, plan in plans if onboarding_statements(statements_of(plan.before))])
+        return has_earlier_writes([each for each, plan in plans if onboarding_statements(plan.before)])
 
     def _of(self, account: str) -> Remembered:
         return self.remembered.get(account) or Remembered()
@@ -173,7 +173,7 @@ class Inside:
 
 def _roles_in(central: Central, policy: Policy) -> _Roles:
     roles: _Roles = {}
-    for grant in grants_in(central.policy, onboarding_statements(statements_of(policy)).values(), ""):
+    for grant in grants_in(central.policy, onboarding_statements(policy), ""):
         roles.setdefault(grant.member if grant.member.isdigit() else "organization", set()).add(grant.what)
     return roles
 

@@ -6,7 +6,6 @@ Policies hold what earlier releases wrote, so any change outside a statement's l
 from __future__ import annotations
 
 import hashlib
-import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -64,21 +63,8 @@ def layout_of(sid: str) -> str | None:
 
 def statements_for(central: CentralPolicy, layout: str, grants: Iterable[Grant]) -> dict[str, Statement]:
     ordered = sorted(set(grants))
-    if central.part == "event_bus":
-        statements = _for_the_bus(central, layout, [each.member for each in ordered])
-    elif layout == "detailed":
-        statements = _detailed(central, ordered)
-    elif central.part == "central_role":
-        statements = _listed_for_the_role(central, layout, ordered)
-    else:
-        statements = _listed_for_logs(central, layout, [each for each in ordered if each.what in USUAL_SOURCES])
-    if central.part in ("log_bucket", "kms_key"):
-        statements = itertools.chain(
-            statements,
-            _for_load_balancers(central, layout, [each for each in ordered if each.what == ALB]),
-            _for_guardduty(central, layout, [each for each in ordered if each.what == GUARDDUTY]),
-        )
-    return {each["Sid"]: each for each in statements}
+    statements_of_the_part = {"event_bus": _for_the_bus, "central_role": _for_the_role}.get(central.part, _for_logs)
+    return {each["Sid"]: each for each in statements_of_the_part(central, layout, ordered)} if ordered else {}
 
 
 def statements_for_the_trail(
@@ -95,35 +81,46 @@ def statements_for_the_trail(
     return statements
 
 
-def _for_the_bus(central: CentralPolicy, layout: str, members: list[str]) -> Iterator[Statement]:
-    if not members:
-        return
+def _for_the_bus(central: CentralPolicy, layout: str, grants: list[Grant]) -> Iterator[Statement]:
+    members = [each.member for each in grants]
     statement = {"Sid": f"{_STEMS.get(layout, 'Onboarding')}PutEvents", "Effect": "Allow"}
     rest = {"Action": "events:PutEvents", "Resource": central.arn}
     if layout == "detailed":
-        yield {
-            **statement,
-            "Principal": {"AWS": _value(f"arn:{central.partition}:iam::{each}:root" for each in members)},
-            **rest,
-        }
+        roots = _value(f"arn:{central.partition}:iam::{each}:root" for each in members)
+        yield {**statement, "Principal": {"AWS": roots}, **rest}
     else:
         key = "aws:PrincipalAccount" if layout == "compact" else "aws:PrincipalOrgID"
         yield {**statement, "Principal": "*", **rest, "Condition": {"StringEquals": {key: _value(members)}}}
 
 
-def _detailed(central: CentralPolicy, grants: list[Grant]) -> Iterator[Statement]:
-    """What AWS's guide for each service has, with every account's values in its lists."""
-    if central.part == "central_role":
+def _for_the_role(central: CentralPolicy, layout: str, grants: list[Grant]) -> Iterator[Statement]:
+    """In `compact` or `organization`, there is one statement for each role that can be assumed."""
+    if layout == "detailed":
         roles = [f"arn:{central.partition}:iam::{each.member}:role/{each.what}" for each in grants]
-        if roles:
-            yield _allow("OnboardingAssumeAccountRoles", [], ["sts:AssumeRole"], roles, {})
+        yield _allow("OnboardingAssumeAccountRoles", [], ["sts:AssumeRole"], roles, {})
         return
-    for name in USUAL_SOURCES:
-        if its_grants := [each for each in grants if each.what == name]:
-            yield from _for_one_source(central, name, its_grants)
+    key = "aws:ResourceAccount" if layout == "compact" else "aws:ResourceOrgID"
+    for role in sorted({each.what for each in grants}):
+        condition = {"StringEquals": {key: _value(each.member for each in grants if each.what == role)}}
+        resource = f"arn:{central.partition}:iam::*:role/{role}"
+        yield _allow(f"{_STEMS[layout]}Assume{sid_suffix(role)}", [], ["sts:AssumeRole"], [resource], condition)
+
+
+def _for_logs(central: CentralPolicy, layout: str, grants: list[Grant]) -> Iterator[Statement]:
+    """For the bucket, the key or the topic."""
+    if layout == "detailed":
+        for name in USUAL_SOURCES:
+            if its_grants := [each for each in grants if each.what == name]:
+                yield from _for_one_source(central, name, its_grants)
+    else:
+        yield from _listed_for_logs(central, layout, [each for each in grants if each.what in USUAL_SOURCES])
+    for name, statements in ((ALB, _for_load_balancers), (GUARDDUTY, _for_guardduty)):
+        if SOURCES[name].uses(central.part) and (its_grants := [each for each in grants if each.what == name]):
+            yield from statements(central, layout, its_grants)
 
 
 def _for_one_source(central: CentralPolicy, name: str, grants: list[Grant]) -> Iterator[Statement]:
+    """What AWS's guide for the service has, with every account's values in its lists."""
     source = SOURCES[name]
     accounts = _value(each.member for each in grants)
     arns = _value(source.source_arn(central.partition, each.member) for each in grants)
@@ -159,8 +156,6 @@ def _for_one_source(central: CentralPolicy, name: str, grants: list[Grant]) -> I
 
 def _for_load_balancers(central: CentralPolicy, layout: str, grants: list[Grant]) -> Iterator[Statement]:
     """AWS's guide forbids a wildcard for the account in the path, so every layout lists the paths."""
-    if not grants or central.part != "log_bucket":
-        return
     source = SOURCES[ALB]
     paths = [f"{central.arn}/{each.prefix}AWSLogs/{each.member}/*" for each in grants]
     arns = _value(source.source_arn(central.partition, each.member) for each in grants)
@@ -170,8 +165,6 @@ def _for_load_balancers(central: CentralPolicy, layout: str, grants: list[Grant]
 
 def _for_guardduty(central: CentralPolicy, layout: str, grants: list[Grant]) -> Iterator[Statement]:
     """As in AWS's guide, it may write anywhere under the prefix: an administrator exports for all its members."""
-    if not grants:
-        return
     source = SOURCES[GUARDDUTY]
 
     def allow(verb: str, members: list[str], resource: str, prefix: str = "") -> Statement:
@@ -197,17 +190,8 @@ def _sid_of_one_source(layout: str, source: Source, verb: str) -> str:
     return f"Onboarding{source.name}{verb}" if layout == "detailed" else f"{_STEMS[layout]}{verb}{source.name}"
 
 
-def _listed_for_the_role(central: CentralPolicy, layout: str, grants: list[Grant]) -> Iterator[Statement]:
-    """In `compact` or `organization`: one statement for each role that can be assumed."""
-    key = "aws:ResourceAccount" if layout == "compact" else "aws:ResourceOrgID"
-    for role in sorted({each.what for each in grants}):
-        condition = {"StringEquals": {key: _value(each.member for each in grants if each.what == role)}}
-        resource = f"arn:{central.partition}:iam::*:role/{role}"
-        yield _allow(f"{_STEMS[layout]}Assume{sid_suffix(role)}", [], ["sts:AssumeRole"], [resource], condition)
-
-
 def _listed_for_logs(central: CentralPolicy, layout: str, grants: list[Grant]) -> Iterator[Statement]:
-    """In `compact` or `organization`, for the bucket, the key or the topic.
+    """The usual sources in `compact` or `organization`.
 
     Only members with the same sources and prefix share a statement, so that none gets what only another asked for.
     """

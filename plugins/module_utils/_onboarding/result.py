@@ -11,7 +11,6 @@ from .._aws.api import Aws
 from .._errors import escaped
 from .._lock.dynamodb import CREATED, DynamoDbStore
 from .._lock.store import Store
-from .._policy.document import statements_of
 from .._policy.owner import belongs_to
 from .._policy.secret_values import hiding_secrets
 from .._policy.text import plain_data
@@ -121,11 +120,11 @@ def _report_central(central: Central, outcome: Outcome, state: State, report: Re
     name = central.part if is_the_only_one and central.part != GRANTS else f"{central.part} {central.policy.arn}"
     for change in plan.changes:
         part = GRANTS if belongs_to(change.sid, OWNER) else central.part
-        accounts = central.ours.accounts_that_differ(change.before, change.after)
+        accounts = central.ours.accounts_that_differ(change)
         report.add(part, change.sid, accounts or state.listed)
     gone = central.ours.leavers(plan.before) - central.ours.members(plan.after)
     report.left |= gone & state.leavers if roster.answers.present else gone
-    if central.ours.desired and (held := onboarding_statements(statements_of(plan.after))):
+    if central.ours.desired and (held := onboarding_statements(plan.after)):
         report.layouts[name] = central.ours.desired.layout(held)
     if noted := reminder.accounts_in_reminder(plan.before).intersection({*state.listed, *state.leavers}):
         report.add(central.part, reminder.SID, noted.difference(report.failed_accounts))

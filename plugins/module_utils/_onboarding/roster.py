@@ -39,6 +39,8 @@ class Roster:
     skipped: frozenset[str]
     # Empty unless the run onboards an account with the log source organization_trail.
     management_account: str
+    # Whether `listed` has only those of the run's accounts that get one central policy.
+    is_limited: bool = False
 
     def possible_settings(self, account: str) -> list[AccountSettings]:
         """The settings that a leaving account may have been onboarded with: any, if no profile names it now."""
@@ -51,7 +53,7 @@ class Roster:
         if len(accounts) == len(self.listed):
             return self
         listed = {account: each for account, each in self.listed.items() if account in accounts}
-        return replace(self, listed=listed, is_whole_organization=False)
+        return replace(self, listed=listed, is_whole_organization=False, is_limited=True)
 
     def leavers_among(self, members: set[str]) -> set[str]:
         if not self.answers.present:

@@ -68,7 +68,7 @@ def _only_members_change(central: Central, edit: PolicyEdit, accounts: set[str])
     for change in edit.plan.changes:
         if not change.before or not change.after:
             return False
-        differing = central.ours.accounts_that_differ(change.before, change.after)
+        differing = central.ours.accounts_that_differ(change)
         if not differing or not differing <= accounts:
             return False
         if not edit.canon.same(without_members(change.before), without_members(change.after)):

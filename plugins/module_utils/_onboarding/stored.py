@@ -7,12 +7,16 @@ from collections.abc import Iterable, Iterator
 
 from .._errors import TaskError
 from .._policy.accounts import ORGANIZATION_ID
-from .._policy.document import Statement, principals, sid_of
+from .._policy.canonical import Canon
+from .._policy.diff import both_versions
+from .._policy.document import Policy, Statement, as_list, name_of, principals, sid_of, statements_of
 from .._policy.lists import Path, values_at
 from .._policy.mergeable import MergedList
+from .._policy.plan import StatementChange
 from .._policy.text import scalar_text
 from .layouts import ANY_LAYOUT, CentralPolicy, Grant, layout_of
 from .sources import ORGANIZATION_TRAIL, SOURCES
+from .values import VARIABLE
 
 BySid = dict[str, Statement]
 _EQUALS = ("Condition", "StringEquals")
@@ -35,6 +39,27 @@ _MEMBER = re.compile(
     rf"({ORGANIZATION_ID.pattern}|[0-9]{{12}})$|arn:[^:]*:[^:]*:[^:]*:([0-9]{{12}}):"
     r"|arn:.*/AWSLogs/(?:o-[a-z0-9]+/)?(?:aws-account-id=)?([0-9]{12})(?:/|\*|$)"
 )
+# With `own_prefix`, a policy variable in the path lets each account's services write only under their own.
+# The statement keeps its Sid when its path changes.
+_ANY_PATH, _OWN_PATH = "/AWSLogs/*", "/AWSLogs/${aws:SourceAccount}/*"
+
+
+def onboarding_statements(policy: Policy) -> BySid:
+    """Those that the onboarding role wrote, going by their Sids."""
+    found: BySid = {}
+    for each in statements_of(policy):
+        sid = sid_of(each)
+        if layout_of(sid) and found.setdefault(sid, each) is not each:
+            raise TaskError(f"The role's Sid {sid!r} is used more than once. Rename or remove the duplicate.")
+    return found
+
+
+def without_the_trail(statements: BySid) -> BySid:
+    return {sid: each for sid, each in statements.items() if layout_of(sid) != ANY_LAYOUT}
+
+
+def layouts_in(policy: Policy) -> set[str]:
+    return {layout for each in statements_of(policy) if (layout := layout_of(sid_of(each)))}
 
 
 def member_lists(statement: Statement) -> list[Path]:
@@ -60,20 +85,10 @@ def members_of(statements: Iterable[Statement]) -> set[str]:
     return {member for member in members if member}
 
 
-def onboarding_statements(statements: list[Statement]) -> BySid:
-    """Those that the onboarding role wrote, going by their Sids."""
-    found: BySid = {}
-    for each in statements:
-        sid = sid_of(each)
-        if not layout_of(sid):
-            continue
-        if found.setdefault(sid, each) is not each:
-            raise TaskError(f"The role's Sid {sid!r} is used more than once. Rename or remove the duplicate.")
-    return found
-
-
-def without_the_trail(statements: BySid) -> BySid:
-    return {sid: each for sid, each in statements.items() if layout_of(sid) != ANY_LAYOUT}
+def members_that_differ(change: StatementChange) -> set[str | None]:
+    """Those whose values come or go. None stands for a value that names no member."""
+    before, after = (member_values(each) if each else set() for each in (change.before, change.after))
+    return {member_in(value) for _path, value in before ^ after}
 
 
 def accounts_in(statements: BySid) -> set[str]:
@@ -86,9 +101,9 @@ def merged_lists(statement: Statement) -> list[MergedList]:
     return [MergedList(path[-1], path, is_allow_list=False) for path in paths]
 
 
-def grants_in(central: CentralPolicy, statements: Iterable[Statement], usual_prefix: str) -> set[Grant]:
+def grants_in(central: CentralPolicy, statements: BySid, usual_prefix: str) -> set[Grant]:
     """All grants, even of an account that is in only some of the lists. If no prefix is stored, it gets the usual."""
-    found = {each for statement in statements for each in _grants(central, statement)}
+    found = {each for statement in statements.values() for each in _grants(central, statement)}
     placed = {(member, what) for member, what, prefix in found if prefix is not None}
     return {
         Grant(member, what, usual_prefix if prefix is None else prefix)
@@ -97,14 +112,24 @@ def grants_in(central: CentralPolicy, statements: Iterable[Statement], usual_pre
     }
 
 
-def working_grants(central: CentralPolicy, statements: Iterable[Statement]) -> set[Grant]:
+def working_grants(central: CentralPolicy, statements: BySid) -> set[Grant]:
     """The grants that take effect: not of an account that is missing from one list, or may only check the bucket."""
     found = set()
-    for statement in statements:
+    for statement in statements.values():
         lists = [set(map(member_in, values_at(statement, path))) for path in member_lists(statement)]
         for member, what, prefix in _grants(central, statement):
             if prefix is not None and all(member in each for each in lists):
                 found.add(Grant(member, what, prefix))
+    return found
+
+
+def granted_to(accounts: Iterable[str], grants: set[Grant]) -> dict[str, set[tuple[str, str]]]:
+    """For each of the accounts, the `what` and `prefix` of its grants. An organisation's grant is for all of them."""
+    for_all = {(what, prefix) for member, what, prefix in grants if not member.isdigit()}
+    found = {account: set(for_all) for account in accounts}
+    for member, what, prefix in grants:
+        if member in found:
+            found[member].add((what, prefix))
     return found
 
 
@@ -146,3 +171,32 @@ def _prefixes(central: CentralPolicy, resources: list[str]) -> list[str | None]:
     if any(matches):
         return [each[1] for each in matches if each]
     return [None] if central.part == "log_bucket" else [""]
+
+
+def has_own_prefix(statements: Iterable[Statement]) -> bool:
+    return any(_path_of(each).endswith(_OWN_PATH) for each in statements)
+
+
+def allows_any_path(policy: Policy) -> bool:
+    return any(_path_of(each).endswith(_ANY_PATH) for each in statements_of(policy))
+
+
+def with_own_prefix(statement: Statement, *, own: bool) -> Statement:
+    old, new = (_ANY_PATH, _OWN_PATH) if own else (_OWN_PATH, _ANY_PATH)
+    path = _path_of(statement)
+    return {**statement, "Resource": path.removesuffix(old) + new} if path.endswith(old) else statement
+
+
+def _path_of(statement: Statement) -> str:
+    """Empty unless it is one of the role's list statements, with a single Resource."""
+    resources = as_list(statement.get("Resource", []))
+    is_listed = layout_of(sid_of(statement)) in ("compact", "organization")
+    return str(resources[0]) if is_listed and len(resources) == 1 else ""
+
+
+def edited_by_hand(stored: Statement, ours: Statement | None, canon: Canon) -> TaskError:
+    return TaskError(
+        f"Statement {name_of(stored)!r} says something that the role would not write. Move that to a statement "
+        f"of its own, or let a run with {VARIABLE}exclusive take it out."
+        f"{both_versions([stored], [ours] if ours else [], canon)}"
+    )

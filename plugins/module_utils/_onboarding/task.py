@@ -23,8 +23,7 @@ from .answers import clean
 from .central import GRANTS, find_central
 from .context import Context
 from .delivery import check_regions, with_findings
-from .dropped import find_dropped, giving_up
-from .edit import admits_the_organization
+from .dropped import find_dropped
 from .inside import Inside
 from .layouts import PARTS
 from .marks import marks_before_writing, marks_never_written, marks_taken_back
@@ -35,6 +34,7 @@ from .report import problem_lines
 from .result import onboarding_result
 from .roster import Roster, check_strays, find_accounts
 from .state import Account, State
+from .stored import layouts_in
 from .values import VARIABLE
 from .visits import visits_to_listed, with_roles_as_spelled
 
@@ -89,7 +89,7 @@ class _Onboarding:
         if self.footprint.read_error and context.answers.exclusive:
             state.unread = f"What earlier runs declared is unknown. {self.footprint.read_error}"
         dropped = state.dropped = find_dropped(context, roster, self.footprint, named)
-        state.named = with_findings([giving_up(each, dropped.marks.get(each.anchor.key, [])) for each in named])
+        state.named = with_findings([each.giving_up(dropped.marks.get(each.anchor.key, [])) for each in named])
 
     def stages(self) -> list[Stage]:
         """A new resource is written before the one that it replaces, and the central resources before the accounts.
@@ -126,7 +126,7 @@ class _Onboarding:
     def _account_requests(self, outcome: Outcome) -> list[AccountRequest]:
         state, onboarded = self.state, self._named_before(outcome)
         plans = [plan for each in state.named if (plan := each.plan_in(outcome))]
-        if self.footprint.is_new and any(admits_the_organization(each.before) for each in plans):
+        if self.footprint.is_new and any("organization" in layouts_in(each.before) for each in plans):
             onboarded |= set(self.roster.listed)
         inside = self._inside = Inside(self.context, self.roster, state.named, self.footprint, outcome, onboarded)
         leavers = set(self.roster.listed)

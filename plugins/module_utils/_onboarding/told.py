@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from .._access.wording import in_a_sentence, principal_in_words, quoted_if_unclear
-from .._policy.document import Policy, Statement, statements_of
+from .._policy.document import Policy, Statement
 from .._policy.lists import with_values
 from .._policy.plan import StatementChange
 from .._report.entries import Entry
@@ -120,7 +120,7 @@ def _in_all(by_bucket: dict[str, _Deliveries]) -> _Deliveries:
 
 def _deliveries(central: Central, policy: Policy) -> _Deliveries:
     found: dict[str, set[str]] = {}
-    for member, source, prefix in working_grants(central.policy, onboarding_statements(statements_of(policy)).values()):
+    for member, source, prefix in working_grants(central.policy, onboarding_statements(policy)):
         words = "flow logs" if source == "flow_logs" else principal_in_words(SOURCES[source].service)
         if member.isdigit():
             found.setdefault(member, set()).add(f"{words} (under {prefix})" if prefix else words)

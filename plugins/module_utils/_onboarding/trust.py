@@ -12,9 +12,9 @@ from .._policy.claims import Edit, Put, Remove
 from .._policy.document import Statement, deleted_principals, principals, sid_of, statements_of
 from .._policy.finding import Finding
 from .._policy.plan import Plan
-from .desired import edited_by_hand
 from .layouts import sid_suffix
 from .profiles import name_in_lower_case
+from .stored import edited_by_hand
 from .values import VARIABLE
 
 SID_START = "OnboardingTrust"
