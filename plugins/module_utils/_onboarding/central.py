@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Union
 
 from .._aws.api import Aws
 from .._errors import TargetMissing, TaskError, listing
@@ -12,6 +13,7 @@ from .._kinds.address import Address
 from .._kinds.bucket import bucket_address
 from .._kinds.naming import iam_address, resource_address
 from .._kinds.target import Target
+from .._policy.document import Policy
 from .._policy.plan import Plan
 from .._report.outcome import Outcome, Progress
 from .._review.changes import Change
@@ -25,13 +27,15 @@ from .context import Context
 from .desired import DesiredGrants
 from .edit import OurStatements
 from .full import ways_to_fit, with_id_in_either_layout
-from .grants import Template
-from .layouts import CentralPolicy
+from .grants import GRANTS, Template
+from .layouts import CentralPolicy, Grant
 from .profiles import CentralResource
 from .roster import Roster
+from .stored import onboarding_statements, working_grants
 from .values import VARIABLE
 
-GRANTS = "grants"
+# What names a central policy, in the role's variables or in a profile.
+_Named = Union[CentralResource, Template]
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,10 @@ class Central:
             way["assume_role"] = role["arn"]
         return [policy_mark(self.target.place.key, way, part) for part in self.named_by]
 
+    def grants(self, policy: Policy) -> set[Grant]:
+        """Those that take effect in this version of it."""
+        return working_grants(self.policy, onboarding_statements(policy))
+
     def giving_up(self, marks: list[Mark]) -> Central:
         """The same policy, from which the statements of these marks' variables go."""
         parts = {each.what[1] for each in marks}
@@ -79,46 +87,36 @@ class Central:
     def progress_in(self, outcome: Outcome) -> Progress:
         return outcome.by_origin.get(self.request.origin) or Progress(self.request.origin)
 
-    def plan_in(self, outcome: Outcome) -> Plan | None:
-        """The plan that was written, or else the one that is to be. None if none could be made."""
-        edit = self.progress_in(outcome).edit
-        return edit.plan if edit else None
 
-
-@dataclass(frozen=True)
-class _Named:
-    """A central policy, as one of the role's variables or a profile names it."""
-
-    by: CentralResource | Template
-    settings: Settings
-    address: Address
+def plans_in(outcome: Outcome, central: Iterable[Central]) -> list[tuple[Central, Plan]]:
+    """Each with the plan that was written, or else the one that is to be. Without those for which none was made."""
+    return [(each, edit.plan) for each in central if (edit := each.progress_in(outcome).edit)]
 
 
 def find_central(context: Context, roster: Roster, is_held_back: Callable[[str], bool]) -> list[Central]:
-    named = [_named_by_resource(context, each) for each in context.answers.resources]
-    for template in context.answers.grants:
-        named.append(_Named(template, context.central(template.assume_role), template.address))
+    answers = context.answers
+    addresses: dict[_Named, Address] = {each: _address(each, answers.partition) for each in answers.resources}
+    addresses.update({each: each.address for each in answers.grants})
 
     def look_up(each: _Named) -> FoundPolicy:
-        return FoundPolicy.open(each.address, context.connect(each.settings.connection, context.runner.own_runtime()))
+        return context.look_up(addresses[each], context.central(each.assume_role))
 
-    groups: dict[str, list[tuple[_Named, FoundPolicy]]] = {}
-    for each, found in zip(named, context.runner.run_all(look_up, named, "Looking up the central policies")):
+    # By policy. The credentials of the first that names it are used.
+    groups: dict[str, tuple[FoundPolicy, list[_Named]]] = {}
+    outcomes = context.runner.run_all(look_up, list(addresses), "Looking up the central policies")
+    for each, found in zip(addresses, outcomes):
         if isinstance(found, TaskError):
             raise found
-        groups.setdefault(found.key, []).append((each, found))
+        groups.setdefault(found.key, (found, []))[1].append(each)
     central = []
-    for group in groups.values():
-        # The first one's credentials are used.
-        first, found = group[0]
+    for found, named in groups.values():
         if isinstance(found.target, TargetMissing):
             _missing(found.target, context)
             continue
-        parts = [each.by.part if isinstance(each.by, CentralResource) else GRANTS for each, _found in group]
-        ours = _ours([each.by for each, _found in group], found.target, roster, is_held_back)
-        request = central_request(context, roster, found.aws, found.target, first.settings, ours)
+        ours = _ours(named, found.target, roster, is_held_back)
+        request = central_request(context, roster, found.aws, found.target, context.central(named[0].assume_role), ours)
         request = replace(request, if_missing=lambda error: _missing(error, context))
-        central.append(Central(parts[0], ours, request, frozenset(parts)))
+        central.append(Central(named[0].part, ours, request, frozenset(each.part for each in named)))
     return central
 
 
@@ -158,15 +156,13 @@ def _trusted_accounts(context: Context, roster: Roster, guards: Guards) -> froze
     return guards.trusted | members | {organization}
 
 
-def _named_by_resource(context: Context, resource: CentralResource) -> _Named:
+def _address(resource: CentralResource, partition: str) -> Address:
     if resource.part == "log_bucket":
-        address = bucket_address({"bucket": f"arn:{context.answers.partition}:s3:::{resource.name}"})
-    elif resource.part == "central_role":
+        return bucket_address({"bucket": f"arn:{partition}:s3:::{resource.name}"})
+    if resource.part == "central_role":
         others = dict.fromkeys(("user", "group", "managed_policy", "trust"))
-        address = iam_address({**others, "role": resource.name, "inline_policy": "account-onboarding"})
-    else:
-        address = resource_address({"arn": resource.name})
-    return _Named(resource, context.central(resource.assume_role), address)
+        return iam_address({**others, "role": resource.name, "inline_policy": "account-onboarding"})
+    return resource_address({"arn": resource.name})
 
 
 def _missing(error: TargetMissing, context: Context) -> list[Change]:
@@ -176,9 +172,7 @@ def _missing(error: TargetMissing, context: Context) -> list[Change]:
     return nothing_to_remove(context.runtime, error)
 
 
-def _ours(
-    named: list[CentralResource | Template], target: Target, roster: Roster, is_held_back: Callable[[str], bool]
-) -> OurStatements:
+def _ours(named: list[_Named], target: Target, roster: Roster, is_held_back: Callable[[str], bool]) -> OurStatements:
     """`named` is all that name this policy."""
     answers, place = roster.answers, target.place
     resources = [each for each in named if isinstance(each, CentralResource)]
@@ -209,7 +203,7 @@ def _with_their_accounts(templates: list[Template], roster: Roster, label: str) 
     return found
 
 
-def _accounts_with(named: Collection[CentralResource | Template], roster: Roster) -> list[str]:
+def _accounts_with(named: Collection[_Named], roster: Roster) -> list[str]:
     """An account that is offboarded leaves every policy, whichever profile it had."""
     if not roster.answers.present:
         return list(roster.listed)

@@ -10,6 +10,7 @@ from .._aws.api import Aws
 from .._aws.arn import Arn
 from .._aws.organizations import all_accounts, organization_of
 from .._errors import RoleDenied, TaskError
+from .._kinds.address import Address
 from .._options.arguments import validate
 from .._options.layers import laid_over
 from .._options.resolve import refuse_nulls, settings_in
@@ -17,6 +18,7 @@ from .._options.specs import ITEM, Params
 from .._options.undo import undo_options_for_item
 from .._report.outcome import Origin
 from .._review.guards import OPTIONS as GUARD_OPTIONS
+from .._run.lookup import FoundPolicy
 from .._run.runner import Runner
 from .._run.settings import Settings
 from .._runtime import Runtime
@@ -66,6 +68,9 @@ class Context:
 
     def connect(self, options: Params, runtime: Runtime) -> Aws:
         return Aws(options, runtime, Arn(self.answers.partition, "iam", "", "", ""))
+
+    def look_up(self, address: Address, settings: Settings) -> FoundPolicy:
+        return FoundPolicy.open(address, self.connect(settings.connection, self.runner.own_runtime()))
 
     @cached_property
     def start(self) -> Aws:

@@ -12,29 +12,43 @@ from .._policy.document import name_of, sid_of, statements_of
 from .._policy.finding import Finding, caution
 from .._policy.plan import Plan
 from . import reminder
-from .cannot_deliver import about_cut_off_sources, check_keys, log_grants
 from .central import Central
-from .context import Context
+from .cut_off import about_cut_off_sources
 from .full import about_the_move
 from .grants import ACCOUNT_ID
 from .layouts import ANY_LAYOUT, layout_of
 from .roster import not_offboarded
-from .sources import LOG_PARTS, ORGANIZATION_TRAIL, USUAL_SOURCES
+from .sources import ALB, GUARDDUTY, LOG_PARTS, ORGANIZATION_TRAIL, USUAL_SOURCES
 from .stored import accounts_in, allows_any_path, layouts_in, onboarding_statements
 from .values import VARIABLE
 
 
-def check_regions(central: list[Central], context: Context) -> None:
-    if not context.answers.present:
-        return
-    bucket_regions = _bucket_regions(central)
-    for key in (each.target.place for each in central if each.part == "kms_key"):
-        if bucket_regions and key.region not in bucket_regions:
+def check_keys(central: list[Central]) -> None:
+    """For onboarding. S3 needs a key in its region, GuardDuty must have one, and a load balancer cannot use one."""
+    keys, bucket_regions = [each for each in central if each.part == "kms_key"], _bucket_regions(central)
+    for place in (each.target.place for each in keys):
+        if bucket_regions and place.region not in bucket_regions:
             raise TaskError(
-                f"The key is in {key.region} and the bucket in {listing(bucket_regions)}, but S3 can only use a key "
+                f"The key is in {place.region} and the bucket in {listing(bucket_regions)}, but S3 can only use a key "
                 f"in the bucket's region. Name a key or replica in {listing(bucket_regions)}."
             )
-    check_keys(central)
+    for key in keys:
+        if {each.sources for each in key.ours.roster.listed.values()} == {(ALB,)}:
+            raise TaskError(
+                f"The only log source for {key.policy.arn} is {ALB}, and a load balancer cannot encrypt its logs with "
+                f"a KMS key. Leave {VARIABLE}kms_key out there, and use a bucket with S3's own encryption, SSE-S3."
+            )
+    for bucket in (each for each in central if each.part == "log_bucket"):
+        region = bucket.target.place.region
+        lacking = {account for account, each in bucket.ours.roster.listed.items() if GUARDDUTY in each.sources}
+        for key in keys:
+            if region in (None, key.target.place.region):
+                lacking.difference_update(key.ours.roster.listed)
+        if lacking:
+            raise TaskError(
+                f"GuardDuty exports findings only with a KMS key in the bucket's region, and there is none for "
+                f"{bucket.policy.arn}. Name one in {VARIABLE}kms_key, or take {GUARDDUTY} out of {VARIABLE}log_sources."
+            )
 
 
 def with_findings(central: list[Central]) -> list[Central]:
@@ -77,7 +91,7 @@ def _about_offboarding(one: Central, plan: Plan) -> Iterator[Finding]:
     if one.part not in LOG_PARTS:
         return
     unnamed = set()
-    for member, source, _prefix in log_grants(one, plan.before) - log_grants(one, plan.after):
+    for member, source, _prefix in one.grants(plan.before) - one.grants(plan.after):
         if source == ORGANIZATION_TRAIL:
             is_named = any(source in each.sources for each in roster.answers.all_settings)
         else:

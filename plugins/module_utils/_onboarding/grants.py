@@ -20,7 +20,7 @@ from .._policy.owner import ROLES_OWNER, owned_sid, with_owner_case
 from .._policy.text import scalar_text
 from . import values
 
-OWNER = ROLES_OWNER
+GRANTS, OWNER = "grants", ROLES_OWNER
 PLACEHOLDER = "{account_id}"
 ACCOUNT_ID = re.compile("(?<![0-9])[0-9]{12}(?![0-9])")
 _ANY_ACCOUNT = ["111122223333"]
@@ -35,6 +35,8 @@ class Template:
     statement: Statement
     # The lists that hold the placeholder.
     paths: list[Path]
+
+    part = GRANTS
 
     @property
     def sid(self) -> str:

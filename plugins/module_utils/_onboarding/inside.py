@@ -6,21 +6,20 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from .._errors import StoreError
 from .._policy.document import Policy
 from .._report.outcome import Outcome
 from .._run.footprint import Footprint
 from .._run.managed_policies import list_all, shared_listing
-from .central import Central
+from .central import Central, plans_in
 from .context import Context
-from .members import AccountRequest, AccountVisit, Common, RoleWork, with_central_accounts_trusted
-from .memory import ATTACHED, TRUSTS, UNSURE, Remembered, by_account, has_earlier_writes
+from .members import AccountRequest, Common, RoleWork
+from .memory import ATTACHED, TRUSTS, UNSURE, Remembered, by_account
 from .profiles import AccountSettings, name_in_lower_case
 from .roster import Roster
-from .stored import grants_in, onboarding_statements
+from .stored import granted_to, grants_in, onboarding_statements
 from .values import VARIABLE
-
-# By account, or in the layout `organization` by organisation.
-_Roles = dict[str, set[str]]
+from .visits import AccountVisit
 
 
 @dataclass
@@ -36,22 +35,24 @@ class Inside:
     onboarded: set[str]
 
     def __post_init__(self) -> None:
-        self.remembered = by_account(self.footprint)
+        answers, listed = self.context.answers, self.roster.listed
+        self._remembered = by_account(self.footprint)
+        with_work = {account for account, each in self._remembered.items() if each.roles}
+        self.leavers = self.roster.leavers_among(self.onboarded | with_work) if answers.present else set(listed)
+        self._accounts = frozenset({*listed, *self.leavers})
         central_roles = [each for each in self.central if each.part == "central_role"]
-        plans = [(each, plan) for each in central_roles if (plan := each.plan_in(self.outcome))]
-        self._before = [_roles_in(each, plan.before) for each, plan in plans]
-        self._after = [_roles_in(each, plan.after) for each, plan in plans]
+        plans = plans_in(self.outcome, central_roles)
+        self._before = [self._assumable(each, plan.before) for each, plan in plans]
+        self._after = [self._assumable(each, plan.after) for each, plan in plans]
         self._central_roles = [each.policy.arn for each in central_roles]
         # One that has been deleted is still to be taken out of the trust policies.
         known = set(map(name_in_lower_case, self._central_roles))
-        named = self.context.answers.usual.central_roles
-        self._central_roles += [each for each in named if name_in_lower_case(each) not in known]
+        self._central_roles += [each for each in answers.usual.central_roles if name_in_lower_case(each) not in known]
 
-    def requests(self, visits: Mapping[str, AccountVisit], leavers: set[str]) -> Iterator[AccountRequest]:
-        accounts = sorted({*self.roster.listed, *leavers})
-        common = self._common(frozenset(accounts))
-        for account in accounts:
-            if account in leavers:
+    def requests(self, visits: Mapping[str, AccountVisit]) -> Iterator[AccountRequest]:
+        common = self._common()
+        for account in sorted(self._accounts):
+            if account in self.leavers:
                 request = self._leaving(account, common)
             else:
                 request = self._staying(account, visits.get(account), common)
@@ -62,7 +63,7 @@ class Inside:
         """The kind of mark for a declared policy that is attached, and has none. None if someone else attached it."""
         if not self.footprint.is_kept:
             return ATTACHED  # The variables are all that there is to go by.
-        if self._of(account).is_known:
+        if self._remembered[account].is_known:
             return None
         if account in self.onboarded:
             # Release 1.2.0 has onboarded it, unless the store has been emptied.
@@ -71,11 +72,11 @@ class Inside:
         return None if is_joining else UNSURE
 
     def _staying(self, account: str, visit: AccountVisit | None, common: Common) -> AccountRequest | None:
-        settings, assumable = self.roster.listed[account], [_roles_of(account, each) for each in self._after]
+        settings, assumable = self.roster.listed[account], [each[account] for each in self._after]
         if not settings.enter:
             return None
         # Only an exclusive run declares all that the account is to have.
-        earlier = self._of(account) if self.context.answers.exclusive else Remembered()
+        earlier = self._remembered[account] if self.context.answers.exclusive else Remembered()
         role = settings.role
         current = RoleWork(
             role,
@@ -96,7 +97,7 @@ class Inside:
         return AccountRequest(visit, common, stays=True, roles=roles, assumable=assumable)
 
     def _leaving(self, account: str, common: Common) -> AccountRequest | None:
-        candidates, earlier = self.roster.possible_settings(account), self._of(account)
+        candidates, earlier = self.roster.possible_settings(account), self._remembered[account]
         may_enter = any(each.enter for each in candidates)
         if not may_enter and not earlier.roles:
             return None
@@ -121,7 +122,7 @@ class Inside:
         return AccountRequest(visit, common, stays=False, roles=[each for each in works if not each.is_empty])
 
     def _taking_back(self, account: str, roles: set[str], its_settings: list[AccountSettings]) -> Iterator[RoleWork]:
-        earlier = self._of(account)
+        earlier = self._remembered[account]
         for role in {name_in_lower_case(each): each for each in sorted(roles)}.values():
             settings = _settings_of(role, its_settings, self.context.answers.all_settings)
             named = list(dict.fromkeys(policy for each in settings for policy in each.attach))
@@ -151,35 +152,34 @@ class Inside:
 
     @cached_property
     def _store_is_whole(self) -> bool:
-        plans = [(each, plan) for each in self.central if (plan := each.plan_in(self.outcome))]
-        return has_earlier_writes([each for each, plan in plans if onboarding_statements(plan.before)])
+        """Whether the stores still know of the writes that gave the policies the role's statements.
 
-    def _of(self, account: str) -> Remembered:
-        return self.remembered.get(account) or Remembered()
+        Each policy has to show one: after a store was emptied, another team's task can have written to some.
+        """
+        written = [each for each, plan in plans_in(self.outcome, self.central) if onboarding_statements(plan.before)]
+        try:
+            return bool(written) and all(each.request.job.lock.look().record.writes for each in written)
+        except StoreError:
+            return False
 
     def _had(self, account: str) -> set[str]:
-        return {role for each in self._before for role in _roles_of(account, each)}
+        return {role for each in self._before for role in each[account]}
 
-    def _common(self, accounts: frozenset[str]) -> Common:
-        context = self.context
-        guards = with_central_accounts_trusted(context.inside.guards, self._central_roles)
-        store = (
-            context.connect(context.central().connection, context.runtime) if context.answers.lock_centrally else None
-        )
-        return Common(
-            replace(context.inside, guards=guards), shared_listing() if len(accounts) > 1 else list_all, store, accounts
-        )
+    def _assumable(self, central_role: Central, policy: Policy) -> dict[str, set[str]]:
+        """By account, the roles that this policy lets the central role assume."""
+        granted = granted_to(self._accounts, grants_in(central_role.policy, onboarding_statements(policy), ""))
+        return {account: {role for role, _prefix in each} for account, each in granted.items()}
 
-
-def _roles_in(central: Central, policy: Policy) -> _Roles:
-    roles: _Roles = {}
-    for grant in grants_in(central.policy, onboarding_statements(policy), ""):
-        roles.setdefault(grant.member if grant.member.isdigit() else "organization", set()).add(grant.what)
-    return roles
-
-
-def _roles_of(account: str, roles: _Roles) -> set[str]:
-    return roles.get(account, set()) | roles.get("organization", set())
+    def _common(self) -> Common:
+        context, guards = self.context, self.context.inside.guards
+        if guards.trusted is not None:
+            central_accounts = {each.split(":")[4] for each in self._central_roles if each.startswith("arn:")}
+            guards = replace(guards, trusted=guards.trusted | central_accounts)
+        store = None
+        if context.answers.lock_centrally:
+            store = context.connect(context.central().connection, context.runtime)
+        list_policies = shared_listing() if len(self._accounts) > 1 else list_all
+        return Common(replace(context.inside, guards=guards), list_policies, store, self._accounts)
 
 
 def _settings_of(role: str, its_settings: list[AccountSettings], known: list[AccountSettings]) -> list[AccountSettings]:

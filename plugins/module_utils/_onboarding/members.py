@@ -8,7 +8,7 @@ from functools import cached_property
 
 from .._aws.api import Aws
 from .._aws.iam import Entity
-from .._errors import RoleDenied, TargetMissing, TaskError
+from .._errors import TargetMissing, TaskError
 from .._kinds.trust import TrustPolicy
 from .._lock.backends import open_lock
 from .._lock.job import Job
@@ -16,9 +16,7 @@ from .._lock.store import Store
 from .._policy.plan import Plan
 from .._policy.removal import Removal
 from .._report.outcome import Origin
-from .._retry import once_visible
 from .._review.changes import Change
-from .._review.guards import Guards
 from .._review.membership import UsualMembers
 from .._run.attach_request import AttachRequest
 from .._run.gate import Gate
@@ -27,53 +25,10 @@ from .._run.policy_request import PolicyRequest, nothing_to_remove
 from .._run.request import Request
 from .._run.settings import Settings
 from .._runtime import Runtime
-from .context import Context
 from .new_role import RoleCreation
-from .profiles import name_in_lower_case
 from .trust import Trust, trust_that_stays
 from .values import VARIABLE
-
-
-class AccountVisit:
-    """The connection to one account, and its roles. Each is tried once, and a failure is kept for later steps."""
-
-    def __init__(self, context: Context, account: str, access_roles: Sequence[str]) -> None:
-        """The first of `access_roles` that admits the caller is used."""
-        self.context = context
-        self.account = account
-        self.access_roles = access_roles
-        self.runtime = context.runner.own_runtime()
-        self._entered: Aws | TaskError | None = None
-        self._roles: dict[str, TrustPolicy | TargetMissing] = {}
-
-    def enter(self) -> Aws:
-        if self._entered is None:
-            outcomes = map(self._try, self.access_roles)
-            first = next(outcomes)
-            others = outcomes if isinstance(first, RoleDenied) else ()
-            self._entered = next((each for each in others if isinstance(each, Aws)), first)
-        if isinstance(self._entered, TaskError):
-            raise self._entered
-        return self._entered
-
-    def keep_out(self, reason: str) -> None:
-        """From now on it is as if the account denied entry."""
-        self._entered = RoleDenied(reason)
-
-    def _try(self, access_role: str) -> Aws | TaskError:
-        try:
-            return self.context.enter(self.account, access_role, self.runtime)
-        except TaskError as error:
-            return error
-
-    def role(self, role: str) -> TrustPolicy | TargetMissing:
-        aws, name = self.enter(), name_in_lower_case(role)
-        if name not in self._roles:
-            try:
-                self._roles[name] = once_visible(self.runtime, lambda: TrustPolicy(aws, role.rpartition("/")[2]))
-            except TargetMissing as error:
-                self._roles[name] = error
-        return self._roles[name]
+from .visits import AccountVisit
 
 
 @dataclass(frozen=True)
@@ -233,8 +188,3 @@ class AccountRequest:
                     f"Its role is {role}, but the central role may only assume {' or '.join(sorted(allowed))} there. "
                     f"Run the role once with {VARIABLE}account_id for it, which looks the role up."
                 )
-
-
-def with_central_accounts_trusted(guards: Guards, central_roles: list[str]) -> Guards:
-    accounts = {each.split(":")[4] for each in central_roles if each.startswith("arn:")}
-    return replace(guards, trusted=None if guards.trusted is None else guards.trusted | accounts)

@@ -1,21 +1,28 @@
-"""The role's footprint, and what it knows of the roles inside the accounts."""
+"""Reads the role's footprint: the roles inside the accounts, and the central policies that are no longer named."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
-from .._errors import StoreError, listing
+from .._errors import RoleDenied, TargetMissing, TaskError, listing
+from .._kinds.naming import any_address
 from .._kinds.not_created import NotCreatedPolicy
 from .._kinds.places import iam_place
+from .._kinds.reference import Reference
 from .._kinds.trust import TrustPolicy
 from .._lock.backends import open_lock
 from .._policy.document import sid_of, statements_of
 from .._policy.owner import manager_of
 from .._run.footprint import DECLARED, IN_PART, POLICY, Anchor, Footprint, Mark, way_to
-from .central import Central
+from .._run.policy_request import nothing_to_remove
+from .central import Central, central_request
 from .context import Context
-from .grants import OWNER
+from .edit import OurStatements
+from .grants import GRANTS, OWNER
 from .profiles import name_in_lower_case
 from .roster import Roster
 from .values import VARIABLE
@@ -60,11 +67,11 @@ def role_marks(kind: str, account: str, role: str, values: Iterable[str]) -> Ite
     return (Mark(kind, (name_in_lower_case(role), each), account) for each in values)
 
 
-def by_account(footprint: Footprint) -> dict[str, Remembered]:
-    found: dict[str, Remembered] = {}
+def by_account(footprint: Footprint) -> defaultdict[str, Remembered]:
+    found = defaultdict[str, Remembered](Remembered)
     for mark in footprint.marks:
         if mark.kind not in (DECLARED, POLICY):
-            found.setdefault(mark.where, Remembered()).marks.add(mark)
+            found[mark.where].marks.add(mark)
     return found
 
 
@@ -91,17 +98,6 @@ def open_footprint(context: Context, roster: Roster, central: list[Central]) -> 
                 f"playbook's, and leaves it alone. If it is this one's, offboard it with {VARIABLE}state: absent."
             )
     return footprint
-
-
-def has_earlier_writes(central: list[Central]) -> bool:
-    """Whether the stores still know of the writes that gave these policies the role's statements.
-
-    Each policy has to show one: after a store was emptied, another team's task can have written to some.
-    """
-    try:
-        return bool(central) and all(each.request.job.lock.look().record.writes for each in central)
-    except StoreError:
-        return False
 
 
 def _take_in_the_attachments_so_far(footprint: Footprint, context: Context, roster: Roster) -> None:
@@ -134,3 +130,69 @@ def _anchors_without_a_central_policy(context: Context, roster: Roster) -> list[
     target.place = iam_place(aws, "the footprint", "", "")
     lock = open_lock(settings.lock, aws, target)
     return [Anchor(f"account/{account}/{role}", lock, aws) for account, role in roles.items()]
+
+
+@dataclass
+class Dropped:
+    """What the footprint has beyond the run's variables."""
+
+    # For each policy that gives up statements, the marks that are forgotten once it has.
+    marks: dict[str, list[Mark]] = field(default_factory=dict)
+    # The policies that no variable names any more, and that could be looked up.
+    central: list[Central] = field(default_factory=list)
+    # By key, those that could not. One that does not exist any more is in neither.
+    unreachable: dict[str, TaskError] = field(default_factory=dict)
+
+    def name_of(self, key: str) -> str:
+        return str(way_to(self.marks[key][0]).get("arn", key))
+
+
+def find_dropped(context: Context, roster: Roster, footprint: Footprint, named: list[Central]) -> Dropped:
+    dropped = Dropped()
+    if not context.answers.exclusive:
+        return dropped
+    declared = {each.anchor.key: each.named_by for each in named}
+    for mark in footprint.of_kind(POLICY):
+        if mark.what[1] not in declared.get(mark.where, ()):
+            dropped.marks.setdefault(mark.where, []).append(mark)
+    keys = [key for key in dropped.marks if key not in declared]
+    look_up = partial(_look_up, context, roster)
+    found = context.runner.run_all(look_up, [dropped.marks[key] for key in keys], "Looking up what is no longer named")
+    for key, each in zip(keys, found):
+        if isinstance(each, Central):
+            dropped.central.append(each)
+        elif not isinstance(each, TargetMissing):
+            dropped.unreachable[key] = each
+    return dropped
+
+
+def _look_up(context: Context, roster: Roster, marks: list[Mark]) -> Central:
+    """Through the role that reached it last. If that is denied, the central credentials may be in the same account."""
+    arn, usual = way_to(marks[0]).get("assume_role"), context.central().connection["assume_role"]
+    last = {"arn": arn, "external_id": None, "session_name": None} if arn else None
+    try:
+        # The task's own role can have an external id, which the footprint does not keep.
+        return _open(context, roster, marks, usual if usual and usual["arn"] == arn else last)
+    except RoleDenied as denial:
+        try:
+            return _open(context, roster, marks, usual)
+        except TargetMissing:
+            raise
+        except TaskError:
+            raise denial from None
+
+
+def _open(context: Context, roster: Roster, marks: list[Mark], role: Mapping[str, Any] | None) -> Central:
+    way, settings = way_to(marks[0]), context.central()
+    connection = {**settings.connection, "assume_role": role, "expected_account": way["expected_account"]}
+    if "region" in way:
+        connection["region"] = way["region"]
+    settings = replace(settings, connection=connection)
+    found = context.look_up(any_address({**vars(Reference()), **way}), settings)
+    if isinstance(found.target, TargetMissing):
+        raise found.target
+    ours = OurStatements(roster.limited_to([]))
+    request = central_request(context, roster, found.aws, found.target, settings, ours)
+    request = replace(request, if_missing=partial(nothing_to_remove, request.runtime))
+    part = next((each.what[1] for each in marks if each.what[1] != GRANTS), GRANTS)
+    return Central(part, ours, request).giving_up(marks)

@@ -27,10 +27,10 @@ from .._review.changes import Attachment, Change, PolicyEdit
 from .._run.left_behind import failure_for
 from .._runtime import Runtime
 from . import reminder, shown
-from .central import GRANTS, Central
+from .central import Central
 from .context import Context
 from .cut_off import cut_off_sources
-from .grants import OWNER
+from .grants import GRANTS, OWNER
 from .layouts import PARTS
 from .report import Report, group_by_text, name_accounts, notes_on_failed, problem_lines
 from .state import Account, State
@@ -131,8 +131,8 @@ def _report_central(central: Central, outcome: Outcome, state: State, report: Re
         report.left |= noted & state.leavers
 
     if roster.answers.present:
-        for each in cut_off_sources(central.policy, plan.after, roster):
-            text = f"In {edit.label}, the Deny {each.sids} stops {each.source} for {name_accounts(each.accounts)}."
+        for (source, sids), stopped in cut_off_sources(central.policy, plan.after, roster).items():
+            text = f"In {edit.label}, the Deny {sids} stops {source} for {name_accounts(stopped)}."
             report.cut_off.append(text)
             runtime.warn(f"{text} The role's statements cannot overrule it. Ask its owner to exempt that service.")
     if edit.is_needed:

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from .._errors import RoleDenied, listing
 from .._report.outcome import Outcome, Progress
 from .central import Central
-from .dropped import Dropped
 from .members import AccountRequest
+from .memory import Dropped
 from .report import group_by_text, name_accounts
 from .roster import Roster
 from .values import VARIABLE

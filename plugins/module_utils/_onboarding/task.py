@@ -20,15 +20,15 @@ from .._run.gate import Gate
 from .._run.run import Stage, run
 from .._runtime import Runtime
 from .answers import clean
-from .central import GRANTS, find_central
+from .central import find_central, plans_in
 from .context import Context
-from .delivery import check_regions, with_findings
-from .dropped import find_dropped
+from .delivery import check_keys, with_findings
+from .grants import GRANTS
 from .inside import Inside
 from .layouts import PARTS
 from .marks import marks_before_writing, marks_never_written, marks_taken_back
-from .members import AccountRequest, AccountVisit
-from .memory import Remembered, by_account, open_footprint
+from .members import AccountRequest
+from .memory import by_account, find_dropped, open_footprint
 from .reminder import accounts_in_reminder
 from .report import problem_lines
 from .result import onboarding_result
@@ -36,7 +36,7 @@ from .roster import Roster, check_strays, find_accounts
 from .state import Account, State
 from .stored import layouts_in
 from .values import VARIABLE
-from .visits import visits_to_listed, with_roles_as_spelled
+from .visits import AccountVisit, visits_to_listed, with_roles_as_spelled
 
 
 def onboard(params: Params, runtime: Runtime) -> Result:
@@ -78,12 +78,15 @@ def _onboard(context: Context, state: State) -> Outcome:
 
 
 class _Onboarding:
+    # Set once the central policies are planned.
+    _inside: Inside
+
     def __init__(self, context: Context, state: State, roster: Roster, visits: Mapping[str, AccountVisit]) -> None:
         self.context, self.state, self.roster, self.visits = context, state, roster, visits
-        # The accounts in which the work has failed.
+        # The accounts in which the work has failed. One that is out of reach does not count: it leaves the central
+        # role's policy, and stays in the footprint.
         self._unfinished: set[str] = set()
         self._has_worked_inside = False
-        self._inside: Inside | None = None
         named = find_central(context, roster, self._is_held_back)
         self.footprint = open_footprint(context, roster, named)
         if self.footprint.read_error and context.answers.exclusive:
@@ -118,22 +121,21 @@ class _Onboarding:
 
     def _check_central(self, outcome: Outcome) -> None:
         central = self.state.named
-        after = (each.ours.members(plan.after) for each in central if (plan := each.plan_in(outcome)))
-        if warning := check_strays(self.roster, self._named_before(outcome), set().union(*after)):
+        after = {account for each, plan in plans_in(outcome, central) for account in each.ours.members(plan.after)}
+        if warning := check_strays(self.roster, self._named_before(outcome), after):
             self.context.runtime.warn(warning)
-        check_regions(central, self.context)
+        if self.context.answers.present:
+            check_keys(central)
 
     def _account_requests(self, outcome: Outcome) -> list[AccountRequest]:
         state, onboarded = self.state, self._named_before(outcome)
-        plans = [plan for each in state.named if (plan := each.plan_in(outcome))]
-        if self.footprint.is_new and any("organization" in layouts_in(each.before) for each in plans):
+        layouts = {layout for _central, plan in plans_in(outcome, state.named) for layout in layouts_in(plan.before)}
+        if self.footprint.is_new and "organization" in layouts:
             onboarded |= set(self.roster.listed)
-        inside = self._inside = Inside(self.context, self.roster, state.named, self.footprint, outcome, onboarded)
-        leavers = set(self.roster.listed)
+        self._inside = Inside(self.context, self.roster, state.named, self.footprint, outcome, onboarded)
         if self.context.answers.present:
-            with_work = {account for account, each in inside.remembered.items() if each.roles}
-            leavers = state.leavers = self.roster.leavers_among(onboarded | with_work)
-        state.inside = list(inside.requests(self.visits, leavers))
+            state.leavers = self._inside.leavers
+        state.inside = list(self._inside.requests(self.visits))
         return state.inside
 
     def _check_accounts(self, outcome: Outcome) -> None:
@@ -144,7 +146,7 @@ class _Onboarding:
             raise TaskError(f"None of the accounts can be onboarded.\n{problem_lines(state.problems(outcome))}")
         if out_of_reach := {each.account for each in accounts if each.is_out_of_reach} - state.closed:
             state.closed |= out_of_reach & self._closed_accounts
-        self._note_unfinished(outcome)
+        self._unfinished = set(self.state.problems(outcome))
 
     @cached_property
     def _closed_accounts(self) -> set[str]:
@@ -159,9 +161,9 @@ class _Onboarding:
         self._create_lock_tables(outcome)
         self._check_accounts(outcome)
         answers, footprint = self.context.answers, self.footprint
-        marks = set(marks_before_writing(self._inside, self.state.accounts(outcome))) if self._inside else set()
+        marks = set(marks_before_writing(self._inside, self.state.accounts(outcome)))
         try:
-            footprint.read_stores_of(each.anchor for each in self.state.dropped.central if each.plan_in(outcome))
+            footprint.read_stores_of(each.anchor for each, _plan in plans_in(outcome, self.state.dropped.central))
             if footprint.read_error:
                 raise footprint.read_error
             if answers.present:
@@ -191,7 +193,7 @@ class _Onboarding:
     def _end_work_inside(self, outcome: Outcome) -> None:
         self.context.runner.stop_if_told_to()
         self._has_worked_inside = True
-        self._note_unfinished(outcome)
+        self._unfinished = set(self.state.problems(outcome))
 
     def forget_what_is_done(self, outcome: Outcome) -> None:
         state, remembered = self.state, by_account(self.footprint)
@@ -203,7 +205,7 @@ class _Onboarding:
         done = {mark for key, marks in state.dropped.marks.items() if key not in unfinished for mark in marks}
         written: set[Mark] = set()
         for account in state.accounts(outcome):
-            marks = remembered.get(account.account, Remembered()).marks
+            marks = remembered[account.account].marks
             if account.progress.made:
                 written |= marks
             is_given_up = account.is_out_of_reach and (is_accepted or account.account in state.closed)
@@ -219,14 +221,9 @@ class _Onboarding:
     def _named_before(self, outcome: Outcome) -> set[str]:
         """The accounts that the central policies name before this run."""
         named: set[str] = set()
-        for central in self.state.central:
-            if plan := central.plan_in(outcome):
-                named |= central.ours.members(plan.before) | accounts_in_reminder(plan.before)
+        for central, plan in plans_in(outcome, self.state.central):
+            named |= central.ours.members(plan.before) | accounts_in_reminder(plan.before)
         return named
-
-    def _note_unfinished(self, outcome: Outcome) -> None:
-        """One that is out of reach does not count: it leaves the central role's policy, and stays in the footprint."""
-        self._unfinished = set(self.state.problems(outcome))
 
     def _is_held_back(self, member: str) -> bool:
         """Whether the central role must keep its access to a leaving account or organisation."""
@@ -245,9 +242,7 @@ class _Onboarding:
         staying = [each for each in state.accounts(outcome) if each.request.stays]
         if not any(change.is_needed for each in staying for change in each.progress.done):
             return
-        for central in state.named:
-            if central.part == "central_role" or not (plan := central.plan_in(outcome)):
-                continue
+        for central, plan in plans_in(outcome, (each for each in state.named if each.part != "central_role")):
             job = central.request.job
             written = central.ours.members(plan.after).intersection(state.listed)
             if missing := written - central.ours.members(trusted_read(job)):

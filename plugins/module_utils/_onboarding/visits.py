@@ -2,17 +2,62 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from .._aws.api import Aws
 from .._errors import RoleDenied, TargetMissing, TaskError, listing
+from .._kinds.trust import TrustPolicy
+from .._retry import once_visible
 from .context import Context
-from .members import AccountVisit
+from .profiles import name_in_lower_case
 from .report import problem_lines
 from .roster import Roster
 from .values import VARIABLE
 
 _FIRST_TRIES = 10
+
+
+class AccountVisit:
+    """The connection to one account, and its roles. Each is tried once, and a failure is kept for later steps."""
+
+    def __init__(self, context: Context, account: str, access_roles: Sequence[str]) -> None:
+        """The first of `access_roles` that admits the caller is used."""
+        self.context = context
+        self.account = account
+        self.access_roles = access_roles
+        self.runtime = context.runner.own_runtime()
+        self._entered: Aws | TaskError | None = None
+        self._roles: dict[str, TrustPolicy | TargetMissing] = {}
+
+    def enter(self) -> Aws:
+        if self._entered is None:
+            outcomes = map(self._try, self.access_roles)
+            first = next(outcomes)
+            others = outcomes if isinstance(first, RoleDenied) else ()
+            self._entered = next((each for each in others if isinstance(each, Aws)), first)
+        if isinstance(self._entered, TaskError):
+            raise self._entered
+        return self._entered
+
+    def keep_out(self, reason: str) -> None:
+        """From now on it is as if the account denied entry."""
+        self._entered = RoleDenied(reason)
+
+    def _try(self, access_role: str) -> Aws | TaskError:
+        try:
+            return self.context.enter(self.account, access_role, self.runtime)
+        except TaskError as error:
+            return error
+
+    def role(self, role: str) -> TrustPolicy | TargetMissing:
+        aws, name = self.enter(), name_in_lower_case(role)
+        if name not in self._roles:
+            try:
+                self._roles[name] = once_visible(self.runtime, lambda: TrustPolicy(aws, role.rpartition("/")[2]))
+            except TargetMissing as error:
+                self._roles[name] = error
+        return self._roles[name]
 
 
 def visits_to_listed(context: Context, roster: Roster) -> dict[str, AccountVisit]:
