@@ -19,8 +19,8 @@ from .._policy.plan import Plan
 from .._review import headers
 from .._review.case import budget, hints_for
 from .central import Central
+from .grouped import name_accounts
 from .layouts import CentralPolicy, Grant
-from .report import name_accounts
 from .roster import Roster
 from .sources import ALB, GUARDDUTY, LOG_PARTS, ORGANIZATION_TRAIL, SOURCES
 from .stored import allows_any_path, granted_to, has_own_prefix

@@ -1,83 +1,136 @@
-"""What the role publishes, and how it speaks of many accounts at once."""
+"""What the role publishes for later tasks and jobs: the changes of each account, and the summary."""
 
 from __future__ import annotations
 
-import re
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import replace
 from typing import Any
 
-from .._errors import listing
+from .._errors import escaped
+from .._policy.owner import belongs_to
+from .._report.entries import entry_of, with_names
+from .._report.outcome import Outcome
+from .._report.outline import access_lines, equal_changes, where
+from .._review.changes import Attachment, PolicyEdit
+from . import reminder
+from .central import Central
+from .context import Context
+from .cut_off import cut_off_sources
+from .grants import GRANTS, OWNER
+from .grouped import name_accounts
+from .layouts import PARTS
+from .state import Account, State
+from .stored import onboarding_statements
 
-_IDS_IN_A_LINE = 8
+_PARTS = [*PARTS, "account_role", "managed_policies", GRANTS]
+_MOST_FINDINGS = 20
 _LISTS_OF_ACCOUNTS = ("changed_accounts", "removed_accounts", "failed_accounts")
 
 
-@dataclass
 class Report:
-    listed: list[str]
-    parts: list[str]
-    present: bool
-    check_mode: bool
-    has_stopped: bool
-    # Whether a write that was not confirmed may have landed.
-    in_doubt: bool = False
-    # Whether the run fails with `left_behind`.
-    leaves_something: bool = False
-    left: set[str] = field(default_factory=set)
-    failed_accounts: list[str] = field(default_factory=list)
-    change_ids: list[str] = field(default_factory=list)
-    cut_off: list[str] = field(default_factory=list)
-    # By policy.
-    layouts: dict[str, str] = field(default_factory=dict)
-    access: dict[str, list[str]] = field(default_factory=dict)
-    findings: dict[str, list[dict[str, str]]] = field(default_factory=dict)
-    # By account and part: the Sids and managed policies that change.
-    _changes: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    """Collects the changes that were made, or in check mode would be."""
 
-    def add(self, part: str, name: str, accounts: Iterable[str]) -> None:
+    def __init__(self, state: State, outcome: Outcome, context: Context) -> None:
+        self._state, self._outcome, self._context = state, outcome, context
+        self._failed = sorted(state.problems(outcome))
+        self._removed: set[str] = set()
+        self._change_ids: list[str] = []
+        # By account and part: the Sids and managed policies that change.
+        self._changes: dict[str, dict[str, list[str]]] = {}
+        # By policy.
+        self._layouts: dict[str, str] = {}
+        self._access: dict[str, list[str]] = {}
+        self._findings: dict[str, list[dict[str, str]]] = {}
+        # A sentence for each log source that a Deny stops.
+        self.cut_off: list[str] = []
+        if outcome.passed_review and state.roster:
+            for central in state.central:
+                for edit in central.progress_in(outcome).in_effect:
+                    if isinstance(edit, PolicyEdit):
+                        self._add_central(central, edit, state.roster.names)
+            self._add_accounts(state.accounts(outcome))
+
+    def published(self, *, leaves_something: bool) -> dict[str, Any]:
+        """`leaves_something` says whether the run fails with `left_behind`."""
+        listed, has_stopped = set(self._state.listed), bool(self._outcome.stopped_by)
+        accounts = {each: self._about(each, listed) for each in sorted({*listed, *self._removed, *self._failed})}
+        summary = {
+            "changed": bool(self._changes) or self._outcome.is_in_doubt,
+            "stopped": has_stopped,
+            "failed": has_stopped or leaves_something or bool(self._failed),
+            "changed_accounts": [account for account, each in accounts.items() if each["changed"]],
+            "removed_accounts": sorted(self._removed),
+            "failed_accounts": self._failed,
+            "cut_off": self.cut_off,
+            "layouts": self._layouts,
+            "access": self._access,
+            "findings": {name: each for name, each in self._findings.items() if each},
+        }
+        change_ids = self._change_ids
+        result = {"changed": summary["changed"], "accounts": accounts, "change_ids": change_ids, "stopped": has_stopped}
+        # The `so_far` of the role's previous run in this playbook, if there was one.
+        earlier, check_mode = self._context.params["earlier"], self._context.runtime.check_mode
+        # What a preview foresaw must not pass for something that a real run did.
+        if earlier.get("check_mode") == check_mode:
+            summary = _added_up(earlier["summary"], summary)
+            listed.update(earlier["listed"])
+            change_ids = [*earlier["change_ids"], *change_ids]
+        so_far = {"check_mode": check_mode, "listed": sorted(listed), "change_ids": change_ids}
+        return {**result, "summary": {"accounts": len(listed), **summary}, "so_far": so_far}
+
+    def _about(self, account: str, listed: set[str]) -> dict[str, Any]:
+        changes = {part: self._changes.get(account, {}).get(part, []) for part in _PARTS}
+        return {
+            "state": "present" if self._context.answers.present and account in listed else "absent",
+            "check_mode": self._context.runtime.check_mode,
+            "failed": bool(self._outcome.stopped_by) or account in self._failed,
+            "changed": any(changes.values()),
+            "changes": changes,
+        }
+
+    def _add(self, part: str, name: str, accounts: Iterable[str]) -> None:
         for account in accounts:
             names = self._changes.setdefault(account, {}).setdefault(part, [])
             if name not in names:
                 names.append(name)
 
-    def published(self, earlier: Mapping[str, Any]) -> dict[str, Any]:
-        """`earlier` is the `so_far` of the role's previous run in this playbook, if there was one."""
-        listed = set(self.listed)
-        accounts = {each: self._about(each, listed) for each in sorted({*listed, *self.left, *self.failed_accounts})}
-        summary = {
-            "changed": bool(self._changes) or self.in_doubt,
-            "stopped": self.has_stopped,
-            "failed": self.has_stopped or self.leaves_something or bool(self.failed_accounts),
-            "changed_accounts": [account for account, each in accounts.items() if each["changed"]],
-            "removed_accounts": sorted(self.left),
-            "failed_accounts": self.failed_accounts,
-            "cut_off": self.cut_off,
-            "layouts": self.layouts,
-            "access": self.access,
-            "findings": {name: each for name, each in self.findings.items() if each},
-        }
-        result = {"changed": summary["changed"], "accounts": accounts, "change_ids": self.change_ids}
-        result.update(stopped=self.has_stopped)
-        change_ids = self.change_ids
-        # What a preview foresaw must not pass for something that a real run did.
-        if earlier.get("check_mode") == self.check_mode:
-            summary = _added_up(earlier["summary"], summary)
-            listed.update(earlier["listed"])
-            change_ids = [*earlier["change_ids"], *change_ids]
-        so_far = {"check_mode": self.check_mode, "listed": sorted(listed), "change_ids": change_ids}
-        return {**result, "summary": {"accounts": len(listed), **summary}, "so_far": so_far}
+    def _add_central(self, central: Central, edit: PolicyEdit, account_names: Mapping[str, str]) -> None:
+        state, plan, ours, present = self._state, edit.plan, central.ours, self._context.answers.present
+        is_the_only_one = sum(each.part == central.part for each in state.central) == 1
+        name = central.part if is_the_only_one and central.part != GRANTS else f"{central.part} {central.policy.arn}"
+        for change in plan.changes:
+            part = GRANTS if belongs_to(change.sid, OWNER) else central.part
+            self._add(part, change.sid, ours.accounts_that_differ(change) or state.listed)
+        gone = ours.leavers(plan.before) - ours.members(plan.after)
+        self._removed |= gone & state.leavers if present else gone
+        if ours.desired and (held := onboarding_statements(plan.after)):
+            self._layouts[name] = ours.desired.layout(held)
+        noted = reminder.accounts_in_reminder(plan.before).intersection({*state.listed, *state.leavers})
+        self._add(central.part, reminder.SID, noted.difference(self._failed))
+        self._removed |= noted & state.leavers
+        if present:
+            for (source, sids), stopped in cut_off_sources(central.policy, plan.after, ours.roster).items():
+                self.cut_off.append(f"In {edit.label}, the Deny {sids} stops {source} for {name_accounts(stopped)}.")
+        if edit.is_needed:
+            self._change_ids.append(str(edit.review.change_id))
+            self._access[name] = access_lines([with_names(entry_of(edit), account_names)])
+            self._findings[name] = [each.as_data() for each in edit.review.findings]
 
-    def _about(self, account: str, listed: set[str]) -> dict[str, Any]:
-        changes = {part: self._changes.get(account, {}).get(part, []) for part in self.parts}
-        return {
-            "state": "present" if self.present and account in listed else "absent",
-            "check_mode": self.check_mode,
-            "failed": self.has_stopped or account in self.failed_accounts,
-            "changed": any(changes.values()),
-            "changes": changes,
-        }
+    def _add_accounts(self, accounts: list[Account]) -> None:
+        changes = [change for each in accounts for change in each.progress.made]
+        for each in accounts:
+            for change in each.progress.made:
+                if isinstance(change, Attachment):
+                    self._add("managed_policies", change.policy_arn, [each.account])
+                elif isinstance(change, PolicyEdit):
+                    for sid in change.plan.sids:
+                        self._add("account_role", sid, [each.account])
+        self._removed |= {each.account for each in accounts if each.progress.made} & self._state.leavers
+        self._change_ids += [str(change.review.change_id) for change in changes]
+        findings = [each for change in changes for each in change.review.findings]
+        self._findings["accounts"] = [each.as_data() for each in findings[:_MOST_FINDINGS]]
+        for group in equal_changes([replace(entry_of(each), joining=[], leaving=[]) for each in changes]):
+            self._access.setdefault("accounts", []).extend([f"{escaped(where(group))}:", *access_lines(group)])
 
 
 def _added_up(earlier: Mapping[str, Any], latest: Mapping[str, Any]) -> dict[str, Any]:
@@ -96,43 +149,3 @@ def restore_ids_and_names(masked: dict[str, Any], plain: Mapping[str, Any]) -> N
     if "summary" in plain:
         masked.update({name: plain[name] for name in ("accounts", "change_ids", "approval", "so_far")})
         masked["summary"].update({name: plain["summary"][name] for name in ("accounts", *_LISTS_OF_ACCOUNTS)})
-
-
-def problem_lines(problems: Mapping[str, str]) -> str:
-    """One line for each distinct problem, with the accounts that have it."""
-    return "\n".join(
-        f"In {name_accounts(accounts, 100)}: {text}" for text, accounts in group_by_text(problems.items()).items()
-    )
-
-
-def notes_on_failed(problems: Mapping[str, str]) -> list[str]:
-    """For the approver: every account that has failed, and why."""
-    return [
-        f"The work inside {name_accounts(accounts, len(accounts))} cannot be done, and may be missing here. {text}"
-        for text, accounts in group_by_text(sorted(problems.items())).items()
-    ]
-
-
-def with_ids_side_by_side(diff: str) -> str:
-    """So that 600 new accounts do not take 600 lines in each list."""
-
-    def rows(run: re.Match[str]) -> str:
-        ids, indent = run[0].split(), run[1]
-        starts = range(0, len(ids), _IDS_IN_A_LINE)
-        return "".join(indent + " ".join(ids[start : start + _IDS_IN_A_LINE]) + "\n" for start in starts)
-
-    return re.sub(rf"(?m)(?:^( +)[0-9]{{12}}\n){{{_IDS_IN_A_LINE + 1},}}", rows, diff)
-
-
-def group_by_text(texts: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
-    """Takes pairs of an account and a text, and groups the accounts whose texts differ only in their own id."""
-    groups, originals = defaultdict(list), {}
-    for account, text in texts:
-        general = text.replace(account, "ACCOUNT")
-        groups[general].append(account)
-        originals[general] = text
-    return {text if len(accounts) > 1 else originals[text]: accounts for text, accounts in groups.items()}
-
-
-def name_accounts(accounts: list[str], most: int = 5) -> str:
-    return f"account {accounts[0]}" if len(accounts) == 1 else f"{len(accounts)} accounts ({listing(accounts, most)})"

@@ -4,62 +4,49 @@ from __future__ import annotations
 
 import datetime
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 from .._aws.api import Aws
-from .._errors import escaped
 from .._lock.dynamodb import CREATED, DynamoDbStore
 from .._lock.store import Store
-from .._policy.owner import belongs_to
 from .._policy.secret_values import hiding_secrets
 from .._policy.text import plain_data
-from .._report.entries import Entry, entry_of, masked, with_names
+from .._report.entries import Entry, masked
 from .._report.fields import undo_of
 from .._report.masking import Secrets
 from .._report.no_log import NoLogValues
 from .._report.outcome import Outcome
-from .._report.outline import access_lines, equal_changes, where
 from .._report.plan_page import PlanPage
 from .._report.result import Result, result_of
 from .._review.approval import approval_of
-from .._review.changes import Attachment, Change, PolicyEdit
 from .._run.left_behind import failure_for
 from .._runtime import Runtime
-from . import reminder, shown
-from .central import Central
+from . import shown
 from .context import Context
-from .cut_off import cut_off_sources
-from .grants import GRANTS, OWNER
-from .layouts import PARTS
-from .report import Report, group_by_text, name_accounts, notes_on_failed, problem_lines
-from .state import Account, State
-from .stored import onboarding_statements
+from .grouped import group_by_text, lines_by_text, name_accounts, problem_lines
+from .report import Report
+from .state import State
 from .values import VARIABLE
 
-_PARTS = [*PARTS, "account_role", "managed_policies", GRANTS]
-_MOST_FINDINGS = 20
 _ONE_TABLE = f"For one central table in place of one in each account, set {VARIABLE}lock_centrally."
 
 
 def onboarding_result(outcome: Outcome, state: State, context: Context) -> Result:
-    answers, runtime = context.answers, context.runtime
-    accounts, problems = state.accounts(outcome), state.problems(outcome)
-    report = Report(state.listed, _PARTS, answers.present, runtime.check_mode, has_stopped=bool(outcome.stopped_by))
-    report.failed_accounts, report.in_doubt = sorted(problems), outcome.is_in_doubt
+    runtime, report = context.runtime, Report(state, outcome, context)
+    for text in report.cut_off:
+        runtime.warn(f"{text} The role's statements cannot overrule it. Ask its owner to exempt that service.")
     if outcome.passed_review:
-        for central in state.central:
-            _report_central(central, outcome, state, report, runtime)
-        _report_accounts(accounts, report)
-        report.left |= {each.account for each in accounts if each.progress.made} & state.leavers
-        _warn_of_accounts(accounts, state, context)
+        _warn_of_accounts(state, outcome, context)
         _warn_of_lock_tables(state, outcome, context)
     left = list(state.left_behind(outcome)) if outcome.passed_review and not outcome.stopped_by else []
     left_behind = failure_for(left, context.inside.guards, runtime, f"{VARIABLE}accept")
-    report.leaves_something = bool(left_behind)
     entries = shown.all_entries(state, outcome)
-    fields = report.published(context.params["earlier"])
-    runtime.plan_notes[:0] = notes_on_failed(problems)
+    fields = report.published(leaves_something=bool(left_behind))
+    # For the approver: every account that has failed, and why.
+    runtime.plan_notes[:0] = [
+        f"The work inside {name_accounts(accounts, len(accounts))} cannot be done, and may be missing here. {text}"
+        for text, accounts in group_by_text(sorted(state.problems(outcome).items())).items()
+    ]
     # Only a preview approves anything, and so do those that came before it in the playbook.
     approved = fields["so_far"]["change_ids"] if runtime.check_mode else []
     fields["approval"] = approval_of(approved, datetime.datetime.now(datetime.timezone.utc))
@@ -111,65 +98,17 @@ def _failure(outcome: Outcome, state: State, runtime: Runtime, *, changed: bool)
     )
 
 
-def _report_central(central: Central, outcome: Outcome, state: State, report: Report, runtime: Runtime) -> None:
-    edit = next((each for each in central.progress_in(outcome).in_effect if isinstance(each, PolicyEdit)), None)
-    if edit is None:
-        return
-    plan, roster = edit.plan, central.ours.roster
-    is_the_only_one = sum(each.part == central.part for each in state.central) == 1
-    name = central.part if is_the_only_one and central.part != GRANTS else f"{central.part} {central.policy.arn}"
-    for change in plan.changes:
-        part = GRANTS if belongs_to(change.sid, OWNER) else central.part
-        accounts = central.ours.accounts_that_differ(change)
-        report.add(part, change.sid, accounts or state.listed)
-    gone = central.ours.leavers(plan.before) - central.ours.members(plan.after)
-    report.left |= gone & state.leavers if roster.answers.present else gone
-    if central.ours.desired and (held := onboarding_statements(plan.after)):
-        report.layouts[name] = central.ours.desired.layout(held)
-    if noted := reminder.accounts_in_reminder(plan.before).intersection({*state.listed, *state.leavers}):
-        report.add(central.part, reminder.SID, noted.difference(report.failed_accounts))
-        report.left |= noted & state.leavers
-
-    if roster.answers.present:
-        for (source, sids), stopped in cut_off_sources(central.policy, plan.after, roster).items():
-            text = f"In {edit.label}, the Deny {sids} stops {source} for {name_accounts(stopped)}."
-            report.cut_off.append(text)
-            runtime.warn(f"{text} The role's statements cannot overrule it. Ask its owner to exempt that service.")
-    if edit.is_needed:
-        report.change_ids.append(str(edit.review.change_id))
-        report.access[name] = access_lines([with_names(entry_of(edit), state.names)])
-        report.findings[name] = [each.as_data() for each in edit.review.findings]
-
-
-def _report_accounts(accounts: list[Account], report: Report) -> None:
-    changes: list[Change] = []
-    for each in accounts:
-        its_changes = each.progress.made
-        changes += its_changes
-        for change in its_changes:
-            if isinstance(change, Attachment):
-                report.add("managed_policies", change.policy_arn, [each.account])
-            elif isinstance(change, PolicyEdit):
-                for sid in change.plan.sids:
-                    report.add("account_role", sid, [each.account])
-    report.change_ids += [str(change.review.change_id) for change in changes]
-    findings = [each for change in changes for each in change.review.findings]
-    report.findings["accounts"] = [each.as_data() for each in findings[:_MOST_FINDINGS]]
-    for group in equal_changes([replace(entry_of(each), joining=[], leaving=[]) for each in changes]):
-        report.access.setdefault("accounts", []).extend([f"{escaped(where(group))}:", *access_lines(group)])
-
-
-def _warn_of_accounts(accounts: list[Account], state: State, context: Context) -> None:
+def _warn_of_accounts(state: State, outcome: Outcome, context: Context) -> None:
     """Accounts with the same warning share one."""
     findings, others = [], []
-    for each in accounts:
+    for each in state.accounts(outcome):
         its_runtime = each.request.runtime
         findings += [(each.account, text) for text in its_runtime.warnings if text not in its_runtime.plan_notes]
         others += [(each.account, text) for text in its_runtime.plan_notes]
         if each.account in state.closed:
             others.append((each.account, "It is closed, so its trust statement and managed policies stay as they are."))
-    for text, ids in group_by_text(findings).items():
-        context.runtime.warn(f"In {name_accounts(ids)}: {text}", is_reported=True)
+    for line in lines_by_text(findings, most=5):
+        context.runtime.warn(line, is_reported=True)
     for text, ids in group_by_text(others).items():
         if not text.startswith(CREATED):
             context.runtime.warn(f"In {name_accounts(ids)}: {text}")

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from .._errors import RoleDenied, listing
 from .._report.outcome import Outcome, Progress
 from .central import Central
+from .grouped import lines_by_text
 from .members import AccountRequest
 from .memory import Dropped
-from .report import group_by_text, name_accounts
 from .roster import Roster
 from .values import VARIABLE
 
@@ -35,8 +35,6 @@ class State:
     listed: list[str]
     # None until the accounts are known.
     roster: Roster | None = None
-    # By account, where they are known.
-    names: Mapping[str, str] = field(default_factory=dict)
     # The accounts that an exclusive list no longer has.
     leavers: set[str] = field(default_factory=set)
     # Those of the accounts that are out of reach which are closed. Nothing is left behind in them.
@@ -80,4 +78,4 @@ class State:
                         f"detach it, name it in {VARIABLE}detach_policies."
                     )
                     texts.append((each.account, text))
-        yield from (f"In {name_accounts(ids, 100)}: {text}" for text, ids in group_by_text(texts).items())
+        yield from lines_by_text(texts)

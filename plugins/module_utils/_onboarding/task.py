@@ -24,13 +24,13 @@ from .central import find_central, plans_in
 from .context import Context
 from .delivery import check_keys, with_findings
 from .grants import GRANTS
+from .grouped import problem_lines
 from .inside import Inside
 from .layouts import PARTS
 from .marks import marks_before_writing, marks_never_written, marks_taken_back
 from .members import AccountRequest
 from .memory import by_account, find_dropped, open_footprint
 from .reminder import accounts_in_reminder
-from .report import problem_lines
 from .result import onboarding_result
 from .roster import Roster, check_strays, find_accounts
 from .state import Account, State
@@ -64,7 +64,7 @@ def _refuse_null_accounts(answers: Params) -> None:
 
 def _onboard(context: Context, state: State) -> Outcome:
     roster = find_accounts(context)
-    state.roster, state.listed, state.names = roster, list(roster.listed), roster.names
+    state.roster, state.listed = roster, list(roster.listed)
     if not roster.listed:
         why = f"{VARIABLE}profiles skips them all" if roster.by_profile else "The list of accounts is empty"
         context.runtime.warn(f"{why}, so there is nothing to do.")

@@ -10,8 +10,8 @@ from .._errors import RoleDenied, TargetMissing, TaskError, listing
 from .._kinds.trust import TrustPolicy
 from .._retry import once_visible
 from .context import Context
+from .grouped import problem_lines
 from .profiles import name_in_lower_case
-from .report import problem_lines
 from .roster import Roster
 from .values import VARIABLE
 
