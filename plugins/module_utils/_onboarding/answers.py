@@ -34,9 +34,8 @@ _RESULTS = ("result", "summary", "plan", "approval", "change_ids")
 class Answers:
     # Sorted. Empty if they come from AWS Organizations.
     accounts: list[str]
-    account_names: dict[str, str]
-    # On the list, but not active.
-    inactive: list[str]
+    # What the variable `accounts` says: also their names, those that are not active, and warnings.
+    account_list: AccountList
     # Whether the run is for the one account in account_id.
     single: bool
     # None unless the accounts come from AWS Organizations. Empty for all of them.
@@ -58,8 +57,6 @@ class Answers:
     lock_centrally: bool
     central_account: str
     central_assume_role: str
-    # About the list of accounts.
-    warnings: list[str]
 
     @property
     def all_settings(self) -> list[AccountSettings]:
@@ -88,8 +85,7 @@ def clean(given: Mapping[str, Any], region: str, variable_names: Iterable[str]) 
     needs_role = form.present and bool(usual.central_roles)
     answers = Answers(
         accounts=one or form.listed.ids,
-        account_names=form.listed.names,
-        inactive=form.listed.skipped,
+        account_list=form.listed,
         single=bool(one),
         units=form.read("organization", organization_units, None),
         present=form.present,
@@ -107,7 +103,6 @@ def clean(given: Mapping[str, Any], region: str, variable_names: Iterable[str]) 
         lock_centrally=form.read("lock_centrally", values.flag, False),
         central_account=form.read("central_account", lambda value: account_id(value, "It"), ""),
         central_assume_role=form.read("central_assume_role", values.role_to_assume, ""),
-        warnings=form.listed.warnings,
     )
     form.check_who(answers)
     form.check_what(answers, needs_role=needs_role)

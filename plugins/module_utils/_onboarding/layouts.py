@@ -166,24 +166,14 @@ def _for_load_balancers(central: CentralPolicy, layout: str, grants: list[Grant]
 def _for_guardduty(central: CentralPolicy, layout: str, grants: list[Grant]) -> Iterator[Statement]:
     """As in AWS's guide, it may write anywhere under the prefix: an administrator exports for all its members."""
     source = SOURCES[GUARDDUTY]
-
-    def allow(verb: str, members: list[str], resource: str, prefix: str = "") -> Statement:
-        key = "aws:SourceOrgID" if layout == "organization" else "aws:SourceAccount"
-        condition = {"StringEquals": {key: _value(members)}}
+    key = "aws:SourceOrgID" if layout == "organization" else "aws:SourceAccount"
+    for verb, resource, suffix, its_grants in _uses(central, grants, "*"):
+        condition = {"StringEquals": {key: _value(each.member for each in its_grants)}}
         if layout == "detailed":
-            arns = _value(source.source_arn(central.partition, each) for each in members)
+            arns = _value(source.source_arn(central.partition, each.member) for each in its_grants)
             condition["ArnLike"] = {"aws:SourceArn": arns}
-        sid = _sid_of_one_source(layout, source, verb) + sid_suffix(prefix)
-        return _allow(sid, [source.service], _actions(verb, [source]), [resource], condition)
-
-    everyone = [each.member for each in grants]
-    if central.part == "kms_key":
-        yield allow("Encrypt", everyone, "*")
-        return
-    yield allow("Check", everyone, central.arn)
-    for prefix in sorted({each.prefix for each in grants}):
-        members = [each.member for each in grants if each.prefix == prefix]
-        yield allow("Write", members, f"{central.arn}/{prefix}*", prefix)
+        sid = _sid_of_one_source(layout, source, verb) + suffix
+        yield _allow(sid, [source.service], _actions(verb, [source]), [resource], condition)
 
 
 def _sid_of_one_source(layout: str, source: Source, verb: str) -> str:
@@ -197,25 +187,30 @@ def _listed_for_logs(central: CentralPolicy, layout: str, grants: list[Grant]) -
     """
     key = "aws:SourceAccount" if layout == "compact" else "aws:SourceOrgID"
     possible = [SOURCES[name] for name in USUAL_SOURCES if SOURCES[name].uses(central.part)]
-
-    def statements(verb: str, its_grants: list[Grant], resource: str, prefix: str = "") -> Iterator[Statement]:
+    for verb, resource, suffix, its_grants in _uses(central, grants, "AWSLogs/*"):
         for sources, members in _members_by_sources(its_grants, possible).items():
             names = "" if list(sources) == possible else "".join(each.name for each in sources)
-            sid = _STEMS[layout] + verb + names + sid_suffix(prefix)
-            tests: dict[str, Any] = dict(_ACL) if verb == "Write" else {}
-            tests[key] = _value(members)
+            condition = {"StringEquals": {**(_ACL if verb == "Write" else {}), key: _value(members)}}
             services = [each.service for each in sources]
-            yield _allow(sid, services, _actions(verb, sources), [resource], {"StringEquals": tests})
+            yield _allow(
+                _STEMS[layout] + verb + names + suffix, services, _actions(verb, sources), [resource], condition
+            )
 
+
+def _uses(central: CentralPolicy, grants: list[Grant], path: str) -> Iterator[tuple[str, str, str, list[Grant]]]:
+    """For each use of the resource: the verb of its Sid, its Resource, the suffix of its Sid, and who gets it.
+
+    `path` is where the sources write, under their prefix.
+    """
     if central.part == "kms_key":
-        yield from statements("Encrypt", grants, "*")
+        yield "Encrypt", "*", "", grants
     elif central.part == "topic":
-        yield from statements("Publish", grants, central.arn)
+        yield "Publish", central.arn, "", grants
     else:
-        yield from statements("Check", grants, central.arn)
+        yield "Check", central.arn, "", grants
         for prefix in sorted({each.prefix for each in grants}):
             with_prefix = [each for each in grants if each.prefix == prefix]
-            yield from statements("Write", with_prefix, f"{central.arn}/{prefix}AWSLogs/*", prefix)
+            yield "Write", f"{central.arn}/{prefix}{path}", sid_suffix(prefix), with_prefix
 
 
 def _actions(verb: str, sources: Iterable[Source]) -> list[str]:

@@ -63,8 +63,8 @@ class Roster:
 
 def find_accounts(context: Context) -> Roster:
     answers, organization = context.answers, context.answers.organization_id
-    accounts, names = answers.accounts, answers.account_names
-    known = frozenset([*accounts, *answers.inactive])
+    accounts, names = answers.accounts, answers.account_list.names
+    known = frozenset([*accounts, *answers.account_list.skipped])
     if answers.units is not None:
         everyone = all_accounts(context.start, answers.units)
         known = frozenset(each["Id"] for each in everyone)

@@ -42,7 +42,7 @@ from .visits import AccountVisit, visits_to_listed, with_roles_as_spelled
 def onboard(params: Params, runtime: Runtime) -> Result:
     _refuse_null_accounts(params["answers"])
     context = Context(clean(params["answers"], params["region"] or "", params["variable_names"]), params, runtime)
-    for warning in context.answers.warnings:
+    for warning in context.answers.account_list.warnings:
         runtime.warn(warning)
     state = State(context.answers.accounts)
     try:
@@ -151,7 +151,7 @@ class _Onboarding:
     @cached_property
     def _closed_accounts(self) -> set[str]:
         """Those that the list or AWS Organizations shows as closed. A caller who may not ask gets only the first."""
-        closed = set(self.context.answers.inactive)
+        closed = set(self.context.answers.account_list.skipped)
         with suppress(TaskError):
             closed |= closed_accounts(self.context.start)
         return closed
