@@ -10,6 +10,7 @@ from .._errors import TargetMissing, TaskError, listing
 from .._policy.accounts import account_of_root
 from .._policy.dialect import Dialect, Grammar, Limits, Meaning
 from .._policy.document import Statement, parse_stored, principals, statements_of
+from .._policy.mergeable import names_everyone
 from .._policy.plan import Plan
 from .._policy.text import minify
 from .declared import Call, Calls, DeclaredKind, Errors
@@ -53,8 +54,7 @@ def _destination_cautions(statement: Statement) -> Iterator[str]:
             f"Logs is reported to refuse a condition on {listing(other_keys)} in a destination's policy. "
             "Use only aws:PrincipalOrgID and aws:PrincipalOrgPaths."
         )
-    is_for_everyone = statement.get("Principal") == "*" or "*" in principals(statement, "AWS")
-    if is_for_everyone and not keys:
+    if names_everyone(statement.get("Principal")) and not keys:
         yield (
             'Logs is reported to refuse the principal "*" without a condition. Name the accounts, or add a condition '
             "on aws:PrincipalOrgID."

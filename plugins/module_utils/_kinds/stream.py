@@ -7,7 +7,8 @@ from typing import Any
 
 from .._errors import TaskError
 from .._policy.dialect import Dialect, Grammar, Limits, Meaning, SidRule
-from .._policy.document import Statement, as_list, principals
+from .._policy.document import Statement, as_list
+from .._policy.mergeable import names_everyone
 from .declared import Call, Calls, DeclaredKind, Errors, ListCall
 from .events import creation
 from .target import Snapshot
@@ -21,7 +22,7 @@ _ACTIONS_ON_A_STREAM = (
 
 def _check(statement: Statement) -> None:
     principal = statement.get("Principal", {})
-    if principal == "*" or "*" in principals(statement, "AWS") or set(principal) - {"AWS"}:
+    if names_everyone(principal) or set(principal) - {"AWS"}:
         raise TaskError('A stream\'s policy takes no "*" and no service as a principal. Name accounts, roles or users.')
     if "NotAction" in statement:
         raise TaskError("A stream's policy takes no NotAction. Name each action.")

@@ -8,8 +8,9 @@ from typing import Any
 from .._aws.api import Aws
 from .._errors import TargetMissing, TaskError, listing
 from .._policy.dialect import Dialect, Grammar, Limits, Meaning
-from .._policy.document import Statement, name_of, principals, statements_of
+from .._policy.document import Statement, name_of, statements_of
 from .._policy.facts import ResourceFacts
+from .._policy.mergeable import names_everyone
 from .._policy.plan import Plan
 from .._policy.text import minify
 from .._retry import Done, Retry, retry
@@ -21,10 +22,6 @@ from .target import Listed, Snapshot, listed_with_text
 _THIS_ENDPOINT = {"ModifyVpcEndpointRequest.VpcEndpointId": "{id}"}
 _DOCUMENT = "ModifyVpcEndpointRequest.PolicyDocument"
 _OPEN = {"Effect": "Allow", "Principal": "*", "Action": "*", "Resource": "*"}
-
-
-def _is_for_everyone(statement: Statement) -> bool:
-    return statement.get("Principal") == "*" or "*" in principals(statement, "AWS")
 
 
 class EndpointPolicy(DeclaredKind):
@@ -72,7 +69,7 @@ class EndpointPolicy(DeclaredKind):
     def cautions(self, plan: Plan) -> Iterator[str]:
         after = statements_of(plan.after)
         written = [change.after for change in plan.changes if change.after]
-        with_principals = [name_of(each) for each in written if not _is_for_everyone(each)]
+        with_principals = [name_of(each) for each in written if not names_everyone(each.get("Principal"))]
         if plan.facts.is_gateway and with_principals:
             yield (
                 f'{listing(with_principals)} names a principal, but a gateway endpoint needs Principal: "*". There an '
@@ -92,7 +89,8 @@ class EndpointPolicy(DeclaredKind):
             )
 
     def _is_open(self, statement: Statement) -> bool:
-        return _is_for_everyone(statement) and self.canon.same({**statement, "Principal": "*", "Sid": ""}, _OPEN)
+        is_for_everyone = names_everyone(statement.get("Principal"))
+        return is_for_everyone and self.canon.same({**statement, "Principal": "*", "Sid": ""}, _OPEN)
 
     def put_into_effect(self, timeout: float | None) -> None:
         def available() -> Done[None] | Retry:
