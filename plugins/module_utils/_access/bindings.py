@@ -7,9 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from . import principals, variables
-from .clauses import PRINCIPAL, Clause, Rule, Value
+from .clauses import PRINCIPAL, Clause, Request, Rule, Value, lacking
 from .samples import Hints, guesses, typical_value
-from .solver import Request
 
 _GUESSES_FROM_ONE_SOURCE = 8
 _ANY_USER = "arn:*:iam::*:user/"
@@ -41,7 +40,7 @@ class Binding:
 
     def rule_on_the_key(self) -> Rule:
         if self.value is None:
-            return Rule((Clause(self.name, "Null", ("true",)),))
+            return Rule(lacking([self.name]))
         return Rule((Clause(self.name, "StringEquals", (self.value,)),))
 
     def rules_on_the_caller(self) -> list[Rule]:

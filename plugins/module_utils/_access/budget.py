@@ -17,6 +17,8 @@ class Budget:
         self._low = steps // 3
         # The current question has to stop when only this many are left.
         self._floor = 0
+        # The values of policy variables that the current question has tried in vain.
+        self.failed_guesses = 0
 
     @property
     def is_low(self) -> bool:
@@ -29,6 +31,7 @@ class Budget:
     def next_question(self) -> None:
         """Limits the steps of the next question, so that a hard one does not use up those of the others."""
         self._floor = max(0, self._left - _FOR_ONE_QUESTION)
+        self.failed_guesses = 0
         self.spend(5)
 
     def spend(self, steps: int) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Union
@@ -17,6 +18,8 @@ PRINCIPAL, ACTION, RESOURCE = ELEMENTS = ("Principal", "Action", "Resource")
 OPAQUE = "Opaque"
 # In one dimension: nothing, a text, or the several texts of a key that has several.
 Value = Union[str, tuple[str, ...], None]
+# By dimension.
+Request = dict[str, Value]
 
 # arn:partition:service:region:account
 _FIELDS_BEFORE_THE_RESOURCE = 5
@@ -79,7 +82,7 @@ class Clause:
     @property
     def is_certain(self) -> bool:
         """Whether the value in its own dimension is enough to tell if it holds."""
-        return self.operator != OPAQUE and not (self.substitutes and self.variable_values)
+        return self.is_modelled and not self.variable_values
 
     @cached_property
     def scale(self) -> str:
@@ -122,6 +125,14 @@ class Clause:
 
     def with_values(self, values: list[str], **changes: Any) -> Clause:
         return replace(self, values=tuple(values), **changes)
+
+    def asking_for(self, values: list[str]) -> Clause:
+        """A test that its key has one of these values.
+
+        It keeps the operator, so that the search sees at once that one covers the other.
+        """
+        qualifier = "ForAnyValue" if self.qualifier else ""
+        return self.with_values(values, negated=False, if_exists=False, qualifier=qualifier)
 
     def implies(self, other: Clause) -> bool:
         """Whether `other` holds wherever this does, as far as their text shows."""
@@ -212,6 +223,11 @@ class Clause:
         return (_TOKEN if self.substitutes else _PLAIN_TOKEN).sub(translated, value)
 
 
+def lacking(keys: Iterable[str]) -> tuple[Clause, ...]:
+    """The tests that a request has none of these keys."""
+    return tuple(Clause(key, "Null", ("true",)) for key in keys)
+
+
 @dataclass(frozen=True, eq=False)
 class Rule:
     clauses: tuple[Clause, ...]
@@ -265,6 +281,11 @@ class Rule:
     def element(self, name: str) -> Clause | None:
         """Its clause on this element. Of several the last, since a part of a statement adds a narrower one."""
         return next((each for each in reversed(self.clauses) if each.name == name), None)
+
+    def listed(self, name: str) -> tuple[str, ...]:
+        """The values of its Action or Resource. Empty for a NotAction or NotResource."""
+        clause = self.element(name)
+        return clause.values if clause and not clause.negated else ()
 
     def replacing(self, old: Clause, *new: Clause) -> Rule:
         return self._with([*(each for each in self.clauses if each is not old), *new])

@@ -6,10 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from . import buckets
-from .budget import Budget
-from .clauses import ACTION, OPAQUE, RESOURCE, Clause, Rule
-from .samples import Hints
-from .search import Answer, Request, Search
+from .clauses import ACTION, OPAQUE, RESOURCE, Clause, Request, Rule
+from .search import Answer, Search
 
 
 @dataclass(frozen=True)
@@ -42,20 +40,20 @@ class Move:
         return example
 
 
-def upward(low: list[Rule], high: list[Rule], hints: Hints, budget: Budget) -> Iterator[Move]:
+def upward(low: list[Rule], high: list[Rule], anything: Search) -> Iterator[Move]:
     """Every request that fares better under `high` than under `low` falls under one of them.
 
-    Swapped, the two give the losses.
+    Swapped, the two give the losses. `anything` is a search that avoids nothing.
     """
     allows, denies = with_effect(high, "Allow"), with_effect(high, "Deny")
     allowed_before = with_effect(low, "Allow")
-    unmentioned_before = Search([*low, *denies], hints, budget)
+    unmentioned_before = anything.avoiding([*low, *denies])
     obstacles = [*allowed_before, *denies]
     for part in only_in(allows, allowed_before):
         yield Move(part, None, "none", "allow", unmentioned_before, obstacles)
-    not_denied, unmentioned = Search(denies, hints, budget), Search([*denies, *allows], hints, budget)
+    not_denied, unmentioned = anything.avoiding(denies), anything.avoiding([*denies, *allows])
     for part in only_in(with_effect(low, "Deny"), denies):
-        if budget.is_spent:
+        if anything.budget.is_spent:
             # Report one undecided move for all of them. A large policy would give one for each pair of statements.
             yield Move(part, None, "deny", "allow", not_denied, denies)
         else:
@@ -67,14 +65,18 @@ def with_effect(rules: list[Rule], effect: str) -> list[Rule]:
     return [each for each in rules if each.effect == effect]
 
 
+def not_among(ours: list[Rule], theirs: list[Rule]) -> list[Rule]:
+    """Our rules that none of theirs equals, whatever its Sid."""
+    known = {each.signature for each in theirs}
+    return [each for each in ours if each.signature not in known]
+
+
 def only_in(ours: list[Rule], theirs: list[Rule]) -> Iterator[Rule]:
     """Parts of our rules that cover all that they match and theirs do not."""
-    known, still_ours = {each.signature for each in theirs}, {each.signature for each in ours}
-    earlier = {_shape(each): each for each in theirs if each.signature not in still_ours}
-    for rule in ours:
-        if rule.signature not in known:
-            other = earlier.get(_shape(rule))
-            yield from _cut(rule, other) if other else [rule]
+    earlier = {_shape(each): each for each in not_among(theirs, ours)}
+    for rule in not_among(ours, theirs):
+        other = earlier.get(_shape(rule))
+        yield from _cut(rule, other) if other else [rule]
 
 
 def _shape(rule: Rule) -> tuple[object, ...]:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from .._policy.document import Policy
-from . import principals
 from .clauses import PRINCIPAL, RESOURCE, Clause, Rule
+from .moves import with_effect
 from .patterns import FIELD_ANY, FIELD_ONE
+from .principals import account_of, is_root
 from .rules import Exemption, KnownRules, Reading
 
 
@@ -27,6 +29,22 @@ class Sides:
         known = KnownRules()
         return cls(reading, reading.rules(before, known), reading.rules(after, known))
 
+    @cached_property
+    def allows_before(self) -> list[Rule]:
+        return with_effect(self.old, "Allow")
+
+    @cached_property
+    def allows_after(self) -> list[Rule]:
+        return with_effect(self.new, "Allow")
+
+    @cached_property
+    def denies_before(self) -> list[Rule]:
+        return with_effect(self.old, "Deny")
+
+    @cached_property
+    def denies_after(self) -> list[Rule]:
+        return with_effect(self.new, "Deny")
+
     def rule(self, **elements: Any) -> Rule:
         """A set of requests, written like a statement."""
         return self.reading.rule({"Effect": "Deny", **elements})
@@ -34,22 +52,20 @@ class Sides:
     def clauses(self) -> Iterator[Clause]:
         return (clause for rule in (*self.old, *self.new) for clause in rule.clauses)
 
+    @cached_property
+    def tested(self) -> list[str]:
+        """The elements and condition keys that any rule tests."""
+        return sorted({each.name for each in self.clauses()})
+
     def accounts_where_ownership_matters(self) -> set[str]:
         """The accounts that one Allow names as a whole, while another could grant to their callers directly."""
-        whole: set[str] = set()
-        directly: set[str] = set()
-        anyone = False
-        allows = (rule for rule in (*self.old, *self.new) if rule.effect == "Allow")
-        for clause in (each for rule in allows for each in rule.clauses if each.operator == PRINCIPAL):
-            anyone = anyone or clause.negated or "*" in clause.values
-            for name in clause.values:
-                if not (account := principals.account_of(name)):
-                    continue
-                if principals.is_root(name):
-                    whole.add(account)
-                else:
-                    directly.add(account)
-        return whole if anyone else whole & directly
+        allows = (*self.allows_before, *self.allows_after)
+        elements = [each for rule in allows for each in rule.clauses if each.operator == PRINCIPAL]
+        accounts = {name: account for each in elements for name in each.values if (account := account_of(name))}
+        whole = {account for name, account in accounts.items() if is_root(name)}
+        if any(each.negated or "*" in each.values for each in elements):
+            return whole
+        return whole & {account for name, account in accounts.items() if not is_root(name)}
 
 
 def every_reading(usual: Sides, before: Policy, after: Policy) -> list[Sides]:

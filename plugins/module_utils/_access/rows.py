@@ -9,11 +9,11 @@ from typing import Any
 
 from . import principals
 from .budget import Budget, Spent
-from .clauses import ACTION, ELEMENTS, OPAQUE, PRINCIPAL, RESOURCE, Clause, Rule
+from .clauses import ACTION, ELEMENTS, OPAQUE, PRINCIPAL, RESOURCE, Clause, Request, Rule
 from .moves import Move, upward
 from .readings import Sides
 from .samples import Hints
-from .search import Answer, Request, Search
+from .search import Answer, Search
 from .tls import missing_tls
 
 Row = dict[str, Any]
@@ -77,7 +77,7 @@ def _rows(sides: Sides, hints: Hints) -> Access:
         budget = Budget()
         # A Deny gives rows for each Allow that it overrides. They are kept by the Deny and the list that they go in.
         rows_of_denies: dict[tuple[Rule, str], list[Row]] = {}
-        for move in upward(low, high, hints, budget):
+        for move in upward(low, high, Search([], hints, budget)):
             before, after = (move.low, move.high) if direction == "gained" else (move.high, move.low)
             for clauses, example in _what_moves(move, budget):
                 row = _described(clauses)

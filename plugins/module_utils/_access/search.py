@@ -23,12 +23,10 @@ from functools import cached_property
 
 from .bindings import Binding, as_real_request, every_value, likely_values
 from .budget import Budget, Spent
-from .clauses import ELEMENTS, Clause, Rule
+from .clauses import ELEMENTS, Clause, Request, Rule
 from .keys import has_one_value
 from .samples import Hints
-from .solver import Request, Solver
-
-__all__ = ["Answer", "Request", "Search"]
+from .solver import Solver
 
 # Each variable multiplies the cases to try. One question must not use up the steps of the others on them.
 _MOST_FAILED_GUESSES = 40
@@ -42,32 +40,26 @@ class Answer:
     example: Request | None = None
 
 
-@dataclass(eq=False, repr=False)
-class _Attempt:
-    """What all the cases of one question share."""
-
-    failed_guesses: int = 0
-
-
 class Search:
     """For requests that match none of `avoided`."""
 
     def __init__(self, avoided: Sequence[Rule], hints: Hints, budget: Budget) -> None:
-        self._avoided, self._hints, self._budget = avoided, hints, budget
+        self._avoided, self._hints, self.budget = avoided, hints, budget
         self._best_case_solvers: dict[frozenset[Clause], Solver] = {}
         self._bound_searches: dict[Binding, Search] = {}
 
-    def also_avoiding(self, more: Sequence[Rule]) -> Search:
-        return Search([*self._avoided, *more], self._hints, self._budget)
+    def avoiding(self, more: Sequence[Rule]) -> Search:
+        """A search that avoids these as well, and spends from the same budget."""
+        return Search([*self._avoided, *more], self._hints, self.budget)
 
     def find(self, *wanted: Rule) -> Answer:
         try:
-            self._budget.next_question()
-            return self._answer(wanted, _Attempt())
+            self.budget.next_question()
+            return self._answer(wanted)
         except Spent:
             return Answer(possible=True)
 
-    def _answer(self, wanted: Sequence[Rule], attempt: _Attempt) -> Answer:
+    def _answer(self, wanted: Sequence[Rule]) -> Answer:
         clauses = [clause for rule in wanted for clause in rule.clauses]
         if self._contradict_each_other(clauses):
             return Answer(possible=False)
@@ -83,7 +75,7 @@ class Search:
             if values is not None and len(values) == 1:
                 # With only one case, nothing is gained by approximating first. The rules already test the key.
                 binding = Binding(name, values[0])
-                return self._answer_given(binding, [*wanted, *binding.rules_on_the_caller()], attempt)
+                return self._answer_given(binding, [*wanted, *binding.rules_on_the_caller()])
         if example := self._in_the_worst_case(wanted):
             return Answer(possible=True, example=example)
         near_miss = self._best_case_solver(implied).solve([rule.widest for rule in wanted])
@@ -91,16 +83,16 @@ class Search:
             return Answer(possible=False)
         for name, values in lists.items():
             if values is not None:
-                return self._case_by_case(name, values, wanted, attempt, can_prove=True)
+                return self._case_by_case(name, values, wanted, can_prove=True)
         if not lists:
             return Answer(possible=True)
         name = next(iter(lists))
         guessed = likely_values(name, clauses, self._avoided_clauses, near_miss, self._hints)
-        return self._case_by_case(name, guessed, wanted, attempt, can_prove=False)
+        return self._case_by_case(name, guessed, wanted, can_prove=False)
 
     def _contradict_each_other(self, clauses: list[Clause]) -> bool:
         elements = [each for each in clauses if each.operator in ELEMENTS]
-        if any(one.excludes(other, self._budget) for one, other in itertools.combinations(elements, 2)):
+        if any(one.excludes(other, self.budget) for one, other in itertools.combinations(elements, 2)):
             return True
         # The solver sees opposites by itself, unless they have variables.
         with_variables = [each for each in clauses if each.substitutes]
@@ -109,7 +101,7 @@ class Search:
     def _implied_by(self, clauses: list[Clause]) -> set[Clause]:
         """The avoided rules' clauses that hold wherever these do."""
         pairs = [(ours, other) for ours in clauses for other in self._avoided_by_kind.get(ours.kind, ())]
-        self._budget.spend(len(clauses) + (len(pairs) + len(self._avoided)) // 2)
+        self.budget.spend(len(clauses) + (len(pairs) + len(self._avoided)) // 2)
         return {other for ours, other in pairs if ours.implies(other)}
 
     def _in_the_worst_case(self, wanted: Sequence[Rule]) -> Request | None:
@@ -120,36 +112,36 @@ class Search:
         return as_real_request(request, self._variable_keys(wanted)) if request else None
 
     def _case_by_case(
-        self, name: str, values: Iterable[str | None], wanted: Sequence[Rule], attempt: _Attempt, *, can_prove: bool
+        self, name: str, values: Iterable[str | None], wanted: Sequence[Rule], *, can_prove: bool
     ) -> Answer:
         for value in values:
             binding = Binding(name, value)
             held_to_it = [*wanted, binding.rule_on_the_key(), *binding.rules_on_the_caller()]
-            answer = self._answer_given(binding, held_to_it, attempt)
+            answer = self._answer_given(binding, held_to_it)
             if answer.example:
                 return answer
             if answer.possible:
                 can_prove = False
             if not can_prove:
-                attempt.failed_guesses += 1
-                if attempt.failed_guesses >= _MOST_FAILED_GUESSES:
+                self.budget.failed_guesses += 1
+                if self.budget.failed_guesses >= _MOST_FAILED_GUESSES:
                     break
         return Answer(possible=not can_prove)
 
-    def _answer_given(self, binding: Binding, wanted: Sequence[Rule], attempt: _Attempt) -> Answer:
+    def _answer_given(self, binding: Binding, wanted: Sequence[Rule]) -> Answer:
         """`wanted` has to hold the key to the binding's value."""
-        self._budget.spend(20)
+        self.budget.spend(20)
         bound = binding.applied_to(wanted)
         if binding.name not in self._avoided_keys:
-            return self._answer(bound, attempt)
+            return self._answer(bound)
         # If the binding leaves the avoided rules as they are, the same solver and its caches serve every value.
         if all(rule.is_certain for rule in bound):
             request = self._worst_case_solver.guess(bound)
             if request and (example := as_real_request(request, self._avoided_keys)):
                 return Answer(possible=True, example=example)
         if binding not in self._bound_searches:
-            self._bound_searches[binding] = Search(binding.applied_to(self._avoided), self._hints, self._budget)
-        return self._bound_searches[binding]._answer(bound, attempt)
+            self._bound_searches[binding] = Search(binding.applied_to(self._avoided), self._hints, self.budget)
+        return self._bound_searches[binding]._answer(bound)
 
     def _variable_keys(self, wanted: Sequence[Rule]) -> list[str]:
         """Those of the wanted rules come first, as they are sure to matter."""
@@ -196,5 +188,5 @@ class Search:
         return self._best_case_solvers[sure_to_hold]
 
     def _solver(self, avoided: list[Rule]) -> Solver:
-        self._budget.spend(sum(5 + len(rule.clauses) for rule in self._avoided))
-        return Solver(avoided, self._hints, self._budget)
+        self.budget.spend(sum(5 + len(rule.clauses) for rule in self._avoided))
+        return Solver(avoided, self._hints, self.budget)

@@ -13,11 +13,9 @@ tell apart, which is slow, but proves that nothing was missed.
 from __future__ import annotations
 
 from .budget import Budget, Spent
-from .clauses import ELEMENTS, Clause, Rule, Value
+from .clauses import ELEMENTS, Clause, Request, Rule, Value
 from .samples import Hints, every_class, guesses
 
-# By dimension.
-Request = dict[str, Value]
 # From a set of avoided rules, as a mask with one bit for each, to a value that escapes just those.
 _Options = dict[int, Value]
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from .._policy.secret_values import HIDDEN, is_secret
 from . import principals
@@ -101,6 +101,11 @@ def principal_in_words(name: str) -> str:
         return f"identities from the {provider[1].upper()} provider {quoted_if_unclear(provider[2])}"
     service, _dot, domain = name.rpartition(".amazonaws.")
     return _SERVICES[service] if domain == "com" and service in _SERVICES else quoted_if_unclear(name)
+
+
+def principals_in_words(names: Iterable[str]) -> str:
+    """From names as a rule holds them."""
+    return in_a_sentence([principal_in_words(principals.shown(each)) for each in names])
 
 
 def actions_in_words(actions: Sequence[str]) -> str:

@@ -7,18 +7,16 @@ from collections.abc import Iterator
 
 from .._access import buckets, principals
 from .._access.budget import Budget, Spent
-from .._access.clauses import ACTION, PRINCIPAL, RESOURCE, Clause, Rule
-from .._access.moves import Move, upward, with_effect
-from .._access.readings import Sides
-from .._access.wording import in_a_sentence, principal_in_words
+from .._access.clauses import ACTION, PRINCIPAL, RESOURCE, Clause, Rule, lacking
+from .._access.moves import Move, upward
+from .._access.wording import in_a_sentence, principals_in_words
 from .._policy import condition_keys as keys
 from .._policy.finding import Finding
-from .case import Case, budget
-from .codes import UNDECIDED
-from .real_requests import from_now_on
+from .case import Case
+from .codes import undecided
 
 # By service. s3:PutObjectAcl is left out: most grants for uploads have it, and new buckets ignore ACLs.
-_ACTIONS = {
+_HANDING_OUT = {
     "s3": "PutBucketPolicy DeleteBucketPolicy PutBucketAcl PutBucketPublicAccessBlock PutBucketOwnershipControls",
     "dynamodb": "PutResourcePolicy DeleteResourcePolicy",
     "kinesis": "PutResourcePolicy DeleteResourcePolicy",
@@ -75,6 +73,7 @@ _DESTROYING = {
     "logs": "DeleteLogGroup DeleteLogStream DeleteDestination",
     "iam": "DeleteRole DeleteUser DeleteGroup DeletePolicy",
 }
+_HANDS_OUT = [f"{service}:{name}" for service, names in _HANDING_OUT.items() for name in names.split()]
 _DESTROYS = [f"{service}:{name}" for service, names in _DESTROYING.items() for name in names.split()]
 # s3:* on objects is the usual way to hand over a prefix. So these count only where a statement singles them out.
 _ON_OBJECTS = ("s3:DeleteObjectVersion", "s3:BypassGovernanceRetention")
@@ -93,65 +92,58 @@ _MOST_NAMED = 6
 def admin(case: Case) -> Iterator[Finding]:
     if case.dialect.meaning.is_ceiling:
         return  # An SCP, an RCP or an endpoint's policy grants nothing.
+    actions = _actions_for(case.dialect.action_service)
     for sides in case.readings:
-        steps = budget()
-        candidates = _Candidates(case, sides)
-        if not any(candidates.within(allow) for allow in with_effect(sides.new, "Allow")):
+        if not any(_within(allow, actions) for allow in sides.allows_after):
             continue
-        for move in upward(sides.old, sides.new, case.hints, steps):
-            if move.high == "allow" and (finding := _finding(case, candidates, move)):
+        for move in upward(sides.old, sides.new, case.search()):
+            if move.high == "allow" and (finding := _finding(case, move, actions)):
                 yield finding
 
 
-class _Candidates:
-    """The requests that would hand out access, or destroy something."""
+def _actions_for(service: str) -> list[str]:
+    """Those that would hand out access, or destroy something. `service` is empty for a policy that governs any."""
+    if not service:
+        return [*_HANDS_OUT, *_DESTROYS, *_NOT_ON_A_BUCKET]
+    return [each for each in (*_HANDS_OUT, *_DESTROYS) if each.startswith(f"{service}:")]
 
-    def __init__(self, case: Case, sides: Sides) -> None:
-        self._case, self._sides = case, sides
-        own = case.dialect.action_service
-        services = [own] if own else list(_ACTIONS)
-        self._actions = [f"{each}:{name}" for each in services for name in _ACTIONS.get(each, "").split()]
-        self._actions += [each for each in _DESTROYS if each.partition(":")[0] in services]
-        if not own:
-            self._actions += _NOT_ON_A_BUCKET
-        self._tested = sorted({each.name for each in sides.clauses()})
-        self._from_now_on = from_now_on(case, sides)
 
-    def within(self, allow: Rule) -> list[str]:
-        """The actions that the statement could allow."""
-        clause = allow.widest.element(ACTION)
-        if clause and not clause.negated and not clause.patterns.globs:
-            return [each for each in self._actions if each.lower() in clause.members]
-        is_everything = not clause or clause.negated or not clause.members.isdisjoint({"*", "s3:*"})
-        actions = [each for each in self._actions if not (is_everything and each in _ON_OBJECTS)]
-        try:
-            return [each for each in actions if not clause or clause.holds(each, Budget())]
-        except Spent:
-            return actions
+def _within(allow: Rule, actions: list[str]) -> list[str]:
+    """Those of the actions that the statement could allow."""
+    clause = allow.element(ACTION)
+    if clause and not clause.negated and not clause.patterns.globs:
+        return [each for each in actions if each.lower() in clause.members]
+    if not clause or clause.negated or not clause.members.isdisjoint({"*", "s3:*"}):
+        actions = [each for each in actions if each not in _ON_OBJECTS]
+    try:
+        return [each for each in actions if not clause or clause.holds(each, Budget())]
+    except Spent:
+        return actions
 
-    def requests_for(self, action: str, allow: Rule) -> Rule:
-        """By a user or a role, directly. A grant that a service makes for one of its resources hands out nothing."""
-        absent = [key for key in self._tested if keys.is_never_in(keys.FOR_A_POLICY, key)]
-        if action == "kms:CreateGrant":
-            absent = [key for key in absent if not _FOR_ONE_GRANT.match(key)]
-        clauses = [Clause(ACTION, ACTION, (action,)), *self._resources_for(action, allow), *self._from_now_on.clauses]
-        clauses += [Clause(key, "Null", ("true",)) for key in absent]
-        return Rule((*clauses, Clause(PRINCIPAL, PRINCIPAL, ("Service:*",), negated=True)))
 
-    def _resources_for(self, action: str, allow: Rule) -> list[Clause]:
-        case, service = self._case, action.partition(":")[0]
-        if action in _ON_OBJECTS:
-            bucket = case.arn if case.arn and case.dialect.meaning.holds_objects else f"arn:{case.partition}:s3:::*"
-            return [Clause(RESOURCE, RESOURCE, (f"{bucket}/*",))]
-        is_about_itself = case.dialect.grammar.has_principal and case.dialect.meaning.is_about_its_resource
-        if case.arn and is_about_itself and "Package" not in action:
-            return [Clause(RESOURCE, RESOURCE, (case.arn,))]
-        if action in _ON_ANYONE:
-            return [_on_anyone(_ON_ANYONE[action], allow, case.partition)]
-        of_the_service = Clause(RESOURCE, RESOURCE, (f"arn:{case.partition}:{service}:*",))
-        if action in _NOT_ON_A_BUCKET:
-            return [of_the_service, Clause(RESOURCE, RESOURCE, (f"arn:{case.partition}:s3:::*",), negated=True)]
-        return [of_the_service, *buckets.never_on_an_object(action, case.partition)]
+def _requests_for(case: Case, action: str, allow: Rule) -> Rule:
+    """By a user or a role, directly. A grant that a service makes for one of its resources hands out nothing."""
+    absent = [key for key in case.sides.tested if keys.is_never_in(keys.FOR_A_POLICY, key)]
+    if action == "kms:CreateGrant":
+        absent = [key for key in absent if not _FOR_ONE_GRANT.match(key)]
+    clauses = [Clause(ACTION, ACTION, (action,)), *_resources_for(case, action, allow), *case.from_now_on.clauses]
+    return Rule((*clauses, *lacking(absent), Clause(PRINCIPAL, PRINCIPAL, ("Service:*",), negated=True)))
+
+
+def _resources_for(case: Case, action: str, allow: Rule) -> list[Clause]:
+    if action in _ON_OBJECTS:
+        bucket = case.arn if case.arn and case.dialect.meaning.holds_objects else f"arn:{case.partition}:s3:::*"
+        return [Clause(RESOURCE, RESOURCE, (f"{bucket}/*",))]
+    is_about_itself = case.dialect.grammar.has_principal and case.dialect.meaning.is_about_its_resource
+    if case.arn and is_about_itself and "Package" not in action:
+        return [Clause(RESOURCE, RESOURCE, (case.arn,))]
+    if action in _ON_ANYONE:
+        return [_on_anyone(_ON_ANYONE[action], allow, case.partition)]
+    service = action.partition(":")[0]
+    of_the_service = Clause(RESOURCE, RESOURCE, (f"arn:{case.partition}:{service}:*",))
+    if action in _NOT_ON_A_BUCKET:
+        return [of_the_service, Clause(RESOURCE, RESOURCE, (f"arn:{case.partition}:s3:::*",), negated=True)]
+    return [of_the_service, *buckets.never_on_an_object(action, case.partition)]
 
 
 def _on_anyone(role_or_user: str, allow: Rule, partition: str) -> Clause:
@@ -166,30 +158,24 @@ def _on_anyone(role_or_user: str, allow: Rule, partition: str) -> Clause:
     return Clause(RESOURCE, RESOURCE, tuple(arns))
 
 
-def _finding(case: Case, candidates: _Candidates, move: Move) -> Finding | None:
+def _finding(case: Case, move: Move, candidates: list[str]) -> Finding | None:
     allow = move.allow or move.part
-    actions = candidates.within(allow)
+    actions = _within(allow, candidates)
     if not actions:
         return None
     # To name the owner's account gives nothing by itself. Every key policy does it, so that IAM policies count.
     owner = case.owner() if any(map(principals.is_root, allow.principal_names)) else None
-    if owner and allow.principal_names:
-        others = tuple(each for each in allow.principal_names if each != principals.root_of(owner, case.partition))
-        callers = [Rule((Clause(PRINCIPAL, PRINCIPAL, others),))]
-    else:
-        callers = []
-    answers = {action: move.find(candidates.requests_for(action, allow), *callers) for action in actions}
+    others = tuple(each for each in allow.principal_names if each != principals.root_of(owner or "", case.partition))
+    callers = [Rule((Clause(PRINCIPAL, PRINCIPAL, others),))] if owner else []
+    answers = {action: move.find(_requests_for(case, action, allow), *callers) for action in actions}
     if sure := [action for action, answer in answers.items() if answer.example]:
-        return Finding(
-            "admin",
-            "admin",
-            allow.sid,
-            f"Statement {allow.sid!r} lets {_who(case, allow, owner)} {_powers(sure)}. "
-            "Unless that is meant, list only the actions that are needed.",
+        message = (
+            f"Statement {allow.sid!r} lets {_who(case, allow, others)} {_powers(sure)}. "
+            "Unless that is meant, list only the actions that are needed."
         )
+        return Finding("admin", "admin", allow.sid, message)
     if possible := [action for action, answer in answers.items() if answer.possible]:
-        message = f"Statement {allow.sid!r} may newly allow {_named(possible)}. That cannot be decided."
-        return Finding("admin", UNDECIDED, allow.sid, message)
+        return undecided("admin", allow.sid, f"Statement {allow.sid!r} may newly allow {_named(possible)}.")
     return None
 
 
@@ -201,14 +187,12 @@ def _powers(actions: list[str]) -> str:
     return ", and ".join(f"{power}, with {_named(its)}" for power, its in by_power.items() if its)
 
 
-def _who(case: Case, allow: Rule, owner: str | None) -> str:
+def _who(case: Case, allow: Rule, others: tuple[str, ...]) -> str:
     if not case.dialect.grammar.has_principal:
         return "whoever has this policy"
     if not allow.principal_names or "*" in allow.principal_names:
         return "every caller that it admits"
-    own_root = principals.root_of(owner or "", case.partition)
-    names = (each for each in allow.principal_names if each != own_root and not each.startswith("Service:"))
-    return in_a_sentence([principal_in_words(principals.shown(each)) for each in names])
+    return principals_in_words(each for each in others if not each.startswith("Service:"))
 
 
 def _named(actions: list[str]) -> str:

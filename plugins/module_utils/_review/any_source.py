@@ -8,15 +8,14 @@ from collections.abc import Iterator
 
 from .._access import principals
 from .._access.clauses import ACTION, PRINCIPAL, Clause, Rule
-from .._access.moves import with_effect
 from .._access.readings import Sides
 from .._access.wording import principal_in_words
 from .._policy import condition_keys as keys
 from .._policy.finding import Finding
 from . import services
 from .case import Case
-from .codes import UNDECIDED
-from .exposure import IN_ONE_ACCOUNT, WILDCARD, asking_for, exposures, tests_on_values
+from .codes import undecided
+from .exposure import IN_ONE_ACCOUNT, WILDCARD, exposures, tests_on_values
 
 _EVERY_REQUEST = Rule(())
 _ORGANIZATION_PATH = re.compile("o-[a-z0-9]+/")
@@ -26,13 +25,12 @@ def any_source(case: Case) -> Iterator[Finding]:
     if case.dialect.meaning.is_ceiling:
         return
     for sides in case.readings:
-        if not any(map(_services_in, with_effect(sides.new, "Allow"))):
+        if not any(map(_services_in, sides.allows_after)):
             continue
         for exposure in exposures(case, sides, functools.partial(_tied_or_harmless, case, sides), by_conditions=True):
             sid = exposure.allow.sid
             if not exposure.example:
-                message = f"Statement {sid!r} may let a service act for any account. That cannot be decided."
-                yield Finding("any_source", UNDECIDED, sid, message)
+                yield undecided("any_source", sid, f"Statement {sid!r} may let a service act for any account.")
                 continue
             service = principal_in_words(principals.shown(str(exposure.example[PRINCIPAL])))
             message = (
@@ -54,7 +52,7 @@ def _tied_or_harmless(case: Case, sides: Sides, allow: Rule, related: list[Rule]
     known.append(Rule((Clause(PRINCIPAL, PRINCIPAL, tuple(callers), negated=True),)))
     for clause in tests_on_values(related):
         if values := [each for each in clause.values if _names_its_owner(clause, each)]:
-            known.append(Rule((asking_for(clause, values),)))
+            known.append(Rule((clause.asking_for(values),)))
     return known
 
 

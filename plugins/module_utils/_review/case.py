@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from .._access.budget import Budget
+from .._access.clauses import Clause, Rule
 from .._access.principals import account_of
 from .._access.readings import Sides, every_reading
 from .._access.rules import Reading
 from .._access.samples import Hints
+from .._access.search import Search
+from .._policy import condition_keys as keys
 from .._policy.dialect import Dialect
 from .._policy.plan import Plan
 from . import catalogue
@@ -81,6 +84,18 @@ class Case:
     def readings(self) -> list[Sides]:
         """Each way in which AWS may read the change. To pass a guard, it has to pass in all of them."""
         return every_reading(self.sides, self.plan.before, self.plan.after)
+
+    @cached_property
+    def from_now_on(self) -> Rule:
+        """The requests that are still to come. The rule has no clause if the policy does not test the time."""
+        on_scales = {(each.name, each.scale) for each in self.sides.clauses() if each.scale}
+        clocks = {(key, scale) for key, scale in on_scales if keys.condition_key(key).value == keys.TIME}
+        now = (str(int(self.now)),)
+        return Rule(tuple(Clause(key, f"{scale}GreaterThanEquals", now) for key, scale in sorted(clocks)))
+
+    def search(self, avoided: Sequence[Rule] = ()) -> Search:
+        """For requests that match none of `avoided`, with the budget of one check."""
+        return Search(avoided, self.hints, budget())
 
 
 def budget() -> Budget:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from .._policy.finding import Finding
+
 # Any code that the access engine decides can also have the rule `undecided`.
 UNDECIDED = "undecided"
 # `refuse` takes these two as well: any gain of access, and the codes that are marked as risky below.
@@ -63,3 +65,8 @@ CODES = {
         ),
     ),
 }  # fmt: skip
+
+
+def undecided(code: str, sid: str, doubt: str) -> Finding:
+    """`doubt` is a sentence that says what may be so."""
+    return Finding(code, UNDECIDED, sid, f"{doubt} That cannot be decided.")

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from .._access.search import Search
 from .._policy.adoption import Coverage
-from .case import Case, budget
+from .case import Case
 
 
 def coverage(case: Case) -> Coverage:
     """How much of the case's policy after is given by its policy before. In doubt, only a part."""
-    anything, usual = Search([], case.hints, budget()), case.sides
+    anything, usual = case.search(), case.sides
     # That an account delegates to IAM has nothing to do with a grant to one of its roles.
     pairs = ((ours, theirs) for ours in usual.old for theirs in usual.new if ours.delegates == theirs.delegates)
     if not any(anything.find(*pair).possible for pair in pairs):
         return Coverage.NONE
     for sides in case.readings:
-        beyond_ours = Search(sides.old, case.hints, budget())
+        beyond_ours = case.search(sides.old)
         if any(beyond_ours.find(rule).possible for rule in sides.new):
             return Coverage.PART
     return Coverage.ALL

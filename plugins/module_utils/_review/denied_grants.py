@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from .._access import principals
 from .._access.budget import Budget
-from .._access.clauses import ACTION, PRINCIPAL, Clause, Rule
-from .._access.moves import only_in, with_effect
+from .._access.clauses import ACTION, PRINCIPAL, Clause, Rule, lacking
+from .._access.moves import only_in
 from .._access.readings import Sides
 from .._access.search import Search
 from .._access.wording import actions_in_words, in_a_sentence, principal_in_words
@@ -17,8 +17,8 @@ from .._errors import listing
 from .._policy.finding import Finding
 from . import headers
 from .case import Case
-from .codes import UNDECIDED
-from .real_requests import from_now_on, impossible_requests, made_by
+from .codes import undecided
+from .real_requests import impossible_requests, made_by
 
 _STEPS_FOR_A_CHECK = 100_000
 _STEPS_FOR_A_PRINCIPAL = 1_000
@@ -27,6 +27,8 @@ _ADVICE = (
     "aws:PrincipalIsAWSService is false."
 )
 _SOURCE = "aws:sourceaccount"
+# From some Denies to the search for requests that can be made, and that get past them.
+_NotDeniedBy = Callable[[list[Rule]], Search]
 
 
 @dataclass(frozen=True)
@@ -42,27 +44,25 @@ class _Part:
 
 def breaks_grant(case: Case) -> Iterator[Finding]:
     for sides in case.readings:
-        denied_before, denies = with_effect(sides.old, "Deny"), with_effect(sides.new, "Deny")
-        new_denies = list(only_in(denies, denied_before))
+        new_denies = list(only_in(sides.denies_after, sides.denies_before))
         if not new_denies:
             continue
-        steps = _budget(sides)
-        before, after = _not_denied_by(denied_before, case, steps), _not_denied_by(denies, case, steps)
-        earlier_allows = with_effect(sides.old, "Allow")
+        not_denied_by = _searches(case, sides)
+        before, after = not_denied_by(sides.denies_before), not_denied_by(sides.denies_after)
         losses_by_deny: dict[str, list[str]] = {}
-        for allow in with_effect(sides.new, "Allow"):
-            versions = [each for each in earlier_allows if each.sid == allow.sid or each.signature == allow.signature]
+        for allow in sides.allows_after:
+            versions = [old for old in sides.allows_before if old.sid == allow.sid or old.signature == allow.signature]
             if not versions:
                 continue
             parts_by_deny: dict[str, list[_Part]] = {}
-            for part in _vital_parts(case, sides, allow, new_denies):
+            for part in _vital_parts(case, allow, new_denies):
                 answer = after.find(allow, part.requests)
                 if answer.example or not any(before.find(each, part.requests).possible for each in versions):
                     continue
-                sids = _stopping(case, new_denies, allow, part.requests, steps)
+                sids = _stopping(not_denied_by, new_denies, allow, part.requests)
                 if sids and answer.possible:
-                    message = f"Statement {sids[0]!r} may deny all that {allow.sid!r} grants. That cannot be decided."
-                    yield Finding("breaks_grant", UNDECIDED, sids[0], message)
+                    doubt = f"Statement {sids[0]!r} may deny all that {allow.sid!r} grants."
+                    yield undecided("breaks_grant", sids[0], doubt)
                 elif sids:
                     parts_by_deny.setdefault(sids[0], []).append(part)
             for sid, parts in parts_by_deny.items():
@@ -75,18 +75,17 @@ def breaks_grant(case: Case) -> Iterator[Finding]:
 def may_break_grant(case: Case) -> Iterator[Finding]:
     """A Deny that stops a service unless it sends a header that it is not known to send. Either of the two is new."""
     sides = case.sides
-    had, steps = {each.signature for each in sides.old}, _budget(sides)
-    allows, denies = with_effect(sides.new, "Allow"), with_effect(sides.new, "Deny")
-    anything = _not_denied_by([], case, steps)
-    for deny, allow in itertools.product(denies, allows):
+    had, not_denied_by = {each.signature for each in sides.old}, _searches(case, sides)
+    anything = not_denied_by([])
+    for deny, allow in itertools.product(sides.denies_after, sides.allows_after):
         if {deny.signature, allow.signature} <= had:
             continue
         for name in allow.principal_names:
             if not (keys := [each.key for each in deny.conditions if each.name in headers.in_doubt(name)]):
                 continue
-            writes = Rule((*made_by(name, sides).clauses, Clause(ACTION, ACTION, ("s3:PutObject",))))
-            without = Rule(tuple(Clause(key, "Null", ("true",)) for key in keys))
-            past_it = _not_denied_by([deny], case, steps)
+            writes = Rule((*made_by(name, case).clauses, Clause(ACTION, ACTION, ("s3:PutObject",))))
+            without = Rule(lacking(keys))
+            past_it = not_denied_by([deny])
             needs_one = past_it.find(allow, writes).example and not past_it.find(allow, writes, without).possible
             if needs_one and anything.find(allow, writes, without).example:
                 message = (
@@ -99,12 +98,12 @@ def may_break_grant(case: Case) -> Iterator[Finding]:
 def useless_allows(case: Case) -> Iterator[Finding]:
     """Only what is proven, in the usual reading."""
     sides = case.sides
-    denies, now = with_effect(sides.new, "Deny"), from_now_on(case, sides)
+    denies, now = sides.denies_after, case.from_now_on
     if not denies and not now.clauses:
         return
-    steps = _budget(sides)
-    anything, past_the_denies = _not_denied_by([], case, steps), _not_denied_by(denies, case, steps)
-    for allow in only_in(with_effect(sides.new, "Allow"), with_effect(sides.old, "Allow")):
+    not_denied_by = _searches(case, sides)
+    anything, past_the_denies = not_denied_by([]), not_denied_by(denies)
+    for allow in only_in(sides.allows_after, sides.allows_before):
         if now.clauses and not anything.find(allow, now).possible:
             if anything.find(allow).possible:
                 message = f"Statement {allow.sid!r} has expired, so it allows nothing. Check its date."
@@ -113,10 +112,10 @@ def useless_allows(case: Case) -> Iterator[Finding]:
         if not denies:
             continue
         losers, sids = [], []
-        for name, requests in _by_principal(case, sides, allow):
+        for name, requests in _by_principal(case, allow):
             if not past_the_denies.find(allow, requests).possible and anything.find(allow, requests).possible:
                 losers.append(name)
-                sids += _stopping(case, denies, allow, requests, steps)
+                sids += _stopping(not_denied_by, denies, allow, requests)
         if losers:
             culprits = in_a_sentence([repr(each) for each in dict.fromkeys(sids)])
             message = (
@@ -126,11 +125,14 @@ def useless_allows(case: Case) -> Iterator[Finding]:
             yield Finding("mistake", "always_denied", allow.sid, message)
 
 
-def _not_denied_by(denies: list[Rule], case: Case, steps: Budget) -> Search:
-    return Search([*denies, *impossible_requests(case)], case.hints, steps)
+def _searches(case: Case, sides: Sides) -> _NotDeniedBy:
+    """They share one budget, which grows with the principals, as each is looked at alone."""
+    names = sum(len(each.values) for each in sides.clauses() if each.operator == PRINCIPAL or each.name == _SOURCE)
+    steps = Budget(_STEPS_FOR_A_CHECK + names * _STEPS_FOR_A_PRINCIPAL)
+    return lambda denies: Search([*denies, *impossible_requests(case)], case.hints, steps)
 
 
-def _vital_parts(case: Case, sides: Sides, allow: Rule, new_denies: list[Rule]) -> Iterator[_Part]:
+def _vital_parts(case: Case, allow: Rule, new_denies: list[Rule]) -> Iterator[_Part]:
     """A principal's whole grant. But a service needs each of its actions, for each account that it acts for."""
     action_clause = allow.element(ACTION)
     actions = list(action_clause.values) if action_clause and not action_clause.negated else ["*"]
@@ -138,7 +140,7 @@ def _vital_parts(case: Case, sides: Sides, allow: Rule, new_denies: list[Rule]) 
     if any(test.name == _SOURCE for deny in new_denies for test in deny.conditions):
         tests = (each for each in allow.conditions if each.name == _SOURCE and each.asks_for_one_of_its_values)
         accounts = [value for each in tests for value in each.values if value.isdigit()]
-    for name, requests in _by_principal(case, sides, allow):
+    for name, requests in _by_principal(case, allow):
         if not name.startswith("Service:"):
             yield _Part(name, actions, "", requests)
             continue
@@ -157,24 +159,18 @@ def _loss_in_words(case: Case, lost: list[_Part], sid: str) -> str:
     return f"{who} can no longer {what}{acting_for}, which {sid!r} grants"
 
 
-def _by_principal(case: Case, sides: Sides, allow: Rule) -> Iterator[tuple[str, Rule]]:
+def _by_principal(case: Case, allow: Rule) -> Iterator[tuple[str, Rule]]:
     """Each principal of the statement, with its requests from now on."""
-    now = from_now_on(case, sides).clauses
     for name in allow.principal_names or ("*",):
-        yield name, Rule((*made_by(name, sides).clauses, *now))
+        yield name, Rule((*made_by(name, case).clauses, *case.from_now_on.clauses))
 
 
-def _stopping(case: Case, denies: list[Rule], allow: Rule, requests: Rule, steps: Budget) -> list[str]:
+def _stopping(not_denied_by: _NotDeniedBy, denies: list[Rule], allow: Rule, requests: Rule) -> list[str]:
     """The Sids of the Denies that each stop all these requests, or else of those that stop some."""
-    anything = _not_denied_by([], case, steps)
+    anything = not_denied_by([])
     involved = [each for each in denies if anything.find(allow, requests, each).possible]
-    enough = [each for each in involved if not _not_denied_by([each], case, steps).find(allow, requests).possible]
+    enough = [each for each in involved if not not_denied_by([each]).find(allow, requests).possible]
     return [each.sid for each in enough or involved]
-
-
-def _budget(sides: Sides) -> Budget:
-    names = sum(len(each.values) for each in sides.clauses() if each.operator == PRINCIPAL or each.name == _SOURCE)
-    return Budget(_STEPS_FOR_A_CHECK + names * _STEPS_FOR_A_PRINCIPAL)
 
 
 def _who(case: Case, names: list[str]) -> str:

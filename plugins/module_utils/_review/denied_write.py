@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .._access import principals
-from .._access.moves import with_effect
 from .._errors import TaskError
 from .._policy.finding import Finding
 from .case import Case
@@ -16,7 +15,7 @@ def denied_write(case: Case) -> Iterator[Finding]:
     """Only what is sure, in every reading."""
     meaning, deletes = case.dialect.meaning, case.plan.after is None
     action = meaning.delete_action if deletes else meaning.write_action
-    if not action or not with_effect(case.sides.old, "Deny"):
+    if not action or not case.sides.denies_before:
         return
     sids = [LockoutCheck(case, sides, action).stored_deny() for sides in case.readings]
     if not all(sids) or not _is_bound_by_the_policy(case):

@@ -6,12 +6,11 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from .._access.clauses import ACTION, RESOURCE, Clause, Rule
-from .._access.moves import upward
+from .._access.clauses import ACTION, RESOURCE, Clause, Request, Rule
+from .._access.moves import not_among, upward
 from .._access.readings import Sides
-from .._access.search import Request, Search
 from .._policy import condition_keys as keys
-from .case import Case, budget
+from .case import Case
 
 # The keys that tell from which account or organisation a request comes, or for which one it is made.
 _ORIGINS = (keys.CALLER, keys.SOURCE, keys.ACCESS_POINT)
@@ -37,17 +36,8 @@ class Exposure:
         return f"{self.example[ACTION]} on {self.example[RESOURCE]}" if self.example else ""
 
 
-def _nothing_presumed(_allow: Rule, _replaced: list[Rule]) -> list[Rule]:
-    return []
-
-
 def exposures(
-    case: Case,
-    sides: Sides,
-    known: Known,
-    presumed: Known = _nothing_presumed,
-    *,
-    by_conditions: bool = False,
+    case: Case, sides: Sides, known: Known, presumed: Known | None = None, *, by_conditions: bool = False
 ) -> Iterator[Exposure]:
     """The Allows that newly let through a request that is neither `known` nor `presumed` to be harmless.
 
@@ -55,44 +45,33 @@ def exposures(
     their conditions, so unchanged statements that have none are skipped. `presumed` is given the Allow, and the
     statements that the change removes for it.
     """
-    steps = budget()
-    anything = Search([], case.hints, steps)
+    anything = case.search()
     every_rule = list({rule.signature: rule for rule in (*sides.old, *sides.new)}.values())
-    kept = {rule.signature for rule in sides.new}
-    gone = [rule for rule in every_rule if rule.signature not in kept]
+    gone = not_among(every_rule, sides.new)
     if by_conditions:
-        every_rule = [rule for rule in every_rule if rule.conditions or rule.signature not in kept]
+        every_rule = [rule for rule in every_rule if rule.conditions or rule in gone]
     harmless: dict[Rule, list[Rule] | None] = {}
 
     def harmless_requests(allow: Rule) -> list[Rule] | None:
         """None if the Allow alone shows that all its requests are harmless."""
         # That is so for most statements, and spares comparing them with all the others.
-        if every_rule and not Search(known(allow, [allow]), case.hints, steps).find(allow).possible:
+        if every_rule and not anything.avoiding(known(allow, [allow])).find(allow).possible:
             return None
         related = [allow, *(rule for rule in every_rule if anything.find(allow, rule).possible)]
         replaced = [rule for rule in gone if rule.sid == allow.sid or rule in related]
-        return [*known(allow, related), *presumed(allow, replaced)]
+        return [*known(allow, related), *presumed(allow, replaced)] if presumed else known(allow, related)
 
-    for move in upward(sides.old, sides.new, case.hints, steps):
+    for move in upward(sides.old, sides.new, anything):
         if move.high != "allow":
             continue
         allow = move.allow or move.part
         if allow not in harmless:
             harmless[allow] = harmless_requests(allow)
         if (avoided := harmless[allow]) is not None:
-            answer = move.search.also_avoiding(avoided).find(*move.rules)
+            answer = move.search.avoiding(avoided).find(*move.rules)
             if answer.possible:
                 yield Exposure(allow, answer.example)
 
 
 def tests_on_values(rules: list[Rule]) -> list[Clause]:
     return [clause for rule in rules for clause in rule.conditions if clause.operator != "Null"]
-
-
-def asking_for(clause: Clause, values: list[str]) -> Clause:
-    """A test that the clause's key has one of these values.
-
-    It keeps the clause's operator, so that the search sees at once that one covers the other.
-    """
-    qualifier = "ForAnyValue" if clause.qualifier else ""
-    return clause.with_values(values, negated=False, if_exists=False, qualifier=qualifier)

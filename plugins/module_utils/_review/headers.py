@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._access.clauses import Clause
+from .._access.clauses import Clause, lacking
 from .._access.log_writers import LOG_WRITERS
 from .._access.principals import account_of
 from .services import short_name
@@ -43,7 +43,7 @@ def never_sent_by(principal: str) -> tuple[str, ...]:
 
 def known_of(principal: str, tested: list[str]) -> list[Clause]:
     """What is sure of its requests, as far as the `tested` keys go."""
-    clauses = [Clause(key, "Null", ("true",)) for key in never_sent_by(principal)]
+    clauses = list(lacking(never_sent_by(principal)))
     if _service(principal) == _LOAD_BALANCERS:
         clauses.append(Clause(_ENCRYPTION, "StringEquals", ("AES256",), if_exists=True))
     if _ACL in _SENT.get(_service(principal), ()):

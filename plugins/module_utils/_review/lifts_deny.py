@@ -6,14 +6,13 @@ from collections.abc import Iterator
 
 from .._access import principals
 from .._access.clauses import Clause, Rule
-from .._access.moves import only_in, with_effect
+from .._access.moves import not_among, only_in
 from .._access.rows import operator_of
 from .._access.search import Search
 from .._access.wording import condition_in_words, in_a_sentence, shown_value
 from .._policy.finding import Finding
-from .case import Case, budget
-from .codes import UNDECIDED
-from .exposure import asking_for
+from .case import Case
+from .codes import undecided
 from .named_values import names_one
 from .real_requests import reaching_the_policy
 
@@ -23,10 +22,10 @@ _MOST_TRIED = 10
 
 def lifts_deny(case: Case) -> Iterator[Finding]:
     for sides in case.readings:
-        before, after = with_effect(sides.old, "Deny"), with_effect(sides.new, "Deny")
+        before, after = sides.denies_before, sides.denies_after
         if not before:
             continue
-        not_denied, real = Search(after, case.hints, budget()), reaching_the_policy(case, sides)
+        not_denied, real = case.search(after), reaching_the_policy(case)
         parts_by_sid: dict[str, list[Rule]] = {}
         for part in only_in(before, after):
             parts_by_sid.setdefault(part.sid, []).append(part)
@@ -41,25 +40,23 @@ def lifts_deny(case: Case) -> Iterator[Finding]:
             if any(each.example for each in answers):
                 yield Finding("lifts_deny", "lifts_deny", sid, _message(sid, before, after, exceptions))
             else:
-                message = f"The Deny {sid!r} may no longer stop all that it did. That cannot be decided."
-                yield Finding("lifts_deny", UNDECIDED, sid, message)
+                yield undecided("lifts_deny", sid, f"The Deny {sid!r} may no longer stop all that it did.")
 
 
 def _explains_all(exception: Clause, parts: list[Rule], real: Rule, not_denied: Search) -> bool:
     """Whether every request that the Deny no longer stops falls under this one exception."""
-    beyond_it = not_denied.also_avoiding([Rule((exception,))])
+    beyond_it = not_denied.avoiding([Rule((exception,))])
     return not any(beyond_it.find(part, real).possible for part in parts)
 
 
 def _new_exceptions(versions: list[Rule], before: list[Rule], after: list[Rule]) -> list[Clause]:
     """For each value that a negated test of the Deny has gained, the requests that it exempts."""
     had = {(each.name, value) for rule in versions for each in rule.clauses if each.negated for value in each.values}
-    unchanged = {rule.signature for rule in before}
-    successors = [rule for rule in after if rule.signature not in unchanged]
+    successors = not_among(after, before)
     # Under another Sid, if the statement was renamed.
     successors = [rule for rule in successors if rule.sid == versions[0].sid] or successors
     negated = (each for rule in successors for each in rule.clauses if each.negated)
-    return [asking_for(each, [value]) for each in negated for value in each.values if (each.name, value) not in had]
+    return [each.asking_for([value]) for each in negated for value in each.values if (each.name, value) not in had]
 
 
 def _message(sid: str, before: list[Rule], after: list[Rule], exceptions: list[Clause]) -> str:

@@ -13,11 +13,11 @@ from .._access.keys import global_type, is_private_source_ip
 from .._access.moves import only_in, upward, with_effect
 from .._access.readings import Sides
 from .._access.rules import Exemption
-from .._access.search import Answer, Search
+from .._access.search import Answer
 from .._errors import TaskError
 from .._policy import condition_keys as keys
 from .._policy.finding import Finding
-from .case import Case, budget
+from .case import Case
 from .codes import UNDECIDED
 from .real_requests import from_a_public_address
 
@@ -40,7 +40,7 @@ _WORST_FIRST = ("lockout", UNDECIDED, "possible_lockout")
 def lockouts(case: Case) -> Iterator[Finding]:
     """For each statement, the worst that it does to any of the policy's own actions, in any reading."""
     grants_matter = case.dialect.meaning.needs_own_grant or not case.dialect.grammar.has_principal
-    if not grants_matter and not with_effect(case.sides.new, "Deny"):
+    if not grants_matter and not case.sides.denies_after:
         return iter(())
     checks = (
         LockoutCheck(case, sides, action) for sides in case.readings for action in case.dialect.meaning.policy_actions
@@ -83,7 +83,7 @@ class LockoutCheck:
         sides = replace(
             sides, old=_without_denies_for_strangers(sides.old), new=_without_denies_for_strangers(sides.new)
         )
-        self._case, self._sides, self._action, self._budget = case, sides, action, budget()
+        self._case, self._sides, self._action, self._anything = case, sides, action, case.search()
         used = {name: key for each in sides.clauses() for name, key in each.variable_keys.items()}
         used.update({each.name: each.key for each in sides.clauses()})
         absent = {key: "true" for name, key in used.items() if _is_never_sent(name)}
@@ -103,13 +103,12 @@ class LockoutCheck:
 
     def stored_deny(self) -> str:
         """The Sid of a stored Deny that is sure to stop the caller. Empty if there is none."""
-        anything = Search([], self._case.hints, self._budget)
-        denies = [each for each in with_effect(self._sides.old, "Deny") if anything.find(self._by_anyone, each).example]
+        denies = [each for each in self._sides.denies_before if self._anything.find(self._by_anyone, each).example]
         if not denies or not self._case.caller():
             return ""
-        if Search(denies, self._case.hints, self._budget).find(self._by_the_caller).possible:
+        if self._anything.avoiding(denies).find(self._by_the_caller).possible:
             return ""
-        return next((each.sid for each in denies if anything.find(self._by_the_caller, each).example), "")
+        return next((each.sid for each in denies if self._anything.find(self._by_the_caller, each).example), "")
 
     def _if_the_caller_has_the_policy(self) -> Iterator[Finding]:
         try:
@@ -125,13 +124,12 @@ class LockoutCheck:
 
     def _loss_of_an_own_grant(self) -> Iterator[Finding]:
         """In an identity policy. The caller may have the same from another policy, which is not read."""
-        allows = with_effect(self._sides.new, "Allow")
-        gone = list(only_in(with_effect(self._sides.old, "Allow"), allows))
+        allows = self._sides.allows_after
+        gone = list(only_in(self._sides.allows_before, allows))
         if not gone:
             return
-        anything = Search([], self._case.hints, self._budget)
-        lost = next((each for each in gone if anything.find(self._by_anyone, each).example), None)
-        if not lost or any(anything.find(self._by_anyone, each).possible for each in allows):
+        lost = next((each for each in gone if self._anything.find(self._by_anyone, each).example), None)
+        if not lost or any(self._anything.find(self._by_anyone, each).possible for each in allows):
             return
         try:
             if not self._case.applies_to_caller():
@@ -181,7 +179,7 @@ class LockoutCheck:
         known.update((principals.ACCOUNT, principals.SERVICE, principals.IS_SERVICE))
         if rule.effect == "Allow":
             # The Allow is being removed, so what counts is what the remaining grants ask for.
-            remaining = with_effect(self._sides.new, "Allow")
+            remaining = self._sides.allows_after
             clauses = [each for allow in remaining if self._is_a_way_in(allow) for each in allow.clauses]
         else:
             clauses = list(rule.clauses)
@@ -209,7 +207,7 @@ class LockoutCheck:
     def _newly_shutting_out(self, request: Rule) -> dict[Rule, Answer]:
         """The new Denies, and the Allows that go, which take such a request away."""
         found: dict[Rule, Answer] = {}
-        for move in upward(self._sides.new, self._sides.old, self._case.hints, self._budget):
+        for move in upward(self._sides.new, self._sides.old, self._anything):
             matters = move.high == "allow" if self._case.dialect.meaning.needs_own_grant else move.low == "deny"
             is_proven = move.part in found and found[move.part].example
             if matters and not is_proven and (answer := move.find(request)).possible:
@@ -217,7 +215,7 @@ class LockoutCheck:
         return found
 
     def _ways_in(self, rules: list[Rule]) -> list[Answer]:
-        search = Search(with_effect(rules, "Deny"), self._case.hints, self._budget)
+        search = self._anything.avoiding(with_effect(rules, "Deny"))
         if self._case.dialect.meaning.needs_own_grant:
             answers = [search.find(self._by_the_caller, allow) for allow in with_effect(rules, "Allow")]
         else:
@@ -225,12 +223,12 @@ class LockoutCheck:
         return [each for each in answers if each.possible]
 
     def _is_a_way_in(self, allow: Rule) -> bool:
-        return bool(self._ways_in([allow, *with_effect(self._sides.new, "Deny")]))
+        return bool(self._ways_in([allow, *self._sides.denies_after]))
 
     def _is_enough(self, rule: Rule) -> bool:
         """Whether it leaves no way in, even if the change adds no other Deny."""
         if rule.effect == "Allow":
-            return not self._ways_in(with_effect(self._sides.new, "Allow"))
+            return not self._ways_in(self._sides.allows_after)
         return not self._ways_in([*self._sides.old, rule])
 
     @cached_property
@@ -258,7 +256,7 @@ class LockoutCheck:
         known: dict[str, Any] = {"kms:CallerAccount": principals.account_of(caller), "aws:PrincipalType": _TYPES[kind]}
         if owner := self._case.owner():
             known.update(dict.fromkeys(_OWNERS_KEYS, owner))
-        if any(each.name in _ORGANIZATION_KEYS for each in self._sides.clauses()):
+        if any(key in self._sides.tested for key in _ORGANIZATION_KEYS):
             known.update(self._organization_keys(caller))
         if user_id := self._case.caller_id():
             known["aws:userid"] = user_id

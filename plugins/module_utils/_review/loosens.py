@@ -13,17 +13,16 @@ from collections.abc import Iterator
 from .._access import principals
 from .._access.budget import Budget, Spent
 from .._access.clauses import ACTION, ELEMENTS, OPAQUE, PRINCIPAL, RESOURCE, Clause, Rule
-from .._access.moves import with_effect
+from .._access.moves import not_among
 from .._access.readings import Sides
 from .._access.rows import operator_of
-from .._access.search import Search
-from .._access.wording import in_a_sentence, principal_in_words, requirement_in_words, shown_value
+from .._access.wording import in_a_sentence, principals_in_words, requirement_in_words, shown_value
 from .._policy import condition_keys as keys
 from .._policy.finding import Finding
 from .caller_mistakes import never_sent
-from .case import Case, budget
-from .codes import UNDECIDED
-from .exposure import ACCOUNT_KEYS, ORGANIZATION_KEYS, PATH_KEYS, WILDCARD, asking_for
+from .case import Case
+from .codes import undecided
+from .exposure import ACCOUNT_KEYS, ORGANIZATION_KEYS, PATH_KEYS, WILDCARD
 from .mistakes import never_matches, wrong_operator
 from .named_values import count_of_wildcards, names_one
 from .own_side import is_the_own_side
@@ -49,18 +48,18 @@ def loosens(case: Case) -> Iterator[Finding]:
         pairs = list(_versions(sides))
         if not pairs:
             continue
-        newly_allowed = Search([*sides.old, *with_effect(sides.new, "Deny")], case.hints, budget())
-        real = reaching_the_policy(case, sides)
+        newly_allowed = case.search([*sides.old, *sides.denies_after])
+        real = reaching_the_policy(case)
         lost_limits: dict[str, list[str]] = {}
         for old, new in pairs:
             for limit in _limits_not_plainly_kept(case, old, new):
                 within = _still_within(case, old, limit, new)
-                answer = newly_allowed.also_avoiding(within).find(new, _same_grant(old, limit, new), real)
+                answer = newly_allowed.avoiding(within).find(new, _same_grant(old, limit, new), real)
                 if answer.example:
                     lost_limits.setdefault(new.sid, []).append(_in_words(case, old, limit, new))
                 elif answer.possible:
-                    message = f"Statement {new.sid!r} may no longer be limited by {limit.key}. That cannot be decided."
-                    yield Finding("loosens", UNDECIDED, new.sid, message)
+                    doubt = f"Statement {new.sid!r} may no longer be limited by {limit.key}."
+                    yield undecided("loosens", new.sid, doubt)
         for sid, losses in lost_limits.items():
             what = ", and ".join(dict.fromkeys(losses))
             yield Finding("loosens", "loosens", sid, f"Statement {sid!r} {what}. Check that this is meant.")
@@ -68,13 +67,13 @@ def loosens(case: Case) -> Iterator[Finding]:
 
 def _versions(sides: Sides) -> Iterator[tuple[Rule, Rule]]:
     """Each old Allow with each new one that may take its place."""
-    before, after = with_effect(sides.old, "Allow"), with_effect(sides.new, "Allow")
-    had, kept = {each.signature for each in before}, {each.signature for each in after}
+    before, after = sides.allows_before, sides.allows_after
+    gone = set(not_among(before, after))
     old_sids, new_sids = {each.sid for each in before}, {each.sid for each in after}
-    limited = [each for each in before if each.conditions or each.signature not in kept]
-    for new in (each for each in after if each.signature not in had):
+    limited = [each for each in before if each.conditions or each in gone]
+    for new in not_among(after, before):
         for old in limited:
-            if old.signature in kept:
+            if old not in gone:
                 is_pair = _overrides(new, old)
             else:
                 # Two statements that are each edited under their own Sid have nothing to do with each other.
@@ -122,7 +121,7 @@ def _limits_not_plainly_kept(case: Case, old: Rule, new: Rule) -> Iterator[Claus
 def _reaches_further(old: Clause, new: Rule) -> bool:
     """Whether a new Resource takes in an old one and more, or a NotResource is involved."""
     now = new.element(RESOURCE)
-    if not now or OPAQUE in (old.operator, now.operator):
+    if not now:
         return False
     if old.negated or now.negated:
         return True
@@ -216,7 +215,7 @@ def _still_within(case: Case, old: Rule, limit: Clause, new: Rule) -> list[Rule]
         if test.qualifier == limit.qualifier:
             within.append(Rule((test.with_values(members, if_exists=limit.if_exists),)))
         else:
-            within.append(Rule((asking_for(test, members),)))
+            within.append(Rule((test.asking_for(members),)))
     return within
 
 
@@ -265,7 +264,7 @@ def _covers_an_earlier_value(test: Clause, value: str, earlier: list[Clause]) ->
         others = [other for each in earlier for other in each.values if other.startswith(start)]
     else:
         return False
-    alone, steps = asking_for(test, [value]), Budget()
+    alone, steps = test.asking_for([value]), Budget()
     try:
         return any(alone.holds(other, steps) for other in others)
     except Spent:
@@ -276,7 +275,7 @@ def _in_words(case: Case, old: Rule, limit: Clause, new: Rule) -> str:
     """Completes "Statement 'A' ..."."""
     replacing = "" if old.sid == new.sid else f", unlike {old.sid!r}"
     if limit.operator == PRINCIPAL:
-        was = in_a_sentence([principal_in_words(principals.shown(each)) for each in limit.values[:3]])
+        was = principals_in_words(limit.values[:3])
         if len(limit.values) > 3:
             was += " and others"
         if limit.negated:
@@ -298,7 +297,7 @@ def _in_words(case: Case, old: Rule, limit: Clause, new: Rule) -> str:
 def _callers(old_principal: Clause, new: Rule) -> str:
     added = [name for name in new.principal_names if name not in old_principal.members]
     if added and "*" not in added:
-        return f"all of {in_a_sentence([principal_in_words(principals.shown(each)) for each in added])}"
+        return f"all of {principals_in_words(added)}"
     for test in new.conditions:
         if test.name in (*ORGANIZATION_KEYS, *PATH_KEYS) and test.asks_for_one_of_its_values and not test.if_exists:
             return f"any account of {in_a_sentence(list(test.values), 'or')}"

@@ -14,8 +14,8 @@ from .._policy import condition_keys as keys
 from .._policy.finding import Finding
 from . import services
 from .case import Case
-from .codes import UNDECIDED
-from .exposure import IN_ONE_ACCOUNT, KEYS_OF_ACCOUNTS, Exposure, asking_for, exposures, tests_on_values
+from .codes import undecided
+from .exposure import IN_ONE_ACCOUNT, KEYS_OF_ACCOUNTS, Exposure, exposures, tests_on_values
 
 # Those whose values `trusted` can list.
 _KEYS_OF_NETWORKS = keys.keys_about(keys.NETWORK, values=(keys.VPC, keys.ENDPOINT, keys.ADDRESS))
@@ -46,8 +46,7 @@ class _Outsiders:
         if networks:
             who += f" in {in_a_sentence(networks, 'or')}"
         if not exposure.example:
-            message = f"Statement {sid!r} may let in {who}, outside trusted. That cannot be decided."
-            return Finding("outside_account", UNDECIDED, sid, message)
+            return undecided("outside_account", sid, f"Statement {sid!r} may let in {who}, outside trusted.")
         caller = str(exposure.example[PRINCIPAL])
         if named or networks:
             advice = "They are not in trusted. If that is meant, add them there."
@@ -105,7 +104,7 @@ class _Outsiders:
             return [Rule((Clause(PRINCIPAL, PRINCIPAL, callers),))]
         if any(each.name != "aws:sourcearn" for each in tests):
             return []
-        buckets = (asking_for(each, list(filter(services.ONE_BUCKET.fullmatch, each.values))) for each in tests)
+        buckets = (each.asking_for(list(filter(services.ONE_BUCKET.fullmatch, each.values))) for each in tests)
         return [Rule((services.ANY_SERVICE, each)) for each in buckets]
 
     def _is_inside(self, name: str) -> bool:
@@ -135,7 +134,7 @@ class _Outsiders:
                 # AWS's guides use StringLike for an encryption context, which only the service itself can set.
                 if test.operator.startswith("Arn") or services.is_encryption_context(key):
                     ours = [each for each in test.values if IN_ONE_ACCOUNT.match(each) and account_of(each) in accounts]
-                    yield asking_for(test, ours)
+                    yield test.asking_for(ours)
 
 
 def _accounts_named(rules: list[Rule], sid: str) -> set[str]:

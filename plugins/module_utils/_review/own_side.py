@@ -6,7 +6,7 @@ import re
 
 from .._access.clauses import Clause, Rule
 from .._policy import condition_keys as keys
-from .exposure import asking_for, tests_on_values
+from .exposure import tests_on_values
 
 _ORIGINS = (keys.CALLER, keys.SOURCE)
 # In lower case, how a longer value has to start.
@@ -33,7 +33,7 @@ def is_the_own_side(clause: Clause, value: str) -> bool:
 def from_the_own_side(rules: list[Rule]) -> list[Rule]:
     """The requests that pass such a test of these rules."""
     return [
-        Rule((asking_for(clause, [value]),))
+        Rule((clause.asking_for([value]),))
         for clause in tests_on_values(rules)
         for value in clause.values
         if is_the_own_side(clause, value)

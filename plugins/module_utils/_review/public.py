@@ -17,7 +17,7 @@ from .._policy.finding import Finding
 from . import issuers
 from .case import Case
 from .codes import UNDECIDED
-from .exposure import IN_ONE_ACCOUNT, KEYS_OF_ACCOUNTS, WILDCARD, Exposure, asking_for, exposures, tests_on_values
+from .exposure import IN_ONE_ACCOUNT, KEYS_OF_ACCOUNTS, WILDCARD, Exposure, exposures, tests_on_values
 from .own_side import from_the_own_side
 
 _KEYS_THAT_LIMIT_THE_CALLER = {
@@ -127,9 +127,9 @@ def _not_public(case: Case, allow: Rule, related: list[Rule]) -> list[Rule]:
             known += _named_by_microsoft(clause, providers)
         elif values := _fixed_values(case, clause):
             if issuers.identifies_the_customer(clause.key):
-                known += _without_guests(asking_for(clause, values), related)
+                known += _without_guests(clause.asking_for(values), related)
             else:
-                known.append(Rule((asking_for(clause, values), *no_web_identity)))
+                known.append(Rule((clause.asking_for(values), *no_web_identity)))
     if case.dialect.meaning.is_ceiling:
         known += _named_resources(related)
     return known
@@ -139,7 +139,7 @@ def _named_by_microsoft(session_name: Clause, providers: tuple[str, ...]) -> lis
     """With any other issuer, the caller chooses the session's name."""
     microsofts = tuple(name for name in providers if issuers.is_microsofts(issuers.issuer_of(name) or ""))
     fixed = [each for each in session_name.values if not WILDCARD.search(each)]
-    return [Rule((asking_for(session_name, fixed), Clause(PRINCIPAL, PRINCIPAL, microsofts)))] if microsofts else []
+    return [Rule((session_name.asking_for(fixed), Clause(PRINCIPAL, PRINCIPAL, microsofts)))] if microsofts else []
 
 
 def _without_guests(of_one_customer: Clause, related: list[Rule]) -> list[Rule]:
@@ -148,7 +148,7 @@ def _without_guests(of_one_customer: Clause, related: list[Rule]) -> list[Rule]:
     if claim != "aud" or not issuers.is_identity_pool(issuer):
         return [Rule((of_one_customer,))]
     signed_in = [
-        asking_for(test, [each for each in test.values if not fnmatchcase("unauthenticated", each.lower())])
+        test.asking_for([each for each in test.values if not fnmatchcase("unauthenticated", each.lower())])
         for test in tests_on_values(related)
         if test.name == f"{issuer}:amr"
     ]
@@ -159,10 +159,10 @@ def _named_resources(related: list[Rule]) -> Iterator[Rule]:
     """A ceiling grants nothing, so it is open only where it also lets anyone reach any resource."""
     yield Rule((Clause(IS_SERVICE, "Bool", ("true",)),))
     for clause in (each for rule in related for each in rule.clauses if each.operator == RESOURCE):
-        yield Rule((asking_for(clause, list(filter(_OF_ONE_OWNER.match, clause.values))),))
+        yield Rule((clause.asking_for(list(filter(_OF_ONE_OWNER.match, clause.values))),))
     for clause in (each for each in tests_on_values(related) if each.name in _RESOURCE_OWNER_KEYS):
         fixed = [each for each in clause.values if re.match("[0-9]{12}$|o-[a-z0-9]+($|/)", each)]
-        yield Rule((asking_for(clause, fixed),))
+        yield Rule((clause.asking_for(fixed),))
 
 
 def _is_one_principal(name: str) -> bool:

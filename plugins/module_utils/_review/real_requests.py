@@ -5,9 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from .._access import buckets
-from .._access.clauses import ACTION, PRINCIPAL, RESOURCE, Clause, Rule
+from .._access.clauses import ACTION, PRINCIPAL, RESOURCE, Clause, Rule, lacking
 from .._access.keys import PRIVATE_NETWORKS, PRIVATE_STARTS
-from .._access.moves import with_effect
 from .._access.readings import Sides
 from .._policy import condition_keys as keys
 from . import headers
@@ -16,10 +15,10 @@ from .case import Case
 _TLS, _PASSED_ON = "aws:securetransport", "aws:viaawsservice"
 
 
-def reaching_the_policy(case: Case, sides: Sides) -> Rule:
+def reaching_the_policy(case: Case) -> Rule:
     """The requests from now on that this policy has a say about."""
-    clauses = list(from_now_on(case, sides).clauses)
-    if any(each.name == _TLS for each in sides.clauses()):
+    clauses = list(case.from_now_on.clauses)
+    if _TLS in case.sides.tested:
         clauses.append(Clause(_TLS, "Null", ("false",)))
     if service := case.dialect.action_service:
         clauses.append(Clause(ACTION, ACTION, (f"{service}:*",)))
@@ -32,14 +31,6 @@ def impossible_requests(case: Case) -> list[Rule]:
     return buckets.impossible_on(case.arn) if case.dialect.meaning.holds_objects and case.arn else []
 
 
-def from_now_on(case: Case, sides: Sides) -> Rule:
-    """The requests that are still to come. The rule has no clause if the policy does not test the time."""
-    on_scales = {(each.name, each.scale) for each in sides.clauses() if each.scale}
-    clocks = {(key, scale) for key, scale in on_scales if keys.condition_key(key).value == keys.TIME}
-    now = (str(int(case.now)),)
-    return Rule(tuple(Clause(key, f"{scale}GreaterThanEquals", now) for key, scale in sorted(clocks)))
-
-
 def from_a_public_address(sides: Sides) -> dict[str, Any]:
     """A Condition in the form that the policy uses, as the search cannot compare text with networks."""
     if any(each.name == "aws:sourceip" and each.operator.startswith("String") for each in sides.clauses()):
@@ -47,14 +38,13 @@ def from_a_public_address(sides: Sides) -> dict[str, Any]:
     return {"NotIpAddress": {"aws:SourceIp": list(PRIVATE_NETWORKS)}}
 
 
-def made_by(principal: str, sides: Sides) -> Rule:
+def made_by(principal: str, case: Case) -> Rule:
     """The requests of one name under Principal."""
-    clauses = [Clause(PRINCIPAL, PRINCIPAL, (principal,))]
-    tested = sorted({each.name for each in sides.clauses()})
+    clauses, tested = [Clause(PRINCIPAL, PRINCIPAL, (principal,))], case.sides.tested
     if _TLS in tested:
         # A grant that is left only to callers without TLS is as good as gone.
         clauses.append(Clause(_TLS, "Bool", ("true",)))
-    clauses += [Clause(key, "Null", ("true",)) for key in tested if _never_sends(principal, key, sides)]
+    clauses += lacking(key for key in tested if _never_sends(principal, key, case.sides))
     clauses += headers.known_of(principal, tested)
     if principal.startswith("Service:") and _PASSED_ON in tested:
         clauses.append(Clause(_PASSED_ON, "Bool", ("false",)))
@@ -68,6 +58,6 @@ def _never_sends(principal: str, key: str, sides: Sides) -> bool:
         return False
     if key == keys.EXTERNAL_ID:
         # A few services send one, such as Cognito. Their statement then asks for it.
-        allows = (each for each in with_effect([*sides.old, *sides.new], "Allow") if principal in each.principal_names)
+        allows = (each for each in (*sides.allows_before, *sides.allows_after) if principal in each.principal_names)
         return not any(test.name == key and test.needs_its_key for each in allows for test in each.conditions)
     return keys.is_never_in(keys.BY_A_SERVICE, key)

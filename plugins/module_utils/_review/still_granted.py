@@ -4,26 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._access.clauses import ACTION, ELEMENTS, PRINCIPAL, RESOURCE, Clause, Rule
-from .._access.moves import only_in, with_effect
+from .._access.clauses import ACTION, ELEMENTS, PRINCIPAL, RESOURCE, Rule, lacking
+from .._access.moves import only_in
 from .._access.principals import shown
-from .._access.search import Search
 from .._policy.finding import Finding
-from .case import Case, budget
-from .codes import UNDECIDED
+from .case import Case
+from .codes import undecided
 
 
 def still_granted(case: Case) -> Iterator[Finding]:
     if case.dialect.meaning.is_ceiling:
         return
     for sides in case.readings:
-        old, new = with_effect(sides.old, "Allow"), with_effect(sides.new, "Allow")
-        earlier, steps = {(each.sid, each.signature) for each in old}, budget()
+        old, new = sides.allows_before, sides.allows_after
+        earlier = {(each.sid, each.signature) for each in old}
         untouched = [each for each in new if (each.sid, each.signature) in earlier]
         ours = [each for each in new if each not in untouched]
         now = {(each.sid, each.signature) for each in new}
         # What the task's own statements still give has not been removed.
-        search = Search([*with_effect(sides.new, "Deny"), *ours], case.hints, steps)
+        search = case.search([*sides.denies_after, *ours])
         for part in only_in([each for each in old if (each.sid, each.signature) not in now], ours):
             for other in untouched:
                 answer = search.find(part, other, _without_further_keys(part, other))
@@ -36,11 +35,8 @@ def still_granted(case: Case) -> Iterator[Finding]:
                     yield Finding("still_granted", "still_granted", part.sid, message)
                     break
                 if answer.possible:
-                    message = (
-                        f"Statement {other.sid!r} may still give what {part.sid!r} no longer does. "
-                        "That cannot be decided."
-                    )
-                    yield Finding("still_granted", UNDECIDED, part.sid, message)
+                    doubt = f"Statement {other.sid!r} may still give what {part.sid!r} no longer does."
+                    yield undecided("still_granted", part.sid, doubt)
                     break
 
 
@@ -50,4 +46,4 @@ def _without_further_keys(part: Rule, other: Rule) -> Rule:
     Nor does the statement in which every key policy delegates to IAM.
     """
     known = {*ELEMENTS, "aws:securetransport", *(each.dimension for each in part.clauses)}
-    return Rule(tuple(Clause(each.key, "Null", ("true",)) for each in other.clauses if each.dimension not in known))
+    return Rule(lacking(each.key for each in other.clauses if each.dimension not in known))

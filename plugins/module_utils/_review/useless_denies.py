@@ -14,7 +14,7 @@ from .._access import buckets, principals
 from .._access.budget import Budget
 from .._access.clauses import ACTION, OPAQUE, PRINCIPAL, RESOURCE, Clause, Rule
 from .._access.keys import global_type, is_private_source_ip, misspelt_key
-from .._access.moves import with_effect
+from .._access.moves import not_among
 from .._access.search import Search
 from .._policy import condition_keys as keys
 from .._policy.finding import Finding
@@ -23,17 +23,15 @@ from .caller_mistakes import WAYS_TO_ASSUME, way_to_assume
 from .case import Case, budget
 from .known_names import ACTIONS_FOR_CALLS
 from .mistakes import never_matches, other_resources, other_services
-from .real_requests import from_now_on
 
 _KINDS_OF_ID = (keys.ACCOUNT, keys.ORGANIZATION, keys.VPC, keys.ENDPOINT, keys.ADDRESS, keys.USER_ID)
 _BOOLEANS = {"true", "false"}
 
 
 def useless_denies(case: Case) -> Iterator[Finding]:
-    before, steps = with_effect(case.sides.old, "Deny"), budget()
-    had = {each.signature for each in before}
-    for deny in with_effect(case.sides.new, "Deny"):
-        if deny.signature in had or not (reason := _reason(case, deny, steps)):
+    before, steps = case.sides.denies_before, budget()
+    for deny in not_among(case.sides.denies_after, before):
+        if not (reason := _reason(case, deny, steps)):
             continue
         # It is not this change's fault if the Deny never matched before, or if the change only takes values from it.
         earlier = (each for each in before if each.sid == deny.sid)
@@ -152,5 +150,5 @@ def _contradictions(case: Case, deny: Rule, steps: Budget) -> Iterator[str]:
     anything, requests = Search([], case.hints, steps), Rule(tuple(clauses))
     if not anything.find(requests).possible:
         yield "No request meets all of it. Check its conditions, NotAction and NotResource."
-    elif not anything.find(requests, from_now_on(case, case.sides)).possible:
+    elif not anything.find(requests, case.from_now_on).possible:
         yield "Its date has passed. Check that date."
