@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import difflib
 import enum
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class TaskError(Exception):
@@ -63,6 +64,15 @@ class WriteFailed(TaskError):
         super().__init__(message)
         self.refusal = refusal
         self.may_have_landed = may_have_landed
+
+
+@contextmanager
+def errors_start_with(opening: str) -> Iterator[None]:
+    """Says where an error is, as in "Item 2 of policies: "."""
+    try:
+        yield
+    except TaskError as error:
+        raise TaskError(f"{opening}{error}") from None
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -267,7 +267,7 @@ undo:
 """
 
 from ..module_utils._options.specs import ITEM, ITEM_DEFAULTS, SCOPE
-from ..module_utils._tasks.policy_set import apply_set
+from ..module_utils._set.task import apply_set
 from ..module_utils._tasks.task import Task
 
 TASK = Task(

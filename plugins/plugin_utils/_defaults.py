@@ -16,7 +16,7 @@ from ansible.module_utils.common.validation import check_type_dict
 from ansible.utils.display import Display
 
 from ..module_utils._errors import TaskError
-from ..module_utils._lock.options import inherit
+from ..module_utils._lock.backends import inherit
 from ..module_utils._options.layers import CONNECTION_NAMES, all_refusals, replaced_connection_options
 from ._account_conflicts import ACCOUNT_OPTIONS, KeyInLayer, check_the_innermost_is_used
 
@@ -60,10 +60,8 @@ class ModuleDefaults:
     def check_attachments_have_an_account(self, options: Options) -> None:
         """iam_policy_attach takes no lock, so Ansible does not give it the account of the play's statement tasks."""
         theirs = connection_in(self._connection_under(_MODULES_WITH_A_LOCK))
-        if theirs.keys() & ACCOUNT_OPTIONS and not connection_in(options).keys() & {
-            *ACCOUNT_OPTIONS,
-            "expected_account",
-        }:
+        names_its_own = connection_in(options).keys() & {*ACCOUNT_OPTIONS, "expected_account"}
+        if theirs.keys() & ACCOUNT_OPTIONS and not names_its_own:
             raise TaskError(
                 f"The module_defaults for {_MODULES_WITH_A_LOCK} name an account, but do not reach this module, so it "
                 f"would act with the environment's credentials. Nothing was changed. Name the account under "

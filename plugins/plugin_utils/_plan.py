@@ -8,14 +8,20 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from ansible.module_utils.parsing.convert_bool import boolean
+from ansible.utils.display import Display
+
 from ..module_utils._errors import TaskError
 from ..module_utils._report.entries import NOTES_FIELD, RESULT_FIELD, Entry
+from ..module_utils._report.result import is_unfinished
 from ..module_utils._review.guards import change_ids_in
 from ._plan_file import APPROVED_VARIABLE, PLAN_VARIABLE, TaskPart, approved_ids
 from ._plan_parts import add_part, is_collecting
-from ._plan_unfinished import NOT_DONE
 
 _LINES_OF_A_FAILURE = 5
+NOT_DONE = "not_done"
+# An Ansible variable, for a preview that is approved without a plan's files, as in AWX.
+_FOR_APPROVAL = "sharedpolicy_for_approval"
 
 
 def held_to_the_approved_plan(arguments: dict[str, Any], task: Any) -> dict[str, Any]:
@@ -94,3 +100,21 @@ def has_failed(task: Any) -> str:
 
 def _place_of(task: Any) -> str:
     return os.path.basename(task.get_path()) or "an unknown place"
+
+
+def go_on_if_unfinished(result: dict[str, Any], task: Any, task_vars: Mapping[str, Any]) -> None:
+    """In a preview for a plan, a task that has done all that it could only warns. A run that writes always fails.
+
+    Otherwise one account or statement would keep all the other changes from being approved and applied.
+    """
+    if not is_unfinished(result):
+        return
+    has_plan = is_collecting() or APPROVED_VARIABLE in os.environ
+    is_for_approval = boolean(task_vars.get(_FOR_APPROVAL, False), strict=False)
+    is_a_preview = bool(task.check_mode and (is_for_approval or (has_plan and task_vars.get("ansible_check_mode"))))
+    if not is_a_preview:
+        return
+    result.update({"failed": False, NOT_DONE: result.pop("msg")})
+    # ansible-core 2.19 and later add this to a module's failure, and would show it as an error.
+    result.pop("exception", None)
+    Display().warning(result[NOT_DONE])

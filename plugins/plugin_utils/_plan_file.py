@@ -95,10 +95,8 @@ def write_plan(path: Path, parts: Sequence[TaskPart], *, has_stopped: bool, now:
         "changes": [each.as_data() for each in entries.values()],
     }
     ending = f"This plan can be applied until {plan['expires']}." if is_complete else ""
-    page, whole = (
-        PlanPage(list(entries.values()), warnings, len(hidden), is_complete, ending),
-        markdown_beside(path, _WHOLE),
-    )
+    page = PlanPage(list(entries.values()), warnings, len(hidden), is_complete, ending)
+    whole = markdown_beside(path, _WHOLE)
     # The Markdown goes first, so that a plan never exists without the text that its approver reads.
     if len(page.whole) > LONGEST:
         whole.write_text(page.whole, "utf-8")

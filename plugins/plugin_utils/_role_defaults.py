@@ -12,7 +12,7 @@ from typing import Any
 from ansible.module_utils.common.validation import check_type_dict
 
 from ..module_utils._errors import TaskError, listing
-from ..module_utils._lock.options import inherit
+from ..module_utils._lock.backends import inherit
 from ..module_utils._onboarding.values import VARIABLE
 from ..module_utils._policy.typed_lists import phrases_in
 from ._defaults import ModuleDefaults, Options, connection_in

@@ -17,13 +17,11 @@ from ansible.utils.display import Display
 from ..module_utils._errors import TaskError
 from ..module_utils._options.arguments import prepared
 from ..module_utils._tasks.task import DECLARED
-from ._declared import DeclaredSoFar
 from ._defaults import ModuleDefaults
 from ._loading import keeping_bytecode
-from ._plan import add_to_the_plan, held_to_the_approved_plan
-from ._plan_start import start_the_callback
-from ._plan_unfinished import go_on_if_unfinished
-from ._run_files import sharing_the_runs_files
+from ._plan import add_to_the_plan, go_on_if_unfinished, held_to_the_approved_plan
+from ._plan_parts import start_the_callback
+from ._run_files import DeclaredSoFar, sharing_the_runs_files
 
 
 class Action(NormalAction):  # type: ignore[misc]

@@ -12,9 +12,8 @@ from ansible_collections.sharedpolicy.aws.plugins.module_utils._kinds.trust impo
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.canonical import Canon
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.plan import Plan, StatementChange
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.size import Usage
-from ansible_collections.sharedpolicy.aws.plugins.module_utils._report.entries import entry_of
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._report.entries import entry_of, review_fields
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._report.formats import as_text
-from ansible_collections.sharedpolicy.aws.plugins.module_utils._report.render import review_fields
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._review.assess import assess
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._review.case import Case
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._review.changes import PolicyEdit

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ansible_collections.sharedpolicy.aws.plugins.module_utils._report import no_log
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._report import masking
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._sealed import KEY_VARIABLE
 from tests.support import world
 from tests.support.organisation import ACCOUNTS
@@ -105,7 +105,7 @@ def test_the_role_hides_secrets(run, role):
 
 @pytest.fixture
 def in_one_playbook(monkeypatch, tmp_path):
-    monkeypatch.setenv(no_log.DIRECTORY_VARIABLE, str(tmp_path / "no-log"))
+    monkeypatch.setenv(masking.DIRECTORY_VARIABLE, str(tmp_path / "no-log"))
     monkeypatch.setenv(KEY_VARIABLE, "a-key")
 
 

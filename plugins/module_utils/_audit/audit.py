@@ -30,10 +30,12 @@ class Audit:
         self._coverage = coverage
         self._members = members_of(aws, coverage.accounts, trusted)
         self._partition, self._now = aws.caller.partition, aws.runtime.clock.time()
-        listed = [each for each in contents.results if each.listing.kind is TrustPolicy and not each.error]
-        # The accounts whose roles were listed, and the ARNs of all those roles.
-        self._with_known_roles = {each.listing.account for each in listed}
-        self._roles = {without_path(str(role.arn)).lower() for each in listed for role in each.policies}
+        failed = [listing for listing, _error in contents.failed]
+        of_roles = [each for each in contents.listings if each.kind is TrustPolicy and each not in failed]
+        # The accounts whose roles were all listed, and the ARNs of the roles.
+        self._with_known_roles = {each.account for each in of_roles}
+        roles = (each.listed.arn for each in contents.policies if each.listing.kind is TrustPolicy)
+        self._roles = {without_path(str(arn)).lower() for arn in roles}
 
     def grants_in(self, policy: PolicyInScope, document: Document, positions: Collection[int]) -> list[Grant]:
         """Those of the statements at `positions`, with the risks that the policy alone shows.

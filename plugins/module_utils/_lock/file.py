@@ -35,7 +35,7 @@ class FileStore:
                 raise self._unusable("It does not exist and lock.create is false. Create it.") from None
             return Stored(None, None, time.time())
         except OSError as error:
-            raise self._failed(error) from None
+            raise self._unusable(error) from None
         return Stored(text, text, time.time())
 
     def swap(self, key: str, version_seen: str | None, text: str) -> Stored | None:
@@ -48,7 +48,7 @@ class FileStore:
                     return None
                 self._replace(path, text)
         except OSError as error:
-            raise self._failed(error) from None
+            raise self._unusable(error) from None
         return Stored(text, text, time.time())
 
     @contextmanager
@@ -80,12 +80,9 @@ class FileStore:
         finally:
             os.close(directory)
 
-    def _failed(self, error: OSError) -> StoreError:
-        reason = f"{error}. Check lock.path and its permissions."
-        return unusable(f"directory {self._directory}", reason, denied=isinstance(error, PermissionError))
-
-    def _unusable(self, reason: str) -> StoreError:
-        return unusable(f"directory {self._directory}", reason)
+    def _unusable(self, reason: str | OSError) -> StoreError:
+        advice = ". Check lock.path and its permissions." if isinstance(reason, OSError) else ""
+        return unusable(f"directory {self._directory}", reason, advice, denied=isinstance(reason, PermissionError))
 
 
 def _private(path: str, flags: int) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from .._errors import TaskError
+from .._errors import TaskError, errors_start_with
 from .._kinds.target import Target
 from .._policy.adoption import CoverageTest
 from .._policy.canonical import Canon
@@ -40,12 +40,9 @@ class Job:
         return self.target.canon
 
     def plan(self, policy: Policy, facts: ResourceFacts = NO_FACTS) -> Plan:
-        try:
-            plan = self._as_it_was_approved(
-                self._plan_that_fits(policy, self.edit_for(statements_of(policy)), facts), facts
-            )
-        except TaskError as error:
-            raise TaskError(f"Cannot edit {self.label}. {error}") from None
+        with errors_start_with(f"Cannot edit {self.label}. "):
+            plan = self._plan_that_fits(policy, self.edit_for(statements_of(policy)), facts)
+            plan = self._as_it_was_approved(plan, facts)
         if plan.changes and self.lock.is_for_a_lock_table:
             raise TaskError(
                 f"Cannot edit {self.label}. That table holds this collection's locks, and a mistake in its policy "

@@ -14,11 +14,11 @@ from .._policy.document import Policy, parse_stored
 from .._policy.plan import Plan
 from .._policy.text import minify
 from .._retry import Done, Retry, pause_until, retry
-from . import notices
 from .failures import FailedWrites
 from .job import Job
 from .lease import View
 from .lock_wait import LockWait
+from .notices import warn_of_a_mismatch
 from .record import UnprovisionedWrite
 from .write import write_under_lease
 
@@ -37,16 +37,12 @@ class Reviewer(Protocol[Reviewed]):
         """Raises if the change must not be written. What it returns goes into the lock record."""
 
 
-def _no_reason(_view: View) -> None:
-    return None
-
-
-def reconcile(job: Job, reviewer: Reviewer[Reviewed], reason_to_wait: ReasonToWait = _no_reason) -> Reviewed:
+def reconcile(job: Job, reviewer: Reviewer[Reviewed], reason_to_wait: ReasonToWait = lambda _view: None) -> Reviewed:
     """Steps 1 to 7: make the policy hold the job's edit. Returns the change that was made, as it was reviewed."""
     return _Loop(job, reviewer.review, reviewer.admit, reason_to_wait).run()
 
 
-def foresee(job: Job, reason_to_wait: ReasonToWait = _no_reason) -> Plan:
+def foresee(job: Job, reason_to_wait: ReasonToWait = lambda _view: None) -> Plan:
     """What `reconcile` would do, without writing the policy.
 
     Outside check mode it waits for a trusted read, as a stale one could hide a reason to refuse.
@@ -66,16 +62,17 @@ def _preview(job: Job) -> Plan:
     try:
         view = job.lock.look()
     except StoreError as error:
-        notices.preview_without_the_store(job, error)
+        outlook = "" if error.transient else ", and a write would fail"
+        job.runtime.warn(f"The read of {job.label} may be out of date{outlook}. {error}")
         snapshot = job.target.read()
         return job.plan(_after_earlier_tasks(job, job.target.policy_in(snapshot)), snapshot.facts)
     snapshot = job.target.read()
     policy = job.target.policy_in(snapshot)
     seen, plan = job.canon.fingerprint(policy), job.plan(_after_earlier_tasks(job, policy), snapshot.facts)
     if reason := job.lock.distrust(view, seen):
-        notices.untrusted_preview(job, reason)
+        job.runtime.warn(f"This preview of {job.label} may be out of date: {reason}.")
     else:
-        notices.mismatch(job, view, seen, plan, own_writes={})
+        warn_of_a_mismatch(job, view, seen, plan, own_writes={})
     return plan
 
 
@@ -144,7 +141,9 @@ class _Loop(Generic[Reviewed]):
             plan = job.plan(job.target.policy())
         if plan.changes:
             raise denial
-        notices.denied_the_store(job, denial, lag)
+        job.runtime.warn(
+            f"It took {lag:.0f} s to be sure that {job.label} is as asked, and a write would fail. {denial}"
+        )
         return plan
 
     def _read_and_write(self, view: View) -> Done[Reviewed] | Retry:
@@ -161,7 +160,7 @@ class _Loop(Generic[Reviewed]):
 
         plan = job.plan(policy, snapshot.facts)
         landed = self.failed.may_have_landed(seen)
-        notices.mismatch(job, view, seen, plan, self.failed.writes)
+        warn_of_a_mismatch(job, view, seen, plan, self.failed.writes)
         if plan.changes:
             self.failed.raise_if_final()
             if reason := self.reason_to_wait(view):

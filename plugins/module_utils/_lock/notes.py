@@ -11,6 +11,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from .._errors import StoreError
+from .._groups import by_key
 from .._retry import Done, Retry, retry
 from .lease import Lock
 
@@ -66,10 +67,7 @@ class Note:
 
 def _grouped(names: Collection[str]) -> dict[str, object]:
     """Names that differ only after their last tab share what comes before it, so that thousands fit in one record."""
-    groups: dict[str, list[str]] = {}
-    for name in sorted(names):
-        start, tab, end = name.rpartition("\t")
-        if tab:
-            groups.setdefault(start, []).append(end)
+    parts = (name.rpartition("\t") for name in sorted(names))
+    groups = by_key((start, end) for start, tab, end in parts if tab)
     plain = sorted(name for name in names if "\t" not in name)
     return {"names": plain, "groups": groups} if groups else {"names": plain}

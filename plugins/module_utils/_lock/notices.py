@@ -1,32 +1,17 @@
-"""The loop's warnings. docs/troubleshooting.md explains the usual ones."""
+"""The loop's warnings about what others have done to a policy. docs/troubleshooting.md explains them."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 
-from .._errors import StoreError, listing
+from .._errors import listing
 from .._policy.canonical import Fingerprint
 from .._policy.plan import Plan
 from .job import Job
 from .lease import View
 
 
-def denied_the_store(job: Job, error: StoreError, seconds: float) -> None:
-    job.runtime.warn(
-        f"It took {seconds:.0f} s to be sure that {job.label} is as asked, and a write would fail. {error}"
-    )
-
-
-def preview_without_the_store(job: Job, error: StoreError) -> None:
-    outlook = "" if error.transient else ", and a write would fail"
-    job.runtime.warn(f"The read of {job.label} may be out of date{outlook}. {error}")
-
-
-def untrusted_preview(job: Job, reason: str) -> None:
-    job.runtime.warn(f"This preview of {job.label} may be out of date: {reason}.")
-
-
-def mismatch(job: Job, view: View, seen: Fingerprint, plan: Plan, own_writes: dict[str, list[str]]) -> None:
+def warn_of_a_mismatch(job: Job, view: View, seen: Fingerprint, plan: Plan, own_writes: dict[str, list[str]]) -> None:
     """Warns if the policy is not what the lock record last knew.
 
     A write that landed late is always reported. Another tool's edit is reported only by the next task that writes,

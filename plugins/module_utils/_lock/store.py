@@ -11,6 +11,7 @@ from typing import Any, Protocol
 
 from .._aws.errors import AwsError
 from .._errors import StoreError
+from .._runtime import Clock
 
 
 @dataclass(frozen=True)
@@ -56,3 +57,24 @@ def server_time(response: Mapping[str, Any], store: str) -> float:
 def file_name(key: str) -> str:
     """A readable name for the record. It is unique even if the key is long, or the file system ignores letter case."""
     return f"{re.sub('[^A-Za-z0-9]+', '-', key)[:120]}-{hashlib.sha256(key.encode()).hexdigest()[:16]}.json"
+
+
+class MemoryStore:
+    """For `backend: none`. The task follows the usual rules, but no other task sees its record."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._texts: dict[str, str] = {}
+
+    def locate(self, key: str) -> str:  # noqa: ARG002
+        return "memory"
+
+    def read(self, key: str) -> Stored:
+        text = self._texts.get(key)
+        return Stored(text, text, self._clock.monotonic() + 1)
+
+    def swap(self, key: str, version_seen: str | None, text: str) -> Stored | None:
+        if self._texts.get(key) != version_seen:
+            return None
+        self._texts[key] = text
+        return self.read(key)

@@ -6,14 +6,17 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from .._aws.connection import noting_in_the_user_agent
-from .._errors import TaskError, WriteFailed, WriteFailure, listing
+from .._errors import StoreError, TaskError, WriteFailed, WriteFailure, listing
 from .._kinds.target import Snapshot
 from .._policy.plan import Plan
 from .._policy.text import minify
-from . import versions
 from .job import Job
 from .lease import Lease, View
+from .notes import Note
 from .receipt import receipt_for
+
+# For a policy of which AWS keeps only a few versions: the note that lists ours, which are the first to be deleted.
+_VERSIONS = "versions"
 
 
 def write_under_lease(job: Job, lease: Lease, plan: Plan, replacing: Snapshot, cancelled: Callable[[], bool]) -> None:
@@ -38,7 +41,9 @@ def write_under_lease(job: Job, lease: Lease, plan: Plan, replacing: Snapshot, c
         raise
     _end(job, lease, plan, lease.confirm)
     if version:
-        versions.remember(job, version)
+        # A version that is not noted only counts as someone else's.
+        with suppress(StoreError):
+            Note(job.lock, _VERSIONS).update(add=[version])
 
 
 def _send(job: Job, plan: Plan, replacing: Snapshot, timeout: float) -> str | None:
@@ -48,7 +53,7 @@ def _send(job: Job, plan: Plan, replacing: Snapshot, timeout: float) -> str | No
     except WriteFailed as failure:
         # Not done ahead of the write, or a document that AWS refuses would cost a version.
         if failure.refusal is WriteFailure.TOO_MANY_VERSIONS:
-            versions.make_room(job, timeout)
+            _delete_a_version(job, timeout)
         raise
 
 
@@ -90,3 +95,15 @@ def _overrun(job: Job, lease: Lease, plan: Plan) -> TaskError:
         changed=True,
         at_risk=sorted(at_risk),
     )
+
+
+def _delete_a_version(job: Job, timeout: float) -> None:
+    """Call it under the lease, or two runs could each delete a version. Raises WriteFailed."""
+    try:
+        ours = Note(job.lock, _VERSIONS).read()
+    except StoreError as error:
+        raise WriteFailed(str(error), WriteFailure.BUSY if error.transient else WriteFailure.FINAL) from None
+    if deleted := job.target.delete_a_version(ours, timeout):
+        job.runtime.other_writes.append(f"delete version {deleted}")
+        with suppress(StoreError):
+            Note(job.lock, _VERSIONS).update(drop=[deleted])

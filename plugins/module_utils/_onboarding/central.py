@@ -21,8 +21,8 @@ from .._review.guards import Guards
 from .._run.footprint import Anchor, Mark, policy_mark
 from .._run.lookup import FoundPolicy, policy_request
 from .._run.policy_request import PolicyRequest, nothing_to_remove
+from .._run.request import Settings
 from .._run.review import id_of
-from .._run.settings import Settings
 from .context import Context
 from .desired import DesiredGrants
 from .edit import OurStatements

@@ -19,8 +19,8 @@ from .._options.undo import undo_options_for_item
 from .._report.outcome import Origin
 from .._review.guards import OPTIONS as GUARD_OPTIONS
 from .._run.lookup import FoundPolicy
+from .._run.request import Settings
 from .._run.runner import Runner
-from .._run.settings import Settings
 from .._runtime import Runtime
 from .answers import Answers
 from .values import VARIABLE

@@ -22,8 +22,7 @@ from .._run.attach_request import AttachRequest
 from .._run.gate import Gate
 from .._run.managed_policies import ListPolicies, ManagedPolicies, matching
 from .._run.policy_request import PolicyRequest, nothing_to_remove
-from .._run.request import Request
-from .._run.settings import Settings
+from .._run.request import Request, Settings
 from .._runtime import Runtime
 from .new_role import RoleCreation
 from .trust import Trust, trust_that_stays

@@ -11,9 +11,9 @@ from .._errors import TargetMissing, TaskError
 from .._kinds.not_created import NotCreatedPolicy
 from .._kinds.places import iam_place
 from .._kinds.trust import TrustPolicy
-from .._lock.in_memory import MemoryStore
 from .._lock.job import Job
 from .._lock.lease import Lock
+from .._lock.store import MemoryStore
 from .._lock.timing import Timing
 from .._policy.finding import caution
 from .._policy.text import minify
@@ -23,7 +23,7 @@ from .._review.changes import Change, PolicyEdit
 from .._review.ids import change_id
 from .._run.gate import Gate
 from .._run.policy_request import PolicyRequest
-from .._run.settings import Settings
+from .._run.request import Settings
 from .._runtime import Runtime
 from .trust import Trust, trusting_nobody
 

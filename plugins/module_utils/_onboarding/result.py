@@ -14,7 +14,6 @@ from .._policy.text import plain_data
 from .._report.entries import Entry, masked
 from .._report.fields import undo_of
 from .._report.masking import Secrets
-from .._report.no_log import NoLogValues
 from .._report.outcome import Outcome
 from .._report.plan_page import PlanPage
 from .._report.result import Result, result_of
@@ -76,8 +75,8 @@ def _page(entries: list[Entry], outcome: Outcome, context: Context) -> PlanPage:
     if outcome.stopped_by:
         notes.insert(0, f"The run has failed, so this may not be all. {str(outcome.stopped_by).splitlines()[0]}")
     # Markdown respells some characters, so secrets are taken out before.
-    for mask in (Secrets(context.params).masked, NoLogValues().masked):
-        entries, notes = [masked(each, mask) for each in entries], mask(notes)
+    mask = Secrets(context.params).masked_for_people
+    entries, notes = [masked(each, mask) for each in entries], mask(notes)
     return PlanPage(entries, notes, is_complete=not outcome.stopped_by)
 
 

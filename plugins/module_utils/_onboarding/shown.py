@@ -19,7 +19,7 @@ from .._policy.lists import with_values
 from .._policy.plan import StatementChange
 from .._report.entries import Entry, with_names
 from .._report.outcome import Outcome
-from .._report.render import Diff, attachments_diff, shown_diff
+from .._report.result import Diff, attachments_diff, shown_diff
 from .._review.changes import Attachment, PolicyEdit
 from .central import Central
 from .grouped import group_by_text, name_accounts

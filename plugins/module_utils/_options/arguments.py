@@ -13,23 +13,24 @@ from typing import Any
 from ansible.module_utils.common import arg_spec
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from .._errors import TaskError, suggest
+from .._errors import TaskError, errors_start_with, suggest
 from .._policy.bounds import check_options
 from .._policy.document import as_list
 from .._policy.text import parse_json, trimmed
 from .._policy.typed_lists import principals_in
 from .._policy.undo import is_undo_item
-from .account_options import check_account_options
 from .layers import CONNECTION_NAMES
 from .specs import ITEM, POLICY_TO_VISIT, Spec, item_name
 
 # Options of the single modules that people carry over to an item.
 _NAMED_BY_ARN = ("bucket", "name", "role", "user", "group", "trust", "managed_policy")
+_NAME_THE_ACCOUNT = ("assume_role", "expected_account")
+_CREDENTIALS = ("profile", "access_key", "secret_key")
 
 
 def prepared(module: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
     check_options(arguments)
-    check_account_options(arguments)
+    _check_account_options(arguments)
     result = _with_role_as_mapping(arguments)
     if module == "policy_set":
         if "policies" in result:
@@ -80,10 +81,8 @@ def _items(policies: object, spec: Spec) -> list[dict[str, Any]]:
     validator = arg_spec.ArgumentSpecValidator(spec)
     items = []
     for number, given in enumerate(as_list(policies), 1):
-        try:
+        with errors_start_with(f"{item_name(number)}: "):
             items.append(_item(given, spec, validator))
-        except TaskError as error:
-            raise TaskError(f"{item_name(number)}: {error}") from None
     return items
 
 
@@ -95,7 +94,7 @@ def _item(given: object, spec: Spec, validator: arg_spec.ArgumentSpecValidator) 
             raise TaskError("It must be a mapping, with arn and either statements, attach or detach.")
         raise TaskError("It must be an ARN, such as arn:aws:s3:::example-logs, or a mapping with arn.")
     if not _may_come_from_undo(given):
-        check_account_options(given)
+        _check_account_options(given)
     given = {CONNECTION_NAMES.get(name) or str(name): value for name, value in given.items()}
     for name in given:
         if name in spec:
@@ -119,3 +118,40 @@ def _may_come_from_undo(item: Mapping[str, Any]) -> bool:
     if "edits" in item:
         return all(isinstance(each, dict) and is_undo_item(each) for each in as_list(item["edits"]))
     return ("attach" in item or "detach" in item) and "statement" not in item and "statements" not in item
+
+
+def _check_account_options(given: Mapping[str, Any]) -> None:
+    """Refuses the options of a task or an item if they leave in doubt which account it is for.
+
+    A variable with no value would otherwise leave the task to whatever credentials the environment has.
+    """
+    spellings = _spellings(given)
+    blank = [name for name, spelling in spellings.items() if _is_blank(given[spelling])]
+    has_other_account_option = any(name in spellings and name not in blank for name in _NAME_THE_ACCOUNT + _CREDENTIALS)
+    for name in blank:
+        if name in _NAME_THE_ACCOUNT or (name in _CREDENTIALS and not has_other_account_option):
+            raise TaskError(
+                f"{spellings[name]} has no value, so the task could act in the wrong account. Check the variable that "
+                "it comes from. If that may be empty, add | default(omit, true) to it."
+            )
+
+
+def _spellings(given: Mapping[str, Any]) -> dict[str, str]:
+    """The name under which each connection option is given.
+
+    To Ansible an alias counts for more than the option, even if the alias is the play's and the option is the task's.
+    """
+    spellings: dict[str, str] = {}
+    for spelling, name in CONNECTION_NAMES.items():
+        if spelling in given:
+            first = spellings.setdefault(name, spelling)
+            if given[first] != given[spelling]:
+                raise TaskError(
+                    f"{first} and {spelling} are one option, and have different values. Write it the same way in the "
+                    "task and in module_defaults."
+                )
+    return spellings
+
+
+def _is_blank(value: object) -> bool:
+    return not (trimmed(value) if isinstance(value, str) else value)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from .._lock.options import inherit
+from .._lock.backends import inherit
 from .._policy.document import as_list
 from .specs import CONNECTION, ITEM_DEFAULTS, LOCK, Params
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from .._errors import TaskError
+from .._errors import TaskError, errors_start_with
 from .._policy.accounts import is_unquoted, unquoted_warning
 from .._policy.claims import Edit
 from .._policy.dialect import Dialect
@@ -13,7 +13,7 @@ from .._policy.document import as_list
 from .._policy.edit import NULL, parse_edit
 from .._policy.text import visible
 from .._review.guards import parse_guards
-from .._run.settings import Settings
+from .._run.request import Settings
 from .specs import CONNECTION, STATEMENT, Params, Spec, item_name
 
 Warn = Callable[[str], None]
@@ -99,7 +99,5 @@ def _item(spec: Spec, number: int, item: Params, given: Params, warn: Warn) -> d
 
 
 def _within(where: str, spec: Spec, params: Params, given: Params, warn: Warn) -> dict[str, Any]:
-    try:
+    with errors_start_with(where):
         return resolved(spec, params, given, lambda warning: warn(where + warning))
-    except TaskError as error:
-        raise TaskError(f"{where}{error}") from None

@@ -8,7 +8,7 @@ from typing import Any
 
 from .._accounts.reader import read_accounts
 from .._aws.organizations import organization_units
-from .._errors import TaskError, listing, suggest
+from .._errors import TaskError, errors_start_with, listing, suggest
 from .._kinds.all_kinds import KINDS
 from .._kinds.target import Target
 from .._policy.text import NO, trimmed
@@ -40,10 +40,8 @@ def parse_scope(options: Mapping[str, Any], runtime: Runtime, usual_regions: lis
 
 
 def _accounts(value: object, runtime: Runtime) -> list[str]:
-    try:
+    with errors_start_with("accounts is wrong. "):
         found = read_accounts(value, {}, present=True)
-    except TaskError as error:
-        raise TaskError(f"accounts is wrong. {error}") from None
     for warning in found.warnings:
         runtime.warn(warning)
     if not found.ids:

@@ -9,7 +9,7 @@ from ansible.module_utils.basic import env_fallback
 from ansible.module_utils.errors import AnsibleFallbackNotFound
 
 from .._aws.connection import from_environment
-from .._lock.options import BACKENDS
+from .._lock.backends import BACKENDS
 from .._policy.adoption import MODES as ADOPT_MODES
 from .._policy.edit import ON_CONFLICT, STATES
 from .._review.guards import OPTIONS as GUARD_OPTIONS

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,12 +12,12 @@ from .._access.rows import Access, Row, is_gain
 from .._access.wording import quoted_if_unclear
 from .._policy.claims import RemoveExpired
 from .._policy.document import Statement, name_of
-from .._policy.plan import Plan
+from .._policy.plan import Plan, StatementChange
 from .._policy.secret_values import hiding_secrets
 from .._policy.text import plain_data
-from .._review.changes import Change, PolicyEdit
+from .._review.assess import Review
+from .._review.changes import Attachment, Change, PolicyEdit
 from .._review.members import joining_and_leaving
-from .render import change_fields
 from .rewrites import covered, is_cut_by_its_own_statement, rewrites
 
 # The fields of a result that carry the entries, and the notes beside them. The action takes them out again.
@@ -126,11 +126,6 @@ def _about(edit: PolicyEdit) -> str:
     return PRINCIPALS if edit.dialect.grammar.has_principal else IDENTITY
 
 
-def for_the_plan(entries: Sequence[Entry]) -> dict[str, Any]:
-    """Fields for a task's result."""
-    return {RESULT_FIELD: [each.as_data() for each in entries]}
-
-
 def masked(entry: Entry, mask: Callable[[Any], Any]) -> Entry:
     """Masks only the fields that quote a policy.
 
@@ -160,3 +155,32 @@ def with_names(entry: Entry, names: Mapping[str, str]) -> Entry:
 
 def _without_example(row: Row) -> Row:
     return {name: value for name, value in row.items() if name != "example"}
+
+
+def review_fields(review: Review) -> dict[str, Any]:
+    findings = [each.as_data() for each in review.findings]
+    return {"access": hiding_secrets(review.access), "findings": findings, "change_id": review.change_id}
+
+
+def change_fields(change: Change) -> dict[str, Any]:
+    """One item of the result `changes`."""
+    kind = "provisioning"
+    moved: dict[str, list[str]] = {"added": [], "updated": [], "removed": []}
+    if isinstance(change, PolicyEdit):
+        kind, moved = "policy", sid_fields(change.plan)
+    elif isinstance(change, Attachment):
+        kind = "attachment"
+        moved["added" if change.attaches else "removed"] = [change.policy_arn]
+    where = {"arn": change.reference.arn, "policy": change.reference.as_options()}
+    return {"type": kind, **where, **moved, **review_fields(change.review)}
+
+
+def sid_fields(plan: Plan) -> dict[str, list[str]]:
+    def sids(changes: Iterable[StatementChange]) -> list[str]:
+        return list(dict.fromkeys(change.sid for change in changes))
+
+    return {
+        "added": sids(each for each in plan.changes if each.before is None),
+        "updated": sids(each for each in plan.changes if None not in (each.before, each.after)),
+        "removed": sids(each for each in plan.changes if each.after is None),
+    }

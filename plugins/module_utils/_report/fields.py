@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from .._access.rows import no_change
 from .._policy.canonical import Canon
 from .._policy.plan import Plan
@@ -11,13 +9,12 @@ from .._policy.undo import undo_items
 from .._review.assess import Review
 from .._review.changes import Attachment, Change, PolicyEdit, Provisioning
 from .._review.ids import id_of_all
+from .entries import change_fields, review_fields, sid_fields
 from .outcome import Outcome
-from .render import change_fields, review_fields, sid_fields
-
-Fields = dict[str, Any]
+from .result import Result
 
 
-def statement_fields(outcome: Outcome) -> Fields:
+def statement_fields(outcome: Outcome) -> Result:
     """For the three statement modules, which make one request."""
     (progress,) = outcome.progress
     edit = next((each for each in progress.in_effect if isinstance(each, PolicyEdit)), None)
@@ -36,7 +33,7 @@ def statement_fields(outcome: Outcome) -> Fields:
     return fields
 
 
-def attachment_fields(outcome: Outcome) -> Fields:
+def attachment_fields(outcome: Outcome) -> Result:
     """For iam_policy_attach, which makes one request."""
     (progress,) = outcome.progress
     attachments = [each for each in progress.made if isinstance(each, Attachment)]
@@ -53,7 +50,7 @@ def attachment_fields(outcome: Outcome) -> Fields:
     }
 
 
-def set_fields(outcome: Outcome) -> Fields:
+def set_fields(outcome: Outcome) -> Result:
     """For policy_set and policy_revoke."""
     changes = []
     for progress in outcome.progress:
@@ -63,19 +60,19 @@ def set_fields(outcome: Outcome) -> Fields:
     return {"changes": changes, "change_ids": [each["change_id"] for each in changes], "undo": undo_of(outcome)}
 
 
-def undo_of(outcome: Outcome) -> list[Fields]:
+def undo_of(outcome: Outcome) -> list[Result]:
     """The items for policy_set that take back what was done."""
     return [{**each.origin.undo_options, **item} for each in outcome.progress for item in _undo_items(each.made)]
 
 
-def _undo_items(changes: list[Change]) -> list[Fields]:
+def _undo_items(changes: list[Change]) -> list[Result]:
     """One for each policy, and one for each role, user or group."""
     edits = [each for each in changes if isinstance(each, PolicyEdit)]
     items = [
         {**each.reference.as_options(), "edits": undo_items(each.plan_to_undo or each.plan, each.canon)}
         for each in edits
     ]
-    by_entity: dict[str | None, Fields] = {}
+    by_entity: dict[str | None, Result] = {}
     for each in changes:
         if isinstance(each, Attachment):
             item = by_entity.setdefault(each.reference.arn, each.reference.as_options())
@@ -83,7 +80,7 @@ def _undo_items(changes: list[Change]) -> list[Fields]:
     return [*(each for each in items if each["edits"]), *by_entity.values()]
 
 
-def _plan_fields(plan: Plan, canon: Canon, review: Review) -> Fields:
+def _plan_fields(plan: Plan, canon: Canon, review: Review) -> Result:
     return {
         "policy": plan.after,
         **sid_fields(plan),

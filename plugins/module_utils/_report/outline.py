@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from .._access.rows import verdict
 from .._access.wording import in_a_sentence, quoted_if_unclear
 from .._errors import escaped
+from .._groups import by_key, grouped
 from .accounts import AccountWording
 from .entries import CEILING, Entry
 from .sentences import sentences
@@ -34,13 +35,6 @@ class Section:
     title: str
     items: list[Bullet]
     intro: str = ""
-
-
-@dataclass(frozen=True)
-class _Finding:
-    code: str
-    message: str
-    is_accepted: bool
 
 
 @dataclass(frozen=True)
@@ -103,16 +97,15 @@ def where(entries: Sequence[Entry]) -> str:
 
 
 def _findings(entries: Sequence[Entry], wording: AccountWording) -> list[Bullet]:
-    found: dict[_Finding, list[Entry]] = {}
-    for entry in entries:
-        for each in entry.findings:
-            found.setdefault(_Finding(each["code"], each["message"], each["accepted"]), []).append(entry)
+    found = by_key(
+        ((each["accepted"], each["code"], each["message"]), entry) for entry in entries for each in entry.findings
+    )
     items = []
     # Those that the playbook accepts come last.
-    for finding in sorted(found, key=lambda each: each.is_accepted):
-        place = f" This is in {_where(found[finding], wording)}." if len(entries) > 1 else ""
-        accepted = " (the playbook accepts it)" if finding.is_accepted else ""
-        items.append(Bullet(f"{finding.code.upper()}{accepted}:", f"{finding.message}{place}"))
+    for (is_accepted, code, message), its_entries in sorted(found.items(), key=lambda each: each[0][0]):
+        place = f" This is in {_where(its_entries, wording)}." if len(entries) > 1 else ""
+        accepted = " (the playbook accepts it)" if is_accepted else ""
+        items.append(Bullet(f"{code.upper()}{accepted}:", f"{message}{place}"))
     return items
 
 
@@ -145,19 +138,12 @@ def _equal_changes(entries: Sequence[Entry], wording: AccountWording) -> list[li
         id(each): "\n".join([_verdict(each), _statements(each), _stopped_by(each), *_details(each, wording)])
         for each in entries
     }
-    same = _grouped(entries, lambda each: texts[id(each)])
+    same = grouped(entries, lambda each: texts[id(each)]).values()
     singles = [group[0] for group in same if len(group) == 1]
     groups = [group for group in same if len(group) > 1]
-    groups += _grouped(singles, lambda each: _in_general(texts[id(each)], each))
+    groups += grouped(singles, lambda each: _in_general(texts[id(each)], each)).values()
     position = {id(each): number for number, each in enumerate(entries)}
     return sorted(groups, key=lambda group: position[id(group[0])])
-
-
-def _grouped(entries: Sequence[Entry], key: Callable[[Entry], str]) -> list[list[Entry]]:
-    groups: dict[str, list[Entry]] = {}
-    for entry in entries:
-        groups.setdefault(key(entry), []).append(entry)
-    return list(groups.values())
 
 
 def _in_general(text: str, entry: Entry) -> str:

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from .._errors import first_lines
+from .._errors import first_lines, listing
+from .._policy.describe import describe
 from .._policy.text import plain_data
 from .._review.changes import Attachment, Change, PolicyEdit
 from .._runtime import Runtime
-from .entries import Entry, for_the_plan
+from .entries import RESULT_FIELD, Entry
 from .formats import as_text
 from .outcome import Outcome
-from .render import Diff, attachments_diff, edit_diff, followed_by
 
 Result = dict[str, Any]
+Diff = dict[str, str]
 
 
 def result_of(
@@ -36,13 +38,14 @@ def result_of(
     if entries is None:
         is_needed = runtime.diff_mode or runtime.may_be_for_a_plan
         entries = [entry for each in outcome.progress for entry in each.entries()] if is_needed else []
-    result.update(for_the_plan(entries))
+    result[RESULT_FIELD] = entries
     if runtime.diff_mode:
         if diffs is None:
             diffs = [diff for each in outcome.progress for diff in _diffs(each.made)]
         if diffs:
             made = {change.review.change_id for change in outcome.made}
-            last = followed_by(diffs[-1], as_text([each for each in entries if each.change_id in made]))
+            # Ansible prints `prepared` after the diff of the two sides.
+            last = {**diffs[-1], "prepared": as_text([each for each in entries if each.change_id in made])}
             result["diff"] = plain_data(last if as_one_diff else [*diffs[:-1], last])
     if failure:
         result.update(failed=True, msg=failure)
@@ -83,4 +86,26 @@ def several_errors(errors: Sequence[str]) -> str:
 def _diffs(changes: list[Change]) -> list[Diff]:
     if attachments := [each for each in changes if isinstance(each, Attachment)]:
         return [attachments_diff(attachments)]
-    return [edit_diff(each) for each in changes if isinstance(each, PolicyEdit)]
+    return [_edit_diff(each) for each in changes if isinstance(each, PolicyEdit)]
+
+
+def _edit_diff(edit: PolicyEdit) -> Diff:
+    sides = describe(edit.plan, edit.canon)
+    header = edit.label.removeprefix("the ")
+    if len(edit.plan.sids) == 1:
+        # A small change in a long statement is shown without its Sid line.
+        header += f", Sid {listing(edit.plan.sids)}"
+    return shown_diff(header, sides.before, sides.after)
+
+
+def attachments_diff(attachments: Sequence[Attachment]) -> Diff:
+    def side(*, attached: bool) -> Iterator[str]:
+        for entity, its_attachments in itertools.groupby(attachments, key=lambda each: each.entity):
+            yield f"{entity}:\n"
+            yield from (f"  {each.policy_arn}\n" for each in its_attachments if each.attaches == attached)
+
+    return shown_diff("attached policies", "".join(side(attached=False)), "".join(side(attached=True)))
+
+
+def shown_diff(header: str, before: str, after: str) -> Diff:
+    return {"before_header": header, "after_header": header, "before": before, "after": after}

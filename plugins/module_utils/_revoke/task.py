@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from .._access.parties import Party
-from .._errors import StoreError, TargetMissing, TaskError, first_lines, listing, quoted
+from .._errors import StoreError, TargetMissing, TaskError, errors_start_with, first_lines, listing, quoted
 from .._kinds.address import Address
 from .._kinds.naming import any_address
 from .._lock.backends import check_lock
-from .._lock.in_memory import MemoryStore
+from .._lock.store import MemoryStore
 from .._options.layers import laid_over
 from .._options.resolve import parallel_in, settings_in
 from .._options.scope import parse_scope
@@ -19,17 +19,17 @@ from .._options.specs import REFERENCE, SCOPE, Params, item_name
 from .._options.undo import undo_options_for_item, undo_options_for_scope
 from .._policy.typed_lists import principals_in
 from .._report.fields import set_fields
-from .._report.outcome import Origin
 from .._report.result import Result, failure_of, result_of
-from .._run.coverage import Coverage, coverage_of, unreadable_policy
+from .._run.coverage import Coverage, coverage_of
 from .._run.gate import Gate
+from .._run.lookup import empty_request
+from .._run.request import Settings
 from .._run.run import Stage, run
 from .._run.runner import Runner
 from .._run.scope import ALL_REGIONS, list_scope
-from .._run.settings import Settings
 from .._runtime import Runtime
 from .afterwards import left_behind_in, owners_of, remaining_rows, warn_of_remaining
-from .visit import Revoker, Visit
+from .visit import Visit, visit
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class _Candidate:
 
     address: Address
     settings: Settings
-    origin: Origin
+    undo_options: Mapping[str, Any]
     # Its row in the result `unreadable`, should it not be readable. The reason is filled in then.
     unreadable_row: Mapping[str, Any]
     # If not, it comes from a listing, and may have been deleted since.
@@ -47,14 +47,14 @@ class _Candidate:
 
 def revoke(params: Params, runtime: Runtime) -> Result:
     settings = settings_in(params)
-    revoker = Revoker(_parties(params["principals"]))
+    parties = _parties(params["principals"])
     check_lock(params["lock"])
     runner = Runner(runtime, parallel_in(params))
     if params["policies"] is None:
         candidates, coverage = _candidates_in_scope(params, settings, runner)
     else:
         candidates, coverage = _listed_candidates(params), Coverage()
-    policies, failed_reads = _read(candidates, revoker, runner)
+    policies, failed_reads = _read(candidates, parties, runner)
     coverage.unreadable += failed_reads
 
     not_remembered: list[str] = []
@@ -72,7 +72,7 @@ def revoke(params: Params, runtime: Runtime) -> Result:
     if not outcome.stopped_by:
         warn_of_remaining(remaining, runtime)
         errors.append(left_behind_in(remaining, settings.guards))
-    if unnamed := [party.name for party in revoker.parties if not any(each.names(party) for each in policies)]:
+    if unnamed := [party.name for party in parties if not any(each.names(party) for each in policies)]:
         runtime.warn(
             f"No policy that was read names {listing(unnamed)}. Unless that is because of an earlier revocation, "
             "check the spelling and the scope."
@@ -88,7 +88,8 @@ def revoke(params: Params, runtime: Runtime) -> Result:
         )
         runtime.plan_notes += [f"Not read, and may still let them in: {each['reason']}" for each in coverage.unreadable]
     fields = {"remaining": remaining, **set_fields(outcome), **coverage.fields, "searched": len(policies)}
-    fields["owners"] = owners_of(outcome, runtime, is_remembered=all(map(_has_a_store, policies)))
+    is_remembered = not any(isinstance(each.job.lock.store, MemoryStore) for each in policies)
+    fields["owners"] = owners_of(outcome, runtime, is_remembered=is_remembered)
     if failure := "\n".join(filter(None, errors)):
         # A plan goes on past a task that has done all it could, so that those changes can be approved.
         fields["stopped"] = bool(failure_of(outcome) or unchecked)
@@ -99,26 +100,22 @@ def _remember(policies: list[Visit], runner: Runner) -> list[str]:
     """Returns the errors. A store that is denied is none for a policy that needs no change."""
     errors = zip(policies, runner.run_all(Visit.remember, policies, "Recording the revocation"))
     return [
-        f"In {visit.target.place.label}: {error}"
-        for visit, error in errors
-        if error and (visit.request or not (isinstance(error, StoreError) and error.denied))
+        f"In {each.job.label}: {error}"
+        for each, error in errors
+        if error and (each.request or not (isinstance(error, StoreError) and error.denied))
     ]
 
 
-def _has_a_store(visit: Visit) -> bool:
-    return not isinstance(visit.job.lock.store, MemoryStore)
-
-
-def _read(candidates: list[_Candidate], revoker: Revoker, runner: Runner) -> tuple[list[Visit], list[Result]]:
+def _read(candidates: list[_Candidate], parties: tuple[Party, ...], runner: Runner) -> tuple[list[Visit], list[Result]]:
     """The policies that could be read, and a row of `unreadable` for each that could not."""
 
-    def visit(candidate: _Candidate) -> Visit:
-        return revoker.visit(candidate.address, candidate.settings, candidate.origin, runner.own_runtime())
+    def read(each: _Candidate) -> Visit:
+        return visit(empty_request(each.address, each.settings, each.undo_options, runner.own_runtime()), parties)
 
     # By key, as two items or accounts can lead to the same policy.
     policies: dict[str, Visit] = {}
     unreadable = []
-    for candidate, found in zip(candidates, runner.run_all(visit, candidates, "Reading policies")):
+    for candidate, found in zip(candidates, runner.run_all(read, candidates, "Reading policies")):
         if isinstance(found, Visit):
             policies.setdefault(found.target.place.key, found)
             if not found.request:
@@ -150,31 +147,25 @@ def _listed_candidates(params: Params) -> list[_Candidate]:
     candidates = []
     for number, own in enumerate(params["policies"], 1):
         options = laid_over({**dict.fromkeys(REFERENCE), **params}, own)
-        try:
+        with errors_start_with(f"{item_name(number)}: "):
             address = any_address(options, to_edit=True)
-        except TaskError as error:
-            raise TaskError(f"{item_name(number)}: {error}") from None
         name = options["inline_policy"] or options["logs_policy"]
         row = {"account": None, "kind": None, "region": options["region"], "arn": options["arn"], "name": name}
-        origin = Origin(undo_options=undo_options_for_item(own, options))
-        candidates.append(_Candidate(address, settings_in(options), origin, row, must_exist=True))
+        undo_options = undo_options_for_item(own, options)
+        candidates.append(_Candidate(address, settings_in(options), undo_options, row, must_exist=True))
     return candidates
 
 
 def _candidates_in_scope(params: Params, settings: Settings, runner: Runner) -> tuple[list[_Candidate], Coverage]:
-    scope = parse_scope(params, runner.runtime, ALL_REGIONS)
-    contents = list_scope(scope, settings.connection, runner)
-    coverage = coverage_of(contents, scope, runner)
-    candidates = []
+    contents = list_scope(parse_scope(params, runner.runtime, ALL_REGIONS), settings.connection, runner)
+    candidates, coverage = [], coverage_of(contents, runner.runtime)
     for policy in contents.policies:
-        reference = policy.reference
-        options = policy.listing.options_for(reference)
-        row = unreadable_policy(policy.listing, policy.listed, None)
         try:
-            address = any_address(vars(reference))
+            address = any_address(vars(policy.reference))
         except TaskError as error:
-            coverage.unreadable.append({**row, "reason": str(error)})
+            coverage.unreadable.append({**policy.fields, "reason": str(error)})
         else:
-            origin = Origin(undo_options=undo_options_for_scope(options, params))
-            candidates.append(_Candidate(address, replace(settings, connection=options), origin, row, must_exist=False))
+            its_settings = replace(settings, connection=policy.connection)
+            undo_options = undo_options_for_scope(policy.connection, params)
+            candidates.append(_Candidate(address, its_settings, undo_options, policy.fields, must_exist=False))
     return candidates, coverage

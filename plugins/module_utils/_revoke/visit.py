@@ -8,24 +8,18 @@ from dataclasses import dataclass, replace
 
 from .._access.parties import Party
 from .._aws.api import Aws
-from .._errors import TargetMissing, TaskError
-from .._kinds.address import Address
+from .._errors import TaskError
 from .._kinds.target import Target
 from .._lock.job import Job
 from .._lock.loop import foresee
-from .._policy.claims import Edit, always
 from .._policy.document import Policy, statements_of
 from .._policy.lists import all_paths, values_at
 from .._policy.plan import Plan, make_plan
 from .._policy.text import scalar_text
-from .._report.outcome import Origin
 from .._review.changes import PolicyEdit
 from .._review.revoked import names_let_in
-from .._run.lookup import FoundPolicy, policy_request
 from .._run.memory import remember_revoked, was_overwritten
 from .._run.policy_request import PolicyRequest, nothing_to_remove
-from .._run.settings import Settings
-from .._runtime import Runtime
 from .remaining import Remaining, remaining
 from .revocation import Revocation, revoking_edit
 
@@ -77,42 +71,35 @@ class Visit:
             remember_revoked(self.job, names)
 
 
-@dataclass(frozen=True)
-class Revoker:
-    parties: tuple[Party, ...]
+def visit(request: PolicyRequest, parties: tuple[Party, ...]) -> Visit:
+    """A listing's text can be seconds old, so the policy is read as for a write. Raises if that fails."""
+    target = request.job.target
+    owner = Party(target.place.owner or request.aws.caller.account)
+    others = () if request.job.lock.is_for_a_lock_table else tuple(each for each in parties if each != owner)
+    request = replace(
+        request.asking_for(functools.partial(revoking_edit, Revocation(others, target.dialect))),
+        if_missing=functools.partial(nothing_to_remove, request.runtime),
+        identify=functools.partial(_with_an_undo_that_aws_takes, others),
+    )
+    plan = foresee(request.job)
+    if plan.changes:
+        _refuse_to_revoke_the_caller(request, others)
+    revocation = Revocation(_in_every_spelling(parties, plan.before), target.dialect)
+    its_own = owner if owner in parties else None
+    return Visit(request.job, revocation, others, plan.before, request if plan.changes else None, its_own)
 
-    def visit(self, address: Address, settings: Settings, origin: Origin, runtime: Runtime) -> Visit:
-        """A listing's text can be seconds old, so the policy is read as for a write. Raises if that fails."""
-        options = settings.connection
-        found = FoundPolicy.look_up(address, options, runtime)
-        target, caller = found.target, found.aws.caller
-        if isinstance(target, TargetMissing):
-            raise target
-        owner = Party(target.place.owner or caller.account)
-        others = tuple(each for each in self.parties if each != owner)
-        origin = replace(origin, name=f"In {target.place.label}")
-        request = policy_request(found.aws, target, always(Edit()), settings, origin)
-        request = replace(request, if_missing=functools.partial(nothing_to_remove, runtime))
-        if request.job.lock.is_for_a_lock_table:
-            others = ()
-        edit_for = functools.partial(revoking_edit, Revocation(others, target.dialect))
-        request = replace(request, job=replace(request.job, edit_for=edit_for))
-        request = replace(request, identify=functools.partial(_with_an_undo_that_aws_takes, others))
-        plan = foresee(request.job)
-        if plan.changes:
-            callers = [caller]
-            if options["assume_role"] and target.dialect.action_service == "sts":
-                # The task's own credentials may need this role, for the rest of the run or to undo it.
-                callers.append(Aws({**options, "assume_role": None, "expected_account": None}, runtime).caller)
-            for each in callers:
-                if any(party.includes(str(each)) for party in others):
-                    raise TaskError(
-                        f"The task acts as {each}, who is being revoked, and could lock itself out of "
-                        f"{target.place.label}. Run it as someone else."
-                    )
-        revocation = Revocation(_in_every_spelling(self.parties, plan.before), target.dialect)
-        its_own = owner if owner in self.parties else None
-        return Visit(request.job, revocation, others, plan.before, request if plan.changes else None, its_own)
+
+def _refuse_to_revoke_the_caller(request: PolicyRequest, parties: tuple[Party, ...]) -> None:
+    options, callers = request.settings.connection, [request.aws.caller]
+    if options["assume_role"] and request.job.target.dialect.action_service == "sts":
+        # The task's own credentials may need this role, for the rest of the run or to undo it.
+        callers.append(Aws({**options, "assume_role": None, "expected_account": None}, request.runtime).caller)
+    for each in callers:
+        if any(party.includes(str(each)) for party in parties):
+            raise TaskError(
+                f"The task acts as {each}, who is being revoked, and could lock itself out of {request.job.label}. "
+                "Run it as someone else."
+            )
 
 
 def _with_an_undo_that_aws_takes(parties: tuple[Party, ...], edit: PolicyEdit) -> PolicyEdit:
@@ -128,12 +115,10 @@ def _with_an_undo_that_aws_takes(parties: tuple[Party, ...], edit: PolicyEdit) -
     return replace(edit, plan_to_undo=revoking(parties, revoking(deleted, edit.plan.before).after))
 
 
-def _values_in(policy: Policy) -> list[str]:
-    values = []
+def _values_in(policy: Policy) -> Iterator[str]:
     for statement in statements_of(policy):
         for path in all_paths(statement):
-            values += [scalar_text(value) for value in values_at(statement, path)]
-    return values
+            yield from map(scalar_text, values_at(statement, path))
 
 
 def _in_every_spelling(parties: tuple[Party, ...], policy: Policy) -> tuple[Party, ...]:

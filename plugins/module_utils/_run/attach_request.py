@@ -22,12 +22,11 @@ from .._review.codes import WIDER
 from .._review.ids import attachment_id
 from .._review.near_miss import NEAR_MISS
 from .._runtime import Runtime
-from . import attach_limits, recent_attachments
-from .attach_risks import risks_of
+from . import recent_attachments
+from .attach_findings import arn_of, lockouts_by_attachment, not_attachable, over_quota, protected, risks_of
 from .gate import Gate
 from .managed_policies import Attached, ManagedPolicies, lookalikes, matching
-from .own_attachments import lockouts_by_attachment
-from .settings import Settings
+from .request import Settings
 
 _HINTS = {
     "LimitExceeded": " Detach a policy, combine policies, or ask AWS for a higher quota.",
@@ -172,12 +171,12 @@ class AttachRequest:
             needed = [pair for pair in self.pairs if pair.entity == entity and pair.is_needed]
             new = [pair for pair in needed if pair.attaches]
             for pair in needed:
-                found[pair] = list(attach_limits.not_attachable(pair.policy_arn)) if pair.attaches else []
+                found[pair] = list(not_attachable(pair.policy_arn)) if pair.attaches else []
             if needed and not self.are_new:
-                found[needed[0]] += attach_limits.protected(self.aws, entity)
+                found[needed[0]] += protected(self.aws, entity)
             if new:
                 count = len(self._still_attached(entity) | {pair.policy_arn.lower() for pair in new})
-                found[new[0]] += attach_limits.over_quota(self.aws, entity, count, also_detaches=new != needed)
+                found[new[0]] += over_quota(self.aws, entity, count, also_detaches=new != needed)
         return found
 
     def _still_attached(self, entity: Entity) -> set[str]:
@@ -191,8 +190,7 @@ class AttachRequest:
 
     def _despite_stale_lists(self, pairs: list[Pair]) -> list[Pair]:
         """A pair needs its change if a task has just done the opposite, whatever the list shows."""
-        if not (recent := recent_attachments.recent_ids(self.runtime.clock)):
-            return pairs
+        recent = recent_attachments.recent_ids(self.runtime.clock)
         return [
             replace(each, listed=not each.attaches) if self._opposite_id(each) in recent else each for each in pairs
         ]
@@ -251,16 +249,13 @@ class AttachRequest:
 
     def _record(self, pair: Pair) -> Attachment:
         """The managed policy's statements are not compared, so its effect on access is reported as unknown."""
-        entity, arn = pair.entity, self._arn_of(pair.entity)
-        caveat = ""
-        if pair.attaches:
-            moves = [("none", "allow"), ("none", "deny")]
-        elif self.settings.guards.refuses(WIDER, WIDER):
+        entity, arn = pair.entity, arn_of(self.aws, pair.entity)
+        caveat, effects = "", ["allow", "deny"]
+        if not pair.attaches and self.settings.guards.refuses(WIDER, WIDER):
             # A detach widens access only if the policy has a Deny, so this guard is worth reading it for.
             caveat = self.policies.reason_to_suspect_a_deny(pair.policy_arn) or ""
-            moves = [("allow", "none"), ("deny", "none")] if caveat else [("allow", "none")]
-        else:
-            moves = [("allow", "none"), ("deny", "none")]
+            effects = effects if caveat else ["allow"]
+        moves = [("none", each) if pair.attaches else (each, "none") for each in effects]
         rows = [unknown_row(arn, pair.policy_arn, before, after) for before, after in moves]
         findings = risks_of(self.aws, self.policies, self.settings.guards, pair.policy_arn, attaches=pair.attaches)
         if pair.is_needed:
@@ -279,12 +274,8 @@ class AttachRequest:
             "attached. Check the name."
         )
         review = Review(findings=[Finding(NEAR_MISS, NEAR_MISS, "", message)])
-        reference, label = Reference(self._arn_of(pair.entity)), self._label_of(pair.entity)
+        reference, label = Reference(arn_of(self.aws, pair.entity)), self._label_of(pair.entity)
         return _MissedDetach(reference, label, review, self.settings.guards, [], pair.policy_arn)
-
-    def _arn_of(self, entity: Entity) -> str:
-        caller = self.aws.caller
-        return f"arn:{caller.partition}:iam::{caller.account}:{entity.kind}/{entity.name}"
 
     def _label_of(self, entity: Entity) -> str:
         return f"{entity} in {self.aws.caller.account}"

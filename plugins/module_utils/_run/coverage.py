@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._aws.errors import AwsError
-from .._errors import TaskError, first_lines, listing
-from .._kinds.target import Listed
-from .runner import Runner
-from .scope import Listing, ListingResult, Scope, ScopeContents, failed_listings
+from .._errors import first_lines, listing
+from .._groups import by_key
+from .._runtime import Runtime
+from .scope import ScopeContents
 
 # An item of the result `unreadable`.
 Row = dict[str, Any]
@@ -43,18 +43,16 @@ class Coverage:
         return f"{self.advice}\n{reasons}".strip()
 
 
-def coverage_of(contents: ScopeContents, scope: Scope, runner: Runner) -> Coverage:
-    listings = [each.listing for each in contents.results]
-    failed = failed_listings(contents, scope, runner)
-    denied = _denied_regions(listings, failed)
+def coverage_of(contents: ScopeContents, runtime: Runtime) -> Coverage:
+    listings, denied = contents.listings, _denied_regions(contents)
     rows = [_row(account, None, str(error)) for account, error in contents.account_errors.items()]
     rows += [_row(account, region, f"{region} denies its requests. {why}") for (account, region), why in denied.items()]
-    for each in failed:
-        if (each.listing.account, each.listing.region) not in denied:
-            rows.append(unreadable_policy(each.listing, None, each.error))
+    for each, error in contents.failed:
+        if (each.account, each.region) not in denied:
+            rows.append({**each.fields, "reason": str(error)})
     if contents.inactive:
         names = listing((f"{account} ({state})" for account, state in contents.inactive.items()), most=100)
-        runner.runtime.warn(
+        runtime.warn(
             f"These accounts are not active, so their policies cannot be read or changed: {names}. A closed account "
             "can be reopened for 90 days, with its policies as they were. If one is, run this again."
         )
@@ -64,16 +62,17 @@ def coverage_of(contents: ScopeContents, scope: Scope, runner: Runner) -> Covera
     return Coverage(accounts, regions, contents.inactive, rows, _advice(list(denied), regions))
 
 
-def _denied_regions(listings: list[Listing], failed: list[ListingResult]) -> dict[tuple[str, str], TaskError]:
+def _denied_regions(contents: ScopeContents) -> dict[tuple[str, str], AwsError]:
     """By account and region, the first error in each region that denies most listings while another does not.
 
     An SCP that closes a region mostly exempts a few services.
     """
-    tried = Counter((each.account, each.region) for each in listings if each.region)
-    denials: dict[tuple[str, str], list[TaskError]] = {}
-    for each in failed:
-        if each.listing.region and isinstance(each.error, AwsError) and each.error.denied:
-            denials.setdefault((each.listing.account, each.listing.region), []).append(each.error)
+    tried = Counter((each.account, each.region) for each in contents.listings if each.region)
+    denials = by_key(
+        ((each.account, each.region), error)
+        for each, error in contents.failed
+        if each.region and isinstance(error, AwsError) and error.denied
+    )
     denied = {place: errors[0] for place, errors in denials.items() if 2 * len(errors) > tried[place]}
     with_an_open_region = {account for account, _region in tried.keys() - denied.keys()}
     return {(account, region): error for (account, region), error in denied.items() if account in with_an_open_region}
@@ -91,12 +90,6 @@ def _advice(denied: list[tuple[str, str]], readable: list[str]) -> str:
         accounts = listing(account for account, its_region in denied if its_region == region)
         sentences.append(f"{region} denies its requests only in {accounts}. Give those a task with their own regions.")
     return "\n".join(sentences)
-
-
-def unreadable_policy(where: Listing, policy: Listed | None, error: TaskError | None) -> Row:
-    """Without a policy, the row is about the whole list."""
-    row = {**_row(where.account, where.region, str(error)), "kind": where.kind.kind}
-    return {**row, "arn": policy.arn, "name": policy.name} if policy else row
 
 
 def _row(account: str, region: str | None, reason: str) -> Row:

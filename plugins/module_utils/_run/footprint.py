@@ -16,7 +16,8 @@ from typing import Any, NamedTuple
 
 from .._aws.api import Aws
 from .._errors import StoreError, TaskError
-from .._lock.backends import store_of
+from .._kinds.places import Place
+from .._lock.backends import open_notes, store_of
 from .._lock.lease import Lock
 from .._lock.notes import Note
 from .._retry import Done, Retry, retry
@@ -56,6 +57,11 @@ class Anchor(NamedTuple):
     # The lock's connection.
     aws: Aws
 
+    @classmethod
+    def at(cls, place: Place, lock_options: Mapping[str, Any], aws: Aws) -> Anchor:
+        """It needs no look-up, so the resource may be gone."""
+        return cls(place.key, open_notes(lock_options, aws, place), aws)
+
 
 @dataclass
 class _Copy:
@@ -82,10 +88,7 @@ class Footprint:
         self.is_kept = all(store_of(each.lock, each.aws) for each in anchors)
         self.read_error: TaskError | None = None
         self.read_stores_of(anchors)
-        self._all: dict[str, set[Mark]] = {}
-        for copy in self._copies.values() if self.is_kept else ():
-            for identity, marks in copy.marks.items():
-                self._all.setdefault(identity, set()).update(marks)
+        self._all = self._stored()
 
     def read_stores_of(self, anchors: Iterable[Anchor]) -> None:
         """Call it for a policy that is to be taken back too, so that its store is kept up to date."""
@@ -122,11 +125,7 @@ class Footprint:
 
     def take_in_if(self, is_meant: Callable[[set[Mark]], bool]) -> None:
         """The callback is given the marks of each other footprint, from all the stores that have been read."""
-        stored: dict[str, set[Mark]] = {}
-        for copy in self._copies.values() if self.is_kept else ():
-            for identity, marks in copy.marks.items():
-                stored.setdefault(identity, set()).update(marks)
-        for identity, marks in stored.items():
+        for identity, marks in self._stored().items():
             if identity not in self._ids and is_meant(marks):
                 self._ids.append(identity)
                 self.marks |= marks
@@ -180,6 +179,14 @@ class Footprint:
             if add or before - after:
                 copy.note.update(add=add, drop=before - after)
                 copy.marks.update({each: {mark for mark in wanted if each in homes[mark]} for each in self._ids})
+
+    def _stored(self) -> dict[str, set[Mark]]:
+        """By the id of each footprint, its marks in all the stores that have been read."""
+        stored: dict[str, set[Mark]] = {}
+        for copy in self._copies.values() if self.is_kept else ():
+            for identity, marks in copy.marks.items():
+                stored.setdefault(identity, set()).update(marks)
+        return stored
 
     def _read(self, copy: _Copy) -> frozenset[str]:
         """Like a write, a real run waits for a store that is down until the lock's timeout."""

@@ -10,9 +10,8 @@ from .._access.rows import is_gain
 from .._errors import Refused
 from .._policy.describe import describe
 from .._policy.finding import Finding
-from .._report.entries import entry_of
+from .._report.entries import entry_of, review_fields
 from .._report.formats import as_text
-from .._report.render import review_fields
 from .._review.changes import Attachment, Change, PolicyEdit
 from .._review.codes import CODES, WIDER
 from .._review.ids import id_of_all

@@ -11,9 +11,9 @@ from .._errors import TargetMissing, TaskError
 from .._kinds.address import Address
 from .._kinds.target import Target
 from .._lock.backends import open_lock
-from .._lock.in_memory import MemoryStore
 from .._lock.job import Job
 from .._lock.lease import Lock
+from .._lock.store import MemoryStore
 from .._lock.timing import Timing
 from .._policy.claims import Edit, EditFor, always
 from .._report.outcome import Origin
@@ -23,9 +23,8 @@ from .._review.membership import UsualMembers
 from .._runtime import Runtime
 from .gate import Gate
 from .policy_request import PolicyRequest, nothing_to_remove
-from .request import Request
+from .request import Request, Settings
 from .review import coverage_test, id_of
-from .settings import Settings
 
 
 @dataclass(frozen=True)
@@ -71,6 +70,17 @@ def policy_request(aws: Aws, target: Target, edit_for: EditFor, settings: Settin
     if (approved := settings.guards.approved) is not None:
         job = replace(job, is_approved=lambda plan: id_of(plan, target, UsualMembers()) in approved)
     return PolicyRequest(job, aws, settings, origin)
+
+
+def empty_request(
+    address: Address, settings: Settings, undo_options: Mapping[str, Any], runtime: Runtime
+) -> PolicyRequest:
+    """For a task that has to see the policy before it knows what to ask for. Raises if the resource does not exist."""
+    found = FoundPolicy.look_up(address, settings.connection, runtime)
+    if isinstance(found.target, TargetMissing):
+        raise found.target
+    origin = Origin(f"In {found.target.place.label}", undo_options)
+    return policy_request(found.aws, found.target, always(Edit()), settings, origin)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from .._lock.lease import View
 from .._lock.loop import foresee, reconcile
 from .._lock.record import UnprovisionedWrite
 from .._lock.wait import wait_until_visible
+from .._policy.claims import EditFor
 from .._policy.finding import Finding
 from .._policy.plan import Plan
 from .._policy.text import minify
@@ -23,8 +24,8 @@ from .._runtime import Runtime
 from . import provisioning
 from .gate import Gate
 from .memory import remember
+from .request import Settings
 from .review import reviewed
-from .settings import Settings
 
 
 def _fail(error: TargetMissing) -> list[Change]:
@@ -56,6 +57,9 @@ class PolicyRequest:
     @property
     def runtime(self) -> Runtime:
         return self.job.runtime
+
+    def asking_for(self, edit_for: EditFor) -> PolicyRequest:
+        return replace(self, job=replace(self.job, edit_for=edit_for))
 
     def plan(self) -> list[Change]:
         try:

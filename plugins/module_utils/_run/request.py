@@ -2,13 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Protocol
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 from .._report.outcome import Origin
 from .._review.changes import Change
+from .._review.guards import Guards
 from .._runtime import Runtime
 from .gate import Gate
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How a request is to be carried out, whatever it asks for."""
+
+    # The options that `Aws` connects with.
+    connection: Mapping[str, Any]
+    lock: Mapping[str, Any]
+    guards: Guards
+    # Seconds to wait until a read shows the write. None for not waiting.
+    wait_timeout: float | None
+    # Whether a preview may assume that an earlier task creates what is missing.
+    assume_created: bool
 
 
 class Request(Protocol):

@@ -14,7 +14,6 @@ from .._errors import TaskError
 from .._kinds.all_kinds import KINDS
 from .._kinds.reference import Reference
 from .._kinds.target import Listed, Target
-from .._runtime import Runtime
 from .runner import Runner
 
 ALL_REGIONS = ["all"]
@@ -48,26 +47,10 @@ class Listing:
     def __str__(self) -> str:
         return f"the kind {self.kind.kind} in {self.account}" + (f", {self.region}" if self.region else "")
 
-    def options_for(self, reference: Reference) -> Mapping[str, Any]:
-        return {**self.options, "region": reference.region or self.options["region"]}
-
-    def read(self, runtime: Runtime) -> ListingResult:
-        listed: list[Listed] = []
-        try:
-            aws = Aws(self.options, runtime)
-            require_botocore(self.kind.oldest_botocore, f"The kind {self.kind.kind}")
-            listed.extend(self.kind.listed(aws, self.region or aws.region))
-        except TaskError as error:
-            return ListingResult(self, listed, error)
-        return ListingResult(self, listed, None)
-
-
-@dataclass(frozen=True)
-class ListingResult:
-    listing: Listing
-    # After an error, only those that came before it.
-    policies: list[Listed]
-    error: TaskError | None
+    @property
+    def fields(self) -> dict[str, Any]:
+        """For a result."""
+        return {"account": self.account, "kind": self.kind.kind, "region": self.region, "arn": None, "name": None}
 
 
 @dataclass(frozen=True)
@@ -79,18 +62,26 @@ class PolicyInScope:
     def reference(self) -> Reference:
         return self.listing.kind.reference_to(self.listed.arn, self.listed.name, self.listing.region)
 
+    @property
+    def connection(self) -> Mapping[str, Any]:
+        return {**self.listing.options, "region": self.reference.region or self.listing.options["region"]}
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        return {**self.listing.fields, "arn": self.listed.arn, "name": self.listed.name}
+
 
 @dataclass(frozen=True)
 class ScopeContents:
-    results: list[ListingResult]
+    listings: list[Listing]
+    # Of a listing that has failed, those that came before its error.
+    policies: list[PolicyInScope]
+    # Without the denials that are expected.
+    failed: list[tuple[Listing, TaskError]]
     # For each account that could not be entered, or whose regions could not be listed, the reason.
     account_errors: dict[str, TaskError]
     # By id, the state of each account of the organisation or its units that is not active, and so cannot be entered.
     inactive: dict[str, str]
-
-    @property
-    def policies(self) -> list[PolicyInScope]:
-        return [PolicyInScope(result.listing, listed) for result in self.results for listed in result.policies]
 
     def require_every_account(self) -> None:
         """Raises the error of the first account that could not be searched."""
@@ -103,11 +94,11 @@ def list_scope(scope: Scope, options: Mapping[str, Any], runner: Runner) -> Scop
     aws = Aws(options, runner.runtime)
     kinds = scope.kinds or list(KINDS.values())
     accounts, inactive = _accounts(scope, aws)
-    options_by_account = {account: _options_for_account(account, scope, options, aws) for account in accounts}
+    connections = {account: _options_for_account(account, scope, options, aws) for account in accounts}
     account_errors: dict[str, TaskError] = {}
 
     def listings_in(account: str) -> list[Listing]:
-        inside = Aws(options_by_account[account], runner.runtime)
+        inside = Aws(connections[account], runner.runtime)
         try:
             regions = _regions(scope, inside) if any(kind.is_regional for kind in kinds) else []
         except AwsError as error:
@@ -119,13 +110,11 @@ def list_scope(scope: Scope, options: Mapping[str, Any], runner: Runner) -> Scop
         in_account = []
         for kind in kinds:
             its_regions = regions if kind.is_regional else [None]
-            in_account += [Listing(account, kind, region, options_by_account[account]) for region in its_regions]
+            in_account += [Listing(account, kind, region, connections[account]) for region in its_regions]
         return in_account
 
     listings = []
-    for account, found in zip(
-        options_by_account, runner.run_all(listings_in, list(options_by_account), "Entering accounts")
-    ):
+    for account, found in zip(connections, runner.run_all(listings_in, list(connections), "Entering accounts")):
         if isinstance(found, TaskError):
             message = f"Cannot look into account {account}. {found}"
             if options["assume_role"]:
@@ -133,35 +122,40 @@ def list_scope(scope: Scope, options: Mapping[str, Any], runner: Runner) -> Scop
             account_errors[account] = TaskError(message)
         else:
             listings += found
-    results = runner.run_all(lambda each: each.read(runner.runtime), listings, "Listing policies")
-    return ScopeContents([each for each in results if isinstance(each, ListingResult)], account_errors, inactive)
+    return ScopeContents(listings, *_list_all(listings, scope, runner), account_errors, inactive)
 
 
-def _is_expected_denial(result: ListingResult, scope: Scope, accounts: set[str], runtime: Runtime) -> bool:
+def _list_all(
+    listings: list[Listing], scope: Scope, runner: Runner
+) -> tuple[list[PolicyInScope], list[tuple[Listing, TaskError]]]:
+    accounts = {each.account for each in listings}
+    found: list[list[Listed]] = [[] for _each in listings]
+
+    def read(number: int) -> None:
+        listing = listings[number]
+        aws = Aws(listing.options, runner.runtime)
+        require_botocore(listing.kind.oldest_botocore, f"The kind {listing.kind.kind}")
+        try:
+            found[number].extend(listing.kind.listed(aws, listing.region or aws.region))
+        except AwsError as error:
+            if not (error.denied and _is_denial_expected(listing, aws, scope, accounts)):
+                raise
+
+    errors = runner.run_all(read, range(len(listings)), "Listing policies")
+    policies = [PolicyInScope(listing, each) for listing, listed in zip(listings, found) for each in listed]
+    return policies, [(listing, error) for listing, error in zip(listings, errors) if error]
+
+
+def _is_denial_expected(listing: Listing, aws: Aws, scope: Scope, accounts: set[str]) -> bool:
     """Member accounts are denied the organisation's policies.
 
     That is a failure only if the task names such a kind, and the management account is not among `accounts`.
     """
-    is_denied = isinstance(result.error, AwsError) and result.error.denied
-    if not (is_denied and result.listing.kind.belongs_to_the_organization):
-        return False
     try:
-        management = management_account(Aws(result.listing.options, runtime))
+        management = management_account(aws) if listing.kind.belongs_to_the_organization else None
     except TaskError:
         return False
-    return management not in (None, result.listing.account) and (scope.kinds is None or management in accounts)
-
-
-def failed_listings(contents: ScopeContents, scope: Scope, runner: Runner) -> list[ListingResult]:
-    """The listings that have failed, except where a denial is expected."""
-    failed = [each for each in contents.results if each.error]
-    accounts = {each.listing.account for each in contents.results}
-
-    def is_expected(result: ListingResult) -> bool:
-        return _is_expected_denial(result, scope, accounts, runner.runtime)
-
-    excused = runner.run_all(is_expected, failed, "Checking denials")
-    return [each for each, is_excused in zip(failed, excused) if is_excused is not True]
+    return management not in (None, listing.account) and (scope.kinds is None or management in accounts)
 
 
 def _accounts(scope: Scope, aws: Aws) -> tuple[list[str], dict[str, str]]:

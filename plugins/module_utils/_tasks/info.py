@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from .._aws.api import Aws
 from .._errors import TaskError
+from .._groups import grouped
 from .._kinds.naming import any_address
-from .._lock.backends import open_lock
+from .._lock.backends import open_lock, resolve
 from .._lock.lease import Lock, View
-from .._lock.options import resolve
 from .._lock.record import timestamp
 from .._options.specs import Params
 from .._policy.canonical import Fingerprint
@@ -80,13 +80,8 @@ def _selected(statements: list[Statement], sid: str, owner: str) -> list[Stateme
 
 def _owners(statements: list[Statement]) -> dict[str, list[str]]:
     """The Sids by owner. Letter case does not matter in an owner, and the first spelling is kept."""
-    spellings: dict[str, str] = {}
-    found: dict[str, list[str]] = {}
-    for sid in map(sid_of, statements):
-        if owner := manager_of(sid):
-            first_spelling = spellings.setdefault(owner.lower(), owner)
-            found.setdefault(first_spelling, []).append(sid)
-    return found
+    by_owner = grouped(filter(manager_of, map(sid_of, statements)), lambda sid: manager_of(sid).lower())
+    return {manager_of(sids[0]): sids for sids in by_owner.values()}
 
 
 def _drift(view: View, seen: Fingerprint, *, trusted: bool) -> list[str] | None:

@@ -22,7 +22,7 @@ from .._report.result import Result
 from .._review import catalogue
 from .._review.matching import Query
 from .._review.trusted import trusted_in
-from .._run.coverage import Coverage, by_place, coverage_of, unreadable_policy
+from .._run.coverage import Coverage, by_place, coverage_of
 from .._run.runner import Runner
 from .._run.scope import ALL_REGIONS, PolicyInScope, Scope, ScopeContents, list_scope
 from .._runtime import Runtime
@@ -38,10 +38,10 @@ def search(params: Params, runtime: Runtime) -> Result:
     trusted = _trusted(params)
     runner = Runner(runtime, parallel_in(params))
     contents = list_scope(scope, params, runner)
-    if not contents.results and scope.accounts is None and scope.units is None:
+    if not contents.listings and scope.accounts is None and scope.units is None:
         # The scope is the caller's own account, so without it there is no result.
         contents.require_every_account()
-    coverage = coverage_of(contents, scope, runner)
+    coverage = coverage_of(contents, runtime)
     if params["report"]:
         audit = Audit(Aws(params, runtime), contents, coverage, trusted)
         grants, searched = _search(contents, query, audit.grants_in, coverage, runner)
@@ -125,7 +125,7 @@ def _search(
         if outcome is None or isinstance(outcome, TargetMissing):
             continue
         if isinstance(outcome, TaskError):
-            coverage.unreadable.append(unreadable_policy(policy.listing, policy.listed, outcome))
+            coverage.unreadable.append({**policy.fields, "reason": str(outcome)})
         else:
             searched += 1
             items += outcome
@@ -133,12 +133,9 @@ def _search(
 
 
 def _matches_in(query: Query, policy: PolicyInScope, document: Document, positions: list[int]) -> list[Result]:
-    where = policy.listing
-    place = {"account": where.account, "kind": where.kind.kind, "region": where.region}
-    place.update(arn=policy.listed.arn, name=policy.listed.name)
     return [
         {
-            **place,
+            **policy.fields,
             "policy": policy.reference.as_options(),
             "sid": sid_of(statement) or None,
             "owner": manager_of(sid_of(statement)) or None,

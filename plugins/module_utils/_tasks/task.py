@@ -12,9 +12,8 @@ from ansible.module_utils import basic
 from .._errors import TaskError
 from .._options.resolve import resolved
 from .._options.specs import Params, Spec
-from .._report.entries import NOTES_FIELD, RESULT_FIELD, Entry, for_the_plan, masked
-from .._report.masking import Secrets
-from .._report.no_log import NoLogValues, remember_values
+from .._report.entries import NOTES_FIELD, RESULT_FIELD, masked
+from .._report.masking import Secrets, remember_values
 from .._report.output import as_one_line, fit_to_show
 from .._report.result import Result, has_stopped
 from .._runtime import Runtime
@@ -44,10 +43,9 @@ class Task:
 
         `given` is the options before validation, which hides a null and turns a number into text.
         """
+        # Before `remember_values`, so that a task's own hidden_msg keeps its values.
         secrets, report_progress = Secrets(params), runtime.progress
-        runtime.progress = lambda message: report_progress(as_one_line(secrets.masked(message)))
-        # Read first, so that a task's own hidden_msg keeps its values.
-        of_no_log = NoLogValues()
+        runtime.progress = lambda message: report_progress(as_one_line(secrets.masked_for_people(message)))
         if runtime.no_log:
             remember_values(params)
         try:
@@ -63,12 +61,12 @@ class Task:
             result["msg"] = f"{opening} Nothing was changed.{newline}{rest}"
 
         # Masking comes first, while no secret has been cut short.
-        result = self._masked(result, secrets, of_no_log)
+        result = self._masked(result, secrets)
         if "msg" in result:
             result["msg"] = fit_to_show(result["msg"])
         for texts in (runtime.warnings, runtime.plan_notes):
             named = map(runtime.naming_the_subject, texts)
-            texts[:] = [as_one_line(of_no_log.masked(secrets.masked(each))) for each in named]
+            texts[:] = [as_one_line(secrets.masked_for_people(each)) for each in named]
         if runtime.declared and not has_stopped(result):
             result[DECLARED] = list(runtime.declared.values())
         if runtime.no_log:
@@ -101,14 +99,14 @@ class Task:
             module.fail_json(**result)
         module.exit_json(**result)
 
-    def _masked(self, result: Result, secrets: Secrets, of_no_log: NoLogValues) -> Result:
-        safe: Result = secrets.masked({name: value for name, value in result.items() if name != RESULT_FIELD})
-        if RESULT_FIELD in result:
-            entries = [masked(Entry(**each), secrets.masked) for each in result[RESULT_FIELD]]
-            safe.update(for_the_plan([masked(each, of_no_log.masked) for each in entries]))
+    def _masked(self, result: Result, secrets: Secrets) -> Result:
+        entries = result.pop(RESULT_FIELD, [])
+        safe: Result = secrets.masked(result)
         if self.unmask:
             self.unmask(safe, result)
-        return of_no_log.masked_where_shown(safe)
+        if self.writes:
+            safe[RESULT_FIELD] = [masked(each, secrets.masked_for_people).as_data() for each in entries]
+        return secrets.masked_where_shown(safe)
 
 
 def _hide_messages(result: Result, runtime: Runtime) -> None:

@@ -2,48 +2,71 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
 
-from .._aws.arn import is_arn, parse_arn
+from .._aws.arn import Arn, is_arn, parse_arn
 from .._aws.iam import ENTITY_KINDS, checked_name
-from .._errors import TaskError
+from .._errors import TaskError, errors_start_with
+from .._kinds.address import Address
 from .._kinds.naming import any_address
 from .._lock.backends import check_lock
+from .._options.layers import WAYS_TO_GIVE_STATEMENTS, laid_over
+from .._options.resolve import edit_in, settings_in
+from .._options.scope import parse_scope
+from .._options.specs import ITEM, REFERENCE, Params, item_name
 from .._policy.accounts import account_id
+from .._policy.claims import Edit
 from .._policy.document import as_list
 from .._policy.owner import checked_owner
 from .._policy.typed_lists import policies_in
 from .._policy.undo import is_undo_item
-from .._run.prune import Prune
+from .._run.request import Settings
 from .._runtime import Runtime
-from .layers import WAYS_TO_GIVE_STATEMENTS, laid_over
-from .resolve import edit_in, settings_in
-from .scope import parse_scope
-from .specs import ITEM, REFERENCE, Params, item_name
-from .wanted import WantedAttachments, WantedEdit
+from .search import Prune
 
 _ONLY_FOR_STATEMENTS = ("inline_policy", "logs_policy", "ecr_registry", "sid", "merge", "replaces", "adopt")
 
 
 @dataclass(frozen=True)
 class Item:
+    """An item of `policies`. One that both edits a policy and attaches becomes two of these."""
+
     number: int
     # The options that it sets itself.
-    own: Mapping[str, Any]
-    wanted: WantedEdit | WantedAttachments
+    own: Params
+    settings: Settings
 
 
-def parse_items(params: Params, runtime: Runtime) -> list[Item]:
-    items = []
+@dataclass(frozen=True)
+class PolicyItem(Item):
+    address: Address
+    edit: Edit
+
+
+@dataclass(frozen=True)
+class AttachmentItem(Item):
+    # Of the role, user or group.
+    arn: Arn
+    attach: list[str]
+    detach: list[str]
+
+
+def parse_items(params: Params, runtime: Runtime) -> list[PolicyItem | AttachmentItem]:
+    items: list[PolicyItem | AttachmentItem] = []
     for number, own in enumerate(params["policies"], 1):
-        try:
+        with errors_start_with(f"{item_name(number)}: "):
             options = laid_over({**dict.fromkeys(ITEM), **params}, own)
-            _refuse_unclear_attachment(options, own)
-            items += [Item(number, own, each) for each in _wanted(options, own, runtime)]
-        except TaskError as error:
-            raise TaskError(f"{item_name(number)}: {error}") from None
+            _check_item(options, own)
+            has_attachments = "attach" in own or "detach" in own
+            if not has_attachments or any(name in own for name in WAYS_TO_GIVE_STATEMENTS):
+                check_lock(options["lock"])
+                address = any_address(options, to_edit=True)
+                edit = edit_in(options, address.dialect, runtime.clock.time())
+                items.append(PolicyItem(number, own, settings_in(options), address, edit))
+            elif stray := [name for name in _ONLY_FOR_STATEMENTS if name in own]:
+                raise TaskError(f"{stray[0]} has no meaning for attach and detach. Remove it, or add statements.")
+            if has_attachments:
+                items.append(_attachment_item(number, own, options))
     return items
 
 
@@ -57,10 +80,8 @@ def parse_prune(params: Params, runtime: Runtime) -> Prune | None:
     for number, item in enumerate(params["policies"], 1):
         if any(isinstance(each, dict) and is_undo_item(each) for each in as_list(item.get("edits", []))):
             raise TaskError(f"{item_name(number)} is part of an undo, which is no full list. Leave prune out.")
-    try:
+    with errors_start_with("prune: "):
         scope = parse_scope(params["prune"], runtime)
-    except TaskError as error:
-        raise TaskError(f"prune: {error}") from None
     return Prune(
         checked_owner(params["owner"]),
         scope,
@@ -70,41 +91,24 @@ def parse_prune(params: Params, runtime: Runtime) -> Prune | None:
     )
 
 
-def _refuse_unclear_attachment(options: Params, own: Mapping[str, Any]) -> None:
-    """The task's statements could be meant for the role's trust policy, or only for the other items."""
+def _check_item(options: Params, own: Params) -> None:
+    # The task's statements could be meant for the role's trust policy, or only for the other items.
     inherited = [name for name in WAYS_TO_GIVE_STATEMENTS if name not in own and options[name] is not None]
     if inherited and ("attach" in own or "detach" in own) and ":role/" in (options["arn"] or ""):
         raise TaskError(
             f"It attaches or detaches, so it is unclear whether the task's {inherited[0]} is meant for this role's "
             f"trust policy. Move {inherited[0]} from the task to the items that need it."
         )
-
-
-def _wanted(options: Params, own: Mapping[str, Any], runtime: Runtime) -> Iterator[WantedEdit | WantedAttachments]:
-    """An item can want an edit, attachments, or both."""
     for name in (*REFERENCE, "attach", "detach"):
         if name in own and (own[name] is None or not str(own[name]).strip()):
             raise TaskError(f"{name} has no value. Check the variable that it comes from, or leave {name} out.")
-    _check_connection(options)
-    has_attachments = "attach" in own or "detach" in own
-    if not has_attachments or any(name in own for name in WAYS_TO_GIVE_STATEMENTS):
-        check_lock(options["lock"])
-        address = any_address(options, to_edit=True)
-        yield WantedEdit(address, edit_in(options, address.dialect, runtime.clock.time()), settings_in(options))
-    elif stray := [name for name in _ONLY_FOR_STATEMENTS if name in own]:
-        raise TaskError(f"{stray[0]} has no meaning for attach and detach. Remove it, or add statements.")
-    if has_attachments:
-        yield _attachments(options)
-
-
-def _check_connection(options: Params) -> None:
     if options["assume_role"]:
         parse_arn(options["assume_role"]["arn"], "assume_role")
     if (options["expected_account"] or "").strip():
         account_id(options["expected_account"], "expected_account")
 
 
-def _attachments(options: Params) -> WantedAttachments:
+def _attachment_item(number: int, own: Params, options: Params) -> AttachmentItem:
     arn = parse_arn(options["arn"] or "", "arn")
     kind = arn.resource.partition("/")[0]
     if arn.service != "iam" or kind not in ENTITY_KINDS:
@@ -118,4 +122,4 @@ def _attachments(options: Params) -> WantedAttachments:
     for option, names in (("attach", attach), ("detach", detach)):
         for name in filter(is_arn, names):
             parse_arn(name, option)  # Raises if it is malformed.
-    return WantedAttachments(kind, arn, attach, detach, settings_in(options))
+    return AttachmentItem(number, own, settings_in(options), arn, attach, detach)

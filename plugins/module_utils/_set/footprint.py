@@ -8,16 +8,17 @@ from .._aws.api import Aws
 from .._errors import StoreError, TargetMissing, listing
 from .._kinds.places import Place, iam_key, iam_place
 from .._kinds.target import Target
-from .._lock.backends import open_notes, store_of
+from .._lock.backends import store_of
 from .._options.specs import Params
-from .._options.way_back import ATTACHMENTS, WayBack
 from .._policy.owner import ROLES_OWNER
 from .._run.attach_request import AttachRequest
 from .._run.footprint import DECLARED, POLICY, Anchor, Footprint, Mark
-from .._run.prune import Search
 from .._run.runner import Runner
-from .set_attachments import ATTACHED, MAYBE_ATTACHED, attachments_in, marks_for, pair_in
-from .set_requests import AttachmentItem, PolicyItem
+from .attachments import ATTACHED, MAYBE_ATTACHED, attachments_in, marks_for, pair_in
+from .items import Item
+from .requests import ListedIdentity, ListedPolicy
+from .search import Search
+from .way_back import ATTACHMENTS, WayBack
 
 # The kind of mark that a run with an empty list leaves, until all is taken back.
 _RETIRING = "retiring"
@@ -28,8 +29,8 @@ class SetFootprint:
         self,
         search: Search,
         task: Params,
-        policies: Collection[PolicyItem],
-        identities: Collection[AttachmentItem],
+        policies: Collection[ListedPolicy],
+        identities: Collection[ListedIdentity],
         runner: Runner,
     ) -> None:
         """The items are the owner's own."""
@@ -41,10 +42,12 @@ class SetFootprint:
         for policy in policies:
             if not isinstance(target := policy.policy.target, TargetMissing):
                 self._targets[target.place.key] = target
-                self._add(policy, target.kind, target.place, target.reference.as_options(), policy.policy.aws, task)
+                self._add(
+                    policy.item, target.kind, target.place, target.reference.as_options(), policy.policy.aws, task
+                )
         for identity in identities:
             place = iam_place(identity.aws, "the attachments", "", identity.key)
-            self._add(identity, ATTACHMENTS, place, {"arn": str(identity.wanted.arn)}, identity.aws, task)
+            self._add(identity.item, ATTACHMENTS, place, {"arn": str(identity.item.arn)}, identity.aws, task)
 
         # A sentence for each store that an empty list has to look into, and cannot.
         self.unread: list[str] = []
@@ -54,7 +57,8 @@ class SetFootprint:
         name = f"{owner}-set" if owner.lower() == ROLES_OWNER.lower() else owner
         self.stored = Footprint(name, list(self._anchors.values()), runner)
         if not self._prune.is_emptied:
-            self._choose()
+            of_others = self.keys_of_others
+            self.stored.choose(lambda key: key in of_others or self._has_statements(key))
         self.stored.read_stores_of(each.anchor for each in search.unlisted.values() if each.anchor)
         if self._prune.is_emptied:
             self._read_the_accounts_stores()
@@ -70,6 +74,10 @@ class SetFootprint:
     def ways(self) -> dict[str, WayBack]:
         """By key, all that is in the footprint or is about to be."""
         return {**{each.where: WayBack.in_mark(each) for each in self.stored.of_kind(POLICY)}, **self.declared}
+
+    @property
+    def keys_of_others(self) -> set[str]:
+        return {each.where for each in self.stored.marks_of_others}
 
     def is_declared_by_an_earlier_preview(self, key: str) -> bool:
         """A preview records nothing, while in the real run an earlier task or item will have."""
@@ -111,16 +119,10 @@ class SetFootprint:
         if marks != self.stored.marks:
             self.stored.save(marks)
 
-    def _add(
-        self, item: PolicyItem | AttachmentItem, kind: str, place: Place, names: Params, aws: Aws, task: Params
-    ) -> None:
+    def _add(self, item: Item, kind: str, place: Place, names: Params, aws: Aws, task: Params) -> None:
         if place.key not in self.declared:
-            self.declared[place.key] = WayBack.of_item(kind, place, names, aws, item.item.own, task)
-            self._anchors[place.key] = Anchor(place.key, open_notes(item.wanted.settings.lock, aws, place), aws)
-
-    def _choose(self) -> None:
-        in_a_footprint = {each.where for each in self.stored.marks_of_others}
-        self.stored.choose(lambda key: key in in_a_footprint or self._has_statements(key))
+            self.declared[place.key] = WayBack.of_item(kind, place, names, aws, item.own, task)
+            self._anchors[place.key] = Anchor.at(place, item.settings.lock, aws)
 
     def _has_statements(self, key: str) -> bool:
         try:
@@ -148,9 +150,9 @@ class SetFootprint:
         def readable_store(account: str) -> Anchor:
             aws = Aws(connections[account], runner.runtime)
             place = iam_place(aws, "the attachments", "", iam_key(aws, "root#retiring"))
-            lock = open_notes(settings.lock, aws, place)
-            lock.look()
-            return Anchor(place.key, lock, aws)
+            anchor = Anchor.at(place, settings.lock, aws)
+            anchor.lock.look()
+            return anchor
 
         anchors = {}
         for account, found in zip(connections, runner.run_all(readable_store, list(connections), "Finding footprints")):

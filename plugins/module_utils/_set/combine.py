@@ -1,4 +1,4 @@
-"""Items of a set that name the same policy, or the same role, become one request."""
+"""The one edit and the settings for several items that name the same policy, or the same role."""
 
 from __future__ import annotations
 
@@ -6,22 +6,22 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from .._errors import TaskError
-from .._lock.options import resolve
+from .._lock.backends import resolve
 from .._policy.canonical import Canon
 from .._policy.claims import AddValues, Claim, Edit, RemoveEquals, RemoveValues
 from .._policy.document import name_of
 from .._policy.lists import Path, member
 from .._policy.mergeable import Values
 from .._review.guards import strictest_guards
-from .._run.settings import Settings
-from .wanted import WantedAttachments, WantedEdit
+from .._run.request import Settings
+from .items import PolicyItem
 
 
-def one_edit(items: Sequence[WantedEdit], canon: Canon) -> WantedEdit:
-    """Joins the items for one policy into one write. It uses the first item's credentials."""
+def one_edit(items: Sequence[PolicyItem], canon: Canon) -> Edit:
+    """Joins the items for one policy into one write."""
     first = items[0]
     if len(items) == 1:
-        return first
+        return first.edit
     if any(resolve(each.settings.lock) != resolve(first.settings.lock) for each in items):
         raise TaskError("They name the same policy, but differ in lock. Give them the same one.")
     edits = [each.edit for each in items]
@@ -37,19 +37,13 @@ def one_edit(items: Sequence[WantedEdit], canon: Canon) -> WantedEdit:
         _owners([owner for each in edits for owner in each.replacing_owners]),
     )
     _require_agreement(edits, edit, canon)
-    return replace(first, edit=edit, settings=_strictest([each.settings for each in items]))
+    return edit
 
 
-def one_list_of_attachments(items: Sequence[WantedAttachments]) -> WantedAttachments:
-    return replace(
-        items[0],
-        attach=[name for each in items for name in each.attach],
-        detach=[name for each in items for name in each.detach],
-        settings=_strictest([each.settings for each in items]),
-    )
-
-
-def _strictest(several: list[Settings]) -> Settings:
+def strictest(several: list[Settings]) -> Settings:
+    """It has the first one's credentials."""
+    if len(several) == 1:
+        return several[0]
     timeouts = [each.wait_timeout for each in several if each.wait_timeout is not None]
     return replace(
         several[0],

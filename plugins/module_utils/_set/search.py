@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .._errors import StoreError, TargetMissing, TaskError, first_lines, listing
+from .._errors import StoreError, TargetMissing, TaskError, errors_start_with, first_lines, listing
 from .._kinds.all_kinds import KINDS
 from .._kinds.bucket import BucketPolicy
 from .._kinds.naming import any_address
@@ -21,11 +21,11 @@ from .._policy.plan import Plan
 from .._report.outcome import Origin
 from .._review.near_miss import mistyped_owners
 from .._review.takeover import TAKEOVER
-from .footprint import Anchor
-from .lookup import FoundPolicy, policy_request
-from .runner import Runner
-from .scope import ALL_REGIONS, Listing, PolicyInScope, Scope, failed_listings, list_scope
-from .settings import Settings
+from .._run.footprint import Anchor
+from .._run.lookup import FoundPolicy, policy_request
+from .._run.request import Settings
+from .._run.runner import Runner
+from .._run.scope import ALL_REGIONS, Listing, PolicyInScope, Scope, list_scope
 
 _ADVICE = "Allow the caller to read them, or narrow prune with kinds, regions or accounts."
 
@@ -121,13 +121,11 @@ class Search:
 
 def look_through_scope(prune: Prune, listed_keys: Collection[str], runner: Runner) -> Search:
     """Raises unless every policy in the scope has been read, since any of them could hold the owner's statements."""
-    try:
+    with errors_start_with("Check the scope of prune, and its access_role. "):
         contents = list_scope(prune.scope, prune.settings.connection, runner)
         contents.require_every_account()
-    except TaskError as error:
-        raise TaskError(f"Check the scope of prune, and its access_role. {error}") from None
-    if failed := failed_listings(contents, prune.scope, runner):
-        reasons = first_lines(f"For {each.listing}: {each.error}" for each in failed)
+    if contents.failed:
+        reasons = first_lines(f"For {each}: {error}" for each, error in contents.failed)
         raise TaskError(f"prune could not list all policies in its scope. {_ADVICE}\n{reasons}")
 
     def look_at(policy: PolicyInScope) -> Unlisted | None:
@@ -139,15 +137,14 @@ def look_through_scope(prune: Prune, listed_keys: Collection[str], runner: Runne
         raise TaskError(f"prune could not read every policy in its scope. {_ADVICE}\n{reasons}")
     # Two accounts can see the same SCP.
     unlisted = {each.policy.key: each for each in found if isinstance(each, Unlisted)}
-    return Search(prune, [each.listing for each in contents.results], unlisted)
+    return Search(prune, contents.listings, unlisted)
 
 
 def _if_it_may_need_pruning(
     policy: PolicyInScope, prune: Prune, listed_keys: Collection[str], runner: Runner
 ) -> Unlisted | None:
     """It never waits. A stale read can hide a statement that was just written, but then the lock record has its Sid."""
-    options = policy.listing.options_for(policy.reference)
-    found = FoundPolicy.look_up(any_address(vars(policy.reference)), options, runner.own_runtime())
+    found = FoundPolicy.look_up(any_address(vars(policy.reference)), policy.connection, runner.own_runtime())
     target, runtime = found.target, found.aws.runtime
     # One that is missing was deleted after it was listed.
     if (
@@ -168,7 +165,7 @@ def _if_it_may_need_pruning(
     except TargetMissing:
         return None
     if may_be_hidden or prune.has_statements_in(stored) or mistyped_owners(stored, prune.edit):
-        return Unlisted(found, target, options, anchor)
+        return Unlisted(found, target, policy.connection, anchor)
     return None
 
 

@@ -7,13 +7,13 @@ from collections.abc import Collection, Mapping
 from .._aws.arn import parse_arn
 from .._aws.iam import Entity
 from .._errors import TargetMissing
-from .._options.way_back import Reached, WayBack
 from .._policy.removal import Removal
 from .._report.outcome import Origin, Progress
 from .._review.changes import Attachment
 from .._run.attach_request import AttachRequest
 from .._run.footprint import Mark
 from .._run.managed_policies import ManagedPolicies
+from .way_back import Reached, WayBack
 
 # Kinds of mark. Each has a managed policy's ARN, and the key of a role, user or group. One that was attached before
 # the owner declared it has no mark.

@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 from .._aws.api import Aws
 from .._errors import TaskError
 from .._kinds.places import Place
-from .._lock.backends import open_notes
+from .._options.layers import laid_over
+from .._options.resolve import settings_in
+from .._options.specs import Params
+from .._options.undo import undo_options_for_item
 from .._run.footprint import Anchor, Mark, policy_mark, way_to
-from .._run.settings import Settings
+from .._run.request import Settings
 from .._runtime import Runtime
-from .layers import laid_over
-from .resolve import settings_in
-from .specs import Params
-from .undo import undo_options_for_item
 
 # The kind of a role, user or group that has managed policies attached.
 ATTACHMENTS = "attachments"
@@ -99,7 +98,7 @@ class WayBack:
                 errors.append(error)
                 continue
             place = Place(str(self), "", self.key, aws.caller.partition, self.region, None)
-            anchor = Anchor(self.key, open_notes(options["lock"], aws, place), aws)
+            anchor = Anchor.at(place, options["lock"], aws)
             differing = {name: options[name] for name in ("assume_role", "profile") if options[name] != task[name]}
             if "lock" in own:
                 differing["lock"] = own["lock"]

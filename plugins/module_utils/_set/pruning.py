@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -11,13 +11,9 @@ from .._errors import Refused, StoreError, TargetMissing, TaskError, listing
 from .._kinds.naming import any_address
 from .._kinds.reference import Reference
 from .._kinds.target import Target
-from .._lock.backends import open_notes
 from .._options.specs import Params
 from .._options.undo import undo_options_for_scope
-from .._options.way_back import ATTACHMENTS, WayBack
 from .._policy.claims import always
-from .._policy.finding import Finding
-from .._policy.plan import Plan
 from .._policy.removal import Removal
 from .._report.outcome import Origin, Outcome
 from .._report.result import failure_of, several_errors
@@ -26,15 +22,15 @@ from .._run.attach_request import AttachRequest
 from .._run.footprint import Anchor, Mark
 from .._run.lookup import FoundPolicy, policy_request
 from .._run.policy_request import PolicyRequest, nothing_to_remove
-from .._run.prune import Prune, Unlisted, look_through_scope
-from .._run.request import Request
+from .._run.request import Request, Settings
 from .._run.run import Stage
 from .._run.runner import Runner
-from .._run.settings import Settings
-from . import set_attachments as attachments
-from .set_attachments import ATTACHED, attachments_in, pair_in
-from .set_footprint import SetFootprint
-from .set_requests import AttachmentItem, PolicyItem, attach_requests, policy_requests
+from . import attachments
+from .attachments import ATTACHED, attachments_in, pair_in
+from .footprint import SetFootprint
+from .requests import ListedIdentity, ListedPolicy, attach_requests, policy_requests
+from .search import Prune, Unlisted, look_through_scope
+from .way_back import ATTACHMENTS, WayBack
 
 
 @dataclass
@@ -53,13 +49,13 @@ class _Dropped:
 
 class Pruning:
     def __init__(
-        self, prune: Prune, task: Params, policies: list[PolicyItem], identities: list[AttachmentItem], runner: Runner
+        self, prune: Prune, task: Params, policies: list[ListedPolicy], identities: list[ListedIdentity], runner: Runner
     ) -> None:
         """Searches the scope and reads the footprint. It writes nothing."""
         self._prune, self._task, self._runner = prune, task, runner
         self._policies, self._identities = policies, identities
         self._search = look_through_scope(prune, {each.policy.key for each in policies}, runner)
-        own_policies = [each for each in policies if self._is_the_owner(each.wanted.edit.owner)]
+        own_policies = [each for each in policies if self._is_the_owner(each.item.edit.owner)]
         own_identities = [each for each in identities if self._is_the_owner(each.item.own.get("owner", prune.owner))]
         self._footprint = SetFootprint(self._search, task, own_policies, own_identities, runner)
         self._attach_requests = attach_requests(identities)
@@ -117,9 +113,6 @@ class Pruning:
             return False
         return key in keys_of_others or self._footprint.is_declared_by_an_earlier_preview(key)
 
-    def _keys_of_others(self) -> set[str]:
-        return {each.where for each in self._footprint.stored.marks_of_others}
-
     def _listed_policies(self) -> Iterable[Request]:
         """A policy that is listed only for other owners gets an extra item, so that the same write prunes it."""
         ours, extra = self._footprint.ways, {}
@@ -129,12 +122,10 @@ class Pruning:
                 continue
             place = target.place
             if key in ours or self._search.covers(place.owner or aws.caller.account, target.kind, place.region):
-                self._footprint.stored.read_stores_of(
-                    [Anchor(key, open_notes(each.wanted.settings.lock, aws, place), aws)]
-                )
-                settings = replace(each.wanted.settings, guards=self._prune.settings.guards)
-                extra[key] = replace(each, wanted=replace(each.wanted, edit=self._prune.edit, settings=settings))
-        of_others = self._keys_of_others()
+                self._footprint.stored.read_stores_of([Anchor.at(place, each.item.settings.lock, aws)])
+                settings = replace(each.item.settings, guards=self._prune.settings.guards)
+                extra[key] = replace(each, item=replace(each.item, edit=self._prune.edit, settings=settings))
+        of_others = self._footprint.keys_of_others
         extra = {key: each for key, each in extra.items() if not self._is_another_playbooks(key, of_others)}
         requests = policy_requests([*self._policies, *extra.values()])
         for key in extra:
@@ -158,7 +149,7 @@ class Pruning:
         for each, error in zip(dropped, errors):
             each.error = error
         footprint.stored.read_stores_of(each.anchor for each in dropped if each.anchor)
-        of_others = self._keys_of_others()
+        of_others = self._footprint.keys_of_others
         pairs_of_others = set(map(pair_in, attachments_in(footprint.stored.marks_of_others)))
         for each in dropped:
             if each.way.kind != ATTACHMENTS and self._is_another_playbooks(each.way.key, of_others):
@@ -195,15 +186,15 @@ class Pruning:
 
     def _connections_to(self, account: str) -> list[Mapping[str, Any]]:
         ways = self._footprint.declared
-        items = [(each.policy.key, each.wanted.settings) for each in self._policies]
-        items += [(each.key, each.wanted.settings) for each in self._identities]
+        items = [(each.policy.key, each.item.settings) for each in self._policies]
+        items += [(each.key, each.item.settings) for each in self._identities]
         found = [settings.connection for key, settings in items if key in ways and ways[key].account == account]
         found += [options for each, options in self._search.connections.items() if each == account]
         return list({repr(each): each for each in found}.values())
 
     def _unrecorded(self) -> list[Request]:
         """For what the search has found outside the footprint."""
-        ours, of_others = self._footprint.ways, self._keys_of_others()
+        ours, of_others = self._footprint.ways, self._footprint.keys_of_others
         found = {key: each for key, each in self._search.unlisted.items() if key not in ours}
         theirs = {key: each for key, each in found.items() if self._is_another_playbooks(key, of_others)}
         names = {each.target.place.label for each in theirs.values()}
@@ -229,10 +220,9 @@ class Pruning:
 
     def _removal(self, found: FoundPolicy, target: Target, settings: Settings, undo_options: Params) -> PolicyRequest:
         request = policy_request(found.aws, target, always(self._prune.edit), settings, Origin("prune", undo_options))
-        findings: Callable[[Plan], Iterable[Finding]] = request.more_findings
         if self._prune.is_emptied and found.key in self._search.unlisted:
-            findings = partial(self._prune.if_of_another_region, target.kind)
-        return replace(request, if_missing=partial(nothing_to_remove, request.runtime), more_findings=findings)
+            request = replace(request, more_findings=partial(self._prune.if_of_another_region, target.kind))
+        return replace(request, if_missing=partial(nothing_to_remove, request.runtime))
 
     def _record(self, outcome: Outcome) -> None:
         footprint, requests = self._footprint, self._own_attach_requests
