@@ -11,11 +11,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar
 
+from ansible import constants
 from ansible.plugins.action.normal import ActionModule as NormalAction
 from ansible.utils.display import Display
 
 from ..module_utils._errors import TaskError
 from ..module_utils._options.arguments import prepared
+from ..module_utils._policy.secret_values import hiding_secrets
 from ..module_utils._tasks.task import DECLARED
 from ._defaults import ModuleDefaults
 from ._loading import keeping_bytecode
@@ -60,6 +62,8 @@ class Action(NormalAction):  # type: ignore[misc]
             go_on_if_unfinished(result, self._task, task_vars or {})
             declared.add(result)
             add_to_the_plan(result, self._task, given_arguments)
+        if result.get("failed") and not self._task.no_log:
+            _keep_secrets_off_the_console(result)
         return result
 
     def _result(self, tmp: object, task_vars: dict[str, Any]) -> dict[str, Any]:
@@ -95,6 +99,16 @@ class Action(NormalAction):  # type: ignore[misc]
         if self.writes:
             options = defaults.guards(self.module, options, self.limits)
         return defaults.lock(self.module, options) if self.takes_lock else options
+
+
+def _keep_secrets_off_the_console(result: dict[str, Any]) -> None:
+    """Ansible prints all of a failed task's result, whose `policy` and `undo` can hold anyone's external id."""
+    # It prints the task's own options, in `invocation`, only under -vvv.
+    printed = {name: value for name, value in result.items() if name != "invocation"}
+    if hiding_secrets(printed) != printed:
+        result["_ansible_no_log"] = True
+        advice = "The rest of the result holds a secret, such as an external id. To get it, register the task."
+        Display().display(f"{result.get('msg', '')}\n{advice}", color=constants.COLOR_ERROR)
 
 
 def _playbook_is_gone() -> bool:

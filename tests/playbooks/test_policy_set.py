@@ -89,6 +89,30 @@ def test_short_forms_defaults_and_secrets(aws, ansible, bucket):
     assert secret not in json.dumps(run.results["set"]["undo"])
 
 
+@pytest.mark.versions
+@pytest.mark.module
+@pytest.mark.parametrize("loop", ["", "loop: [1]"])
+def test_a_failure_prints_no_secret_and_its_undo_still_works(ansible, bucket, loop):
+    secret = "another-teams-secret"
+    theirs = world.grant("Theirs", Principal={"AWS": PROD}, Condition={"StringEquals": {"sts:ExternalId": secret}})
+    before = bucket.put(theirs).policy()
+    tasks = f"""
+        - sharedpolicy.aws.policy_revoke:
+            principals: "{PROD}"
+            policies: [{bucket.arn}, "arn:aws:s3:::no-such-bucket"]
+          register: revoked
+          ignore_errors: true
+          {loop}
+        - sharedpolicy.aws.policy_set:
+            policies: "{{{{ (revoked.results | default([revoked]))[0].undo }}}}"
+    """
+    run = ansible.play(tasks, "--diff")
+    assert "The revocation is not complete" in run.output
+    assert secret not in run.output
+    assert run.changed == 2
+    assert bucket.policy()["Statement"] == before["Statement"]
+
+
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
 def test_a_playbook_that_is_stopped_has_said_what_it_did(aws, in_worker, stop):
     buckets = [world.bucket(aws, f"bucket-{number}") for number in range(4)]
