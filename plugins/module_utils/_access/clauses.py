@@ -282,10 +282,10 @@ class Rule:
         """Its clause on this element. Of several the last, since a part of a statement adds a narrower one."""
         return next((each for each in reversed(self.clauses) if each.name == name), None)
 
-    def listed(self, name: str) -> tuple[str, ...]:
-        """The values of its Action or Resource. Empty for a NotAction or NotResource."""
+    def listed(self, name: str) -> Clause | None:
+        """Its Principal, Action or Resource. None for a NotPrincipal, NotAction or NotResource."""
         clause = self.element(name)
-        return clause.values if clause and not clause.negated else ()
+        return clause if clause and not clause.negated else None
 
     def replacing(self, old: Clause, *new: Clause) -> Rule:
         return self._with([*(each for each in self.clauses if each is not old), *new])

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 
 from .._policy.accounts import account_of_root
 from .._policy.document import UNIQUE_ID
-from .principals import account_of, role_of_session, without_path
+from .principals import IN_ONE_ACCOUNT, account_of, role_of_session, without_path
 
-_IN_AN_ACCOUNT = re.compile("arn:[^:]*:[^:]*:[^:]*:([0-9]{12}):")
 _PRINCIPAL = re.compile(
     r"arn:[a-z-]+:(iam::[0-9]{12}:(role|user|oidc-provider|saml-provider)/"
     r"|sts::[0-9]{12}:(assumed-role/[^/*?]+|federated-user)/)[^*?\s]*[^*?\s/]",
@@ -48,7 +47,7 @@ class Party:
     def includes(self, value: str) -> bool:
         """Whether a value in a policy stands for no one but this party, or a part of it."""
         if self.is_account:
-            in_an_account = _IN_AN_ACCOUNT.match(value)
+            in_an_account = IN_ONE_ACCOUNT.match(value)
             return self.name == (in_an_account[1] if in_an_account else value)
         if self.is_deleted:
             # A session of the role follows its id after a colon.

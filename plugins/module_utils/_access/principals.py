@@ -38,6 +38,7 @@ ARN, ACCOUNT, SERVICE, IS_SERVICE = DERIVED_KEYS = (
 USERNAME = "aws:username"
 # Treated like a condition key, which no policy can name: whether the caller's own IAM policies allow the request.
 IAM_ALLOWS = "(its own iam policies)"
+IN_ONE_ACCOUNT = re.compile("arn:[^:]*:[^:]*:[^:]*:([0-9]{12}):")
 _TYPES = ("Service:", "Federated:", "CanonicalUser:")
 _ROOT = re.compile("arn:[^:]+:iam::[0-9]{12}:root")
 _USER = re.compile("arn:[^:]+:iam::[^:]+:user/")

@@ -201,10 +201,10 @@ def _overlap(deny: Rule, allow: Rule, budget: Budget) -> list[Clause]:
     """For each element the narrower of the two, as far as their text shows, so that the row says who is affected."""
     clauses = [each for each in (*allow.clauses, *deny.clauses) if each.name not in ELEMENTS or each.negated]
     for name in ELEMENTS:
-        theirs, ours = allow.element(name), deny.element(name)
-        if theirs and not theirs.negated and (not ours or ours.negated or _lies_within(theirs, ours, budget)):
+        theirs, ours = allow.listed(name), deny.listed(name)
+        if theirs and (not ours or _lies_within(theirs, ours, budget)):
             clauses.append(theirs)
-        elif ours and not ours.negated:
+        elif ours:
             clauses.append(ours)
     return clauses
 

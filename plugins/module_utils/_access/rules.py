@@ -95,8 +95,8 @@ class Reading:
         )
 
     def _delegating_apart(self, rule: Rule) -> Iterator[Rule]:
-        clause = rule.element(PRINCIPAL)
-        if not self.own_accounts or rule.effect != "Allow" or not clause or clause.negated:
+        clause = rule.listed(PRINCIPAL)
+        if not self.own_accounts or rule.effect != "Allow" or not clause:
             yield rule
             return
         own_roots = {principals.root_of(account, self.partition) for account in self.own_accounts}

@@ -110,10 +110,10 @@ def _actions_for(service: str) -> list[str]:
 
 def _within(allow: Rule, actions: list[str]) -> list[str]:
     """Those of the actions that the statement could allow."""
-    clause = allow.element(ACTION)
-    if clause and not clause.negated and not clause.patterns.globs:
-        return [each for each in actions if each.lower() in clause.members]
-    if not clause or clause.negated or not clause.members.isdisjoint({"*", "s3:*"}):
+    clause, listed = allow.element(ACTION), allow.listed(ACTION)
+    if listed and not listed.patterns.globs:
+        return [each for each in actions if each.lower() in listed.members]
+    if not listed or not listed.members.isdisjoint({"*", "s3:*"}):
         actions = [each for each in actions if each not in _ON_OBJECTS]
     try:
         return [each for each in actions if not clause or clause.holds(each, Budget())]

@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import functools
-import re
 from collections.abc import Iterator
 
 from .._access import principals
 from .._access.clauses import ACTION, PRINCIPAL, Clause, Rule
+from .._access.principals import IN_ONE_ACCOUNT
 from .._access.readings import Sides
-from .._access.wording import principal_in_words
+from .._access.wording import principals_in_words
 from .._policy import condition_keys as keys
 from .._policy.finding import Finding
 from . import services
 from .case import Case
 from .codes import undecided
-from .exposure import IN_ONE_ACCOUNT, WILDCARD, exposures, tests_on_values
+from .exposure import exposures, tests_on_values
+from .named_values import IN_ONE_ORGANIZATION, WILDCARD
 
 _EVERY_REQUEST = Rule(())
-_ORGANIZATION_PATH = re.compile("o-[a-z0-9]+/")
 
 
 def any_source(case: Case) -> Iterator[Finding]:
@@ -32,7 +32,7 @@ def any_source(case: Case) -> Iterator[Finding]:
             if not exposure.example:
                 yield undecided("any_source", sid, f"Statement {sid!r} may let a service act for any account.")
                 continue
-            service = principal_in_words(principals.shown(str(exposure.example[PRINCIPAL])))
+            service = principals_in_words([str(exposure.example[PRINCIPAL])])
             message = (
                 f"Statement {sid!r} lets {service} do {exposure.example[ACTION]} for any AWS account, a stranger's "
                 "too. Tie it to yours with aws:SourceAccount, aws:SourceOrgID, or aws:SourceArn with the account."
@@ -46,7 +46,7 @@ def _tied_or_harmless(case: Case, sides: Sides, allow: Rule, related: list[Rule]
     known = []
     if not _has_tested_a_source(sides, allow):
         callers = [each for each in callers if services.sends_a_source(each, called)]
-        known += services.exceptions_to_sending_a_source(called)
+        known += services.EXCEPTIONS.get(called, [])
     if not callers:
         return [_EVERY_REQUEST]
     known.append(Rule((Clause(PRINCIPAL, PRINCIPAL, tuple(callers), negated=True),)))
@@ -81,5 +81,5 @@ def _names_its_owner(clause: Clause, value: str) -> bool:
     if key.value == keys.ARN:
         return bool(IN_ONE_ACCOUNT.match(value) or services.ONE_BUCKET.fullmatch(value))
     if key.value == keys.PATH:
-        return bool(_ORGANIZATION_PATH.match(value))
+        return bool(IN_ONE_ORGANIZATION.match(value))
     return not WILDCARD.search(value) or value.lower() in ("${aws:resourceaccount}", "${aws:resourceorgid}")

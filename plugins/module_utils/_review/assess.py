@@ -15,10 +15,9 @@ from .case import Case
 from .ceilings import shut_ceilings
 from .codes import UNDECIDED
 from .denied_grants import breaks_grant, may_break_grant, useless_allows
-from .denied_write import denied_write
 from .guards import Guards
 from .lifts_deny import lifts_deny
-from .lockout import lockouts
+from .lockout import denied_write, lockouts
 from .loosens import loosens
 from .mistakes import mistakes
 from .outside_account import outside_account

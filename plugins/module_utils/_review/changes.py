@@ -25,6 +25,8 @@ class Change:
     # The guards of the task, or the item of a set, that asks for the change.
     guards: Guards
     warnings: list[str]
+    # Whom it takes out. A change that can take someone out has this as a field.
+    removal = Removal()
 
     @property
     def is_needed(self) -> bool:
@@ -36,10 +38,6 @@ class Change:
         """Completes "Refused to ...". No two changes of one task have the same."""
         raise NotImplementedError
 
-    @property
-    def removal(self) -> Removal:
-        return Removal()
-
 
 @dataclass(frozen=True)
 class PolicyEdit(Change):
@@ -50,7 +48,7 @@ class PolicyEdit(Change):
     canon: Canon
     # After the write.
     usage: Usage
-    taken_out: Removal = field(default_factory=Removal)
+    removal: Removal = field(default_factory=Removal)
     # Where the write cannot be taken back whole, as when it creates a role: the plan whose undo is given instead.
     plan_to_undo: Plan | None = None
 
@@ -62,10 +60,6 @@ class PolicyEdit(Change):
     def description(self) -> str:
         return f"change {self.label}"
 
-    @property
-    def removal(self) -> Removal:
-        return self.taken_out
-
 
 @dataclass(frozen=True)
 class Attachment(Change):
@@ -74,11 +68,7 @@ class Attachment(Change):
     entity: Entity
     policy_arn: str
     attaches: bool
-    taken_out: Removal = field(default_factory=Removal)
-
-    @property
-    def removal(self) -> Removal:
-        return self.taken_out
+    removal: Removal = field(default_factory=Removal)
 
     @property
     def description(self) -> str:

@@ -6,13 +6,12 @@ import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from .._access import principals
 from .._access.budget import Budget
 from .._access.clauses import ACTION, PRINCIPAL, Clause, Rule, lacking
 from .._access.moves import only_in
 from .._access.readings import Sides
 from .._access.search import Search
-from .._access.wording import actions_in_words, in_a_sentence, principal_in_words
+from .._access.wording import actions_in_words, in_a_sentence, principals_in_words
 from .._errors import listing
 from .._policy.finding import Finding
 from . import headers
@@ -134,8 +133,8 @@ def _searches(case: Case, sides: Sides) -> _NotDeniedBy:
 
 def _vital_parts(case: Case, allow: Rule, new_denies: list[Rule]) -> Iterator[_Part]:
     """A principal's whole grant. But a service needs each of its actions, for each account that it acts for."""
-    action_clause = allow.element(ACTION)
-    actions = list(action_clause.values) if action_clause and not action_clause.negated else ["*"]
+    listed = allow.listed(ACTION)
+    actions = list(listed.values) if listed else ["*"]
     accounts: list[str] = []
     if any(test.name == _SOURCE for deny in new_denies for test in deny.conditions):
         tests = (each for each in allow.conditions if each.name == _SOURCE and each.asks_for_one_of_its_values)
@@ -176,6 +175,4 @@ def _stopping(not_denied_by: _NotDeniedBy, denies: list[Rule], allow: Rule, requ
 def _who(case: Case, names: list[str]) -> str:
     if not case.dialect.grammar.has_principal:
         return "whoever has this policy"
-    return in_a_sentence(
-        ["its callers" if each == "*" else principal_in_words(principals.shown(each)) for each in names]
-    )
+    return in_a_sentence(["its callers" if each == "*" else principals_in_words([each]) for each in names])

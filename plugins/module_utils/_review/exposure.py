@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -11,15 +10,9 @@ from .._access.moves import not_among, upward
 from .._access.readings import Sides
 from .._policy import condition_keys as keys
 from .case import Case
+from .named_values import ORIGINS
 
-# The keys that tell from which account or organisation a request comes, or for which one it is made.
-_ORIGINS = (keys.CALLER, keys.SOURCE, keys.ACCESS_POINT)
-KEYS_OF_ACCOUNTS = keys.keys_about(*_ORIGINS, values=keys.OF_AN_ACCOUNT)
-ACCOUNT_KEYS = keys.keys_about(*_ORIGINS, values=(keys.ACCOUNT,))
-ORGANIZATION_KEYS = keys.keys_about(*_ORIGINS, values=(keys.ORGANIZATION,))
-PATH_KEYS = keys.keys_about(*_ORIGINS, values=(keys.PATH,))
-WILDCARD = re.compile(r"[*?]|\$\{")
-IN_ONE_ACCOUNT = re.compile("arn:[^:]*:[^:]*:[^:]*:[0-9]{12}:")
+KEYS_OF_ACCOUNTS = keys.keys_about(*ORIGINS, values=keys.OF_AN_ACCOUNT)
 
 # From an Allow and the rules that bear on it, to the requests that are no cause for concern.
 Known = Callable[[Rule, list[Rule]], list[Rule]]

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 
-from .exposure import WILDCARD
+from .named_values import fixed_start
 
 _COGNITO = r"cognito-identity[a-z0-9.-]*\.amazonaws\.com(\.cn)?"
 # The ones that a policy names by their host, and not by a provider's ARN.
@@ -133,7 +133,7 @@ def names_one_customer(key: str, value: str) -> bool:
     if (issuer, claim) == (_GOOGLE, "aud"):
         # For a service account, AWS puts its id here. Any other audience is an app, to which anyone can sign in.
         return bool(re.fullmatch("[0-9]{21}", value))
-    start = WILDCARD.split(value, maxsplit=1)[0]
+    start = fixed_start(value)
     if start == value or _UUID.match(start):
         return True
     if claim == "sub" and _host(issuer) in _SUBJECTS:

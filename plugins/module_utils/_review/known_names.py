@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 
 from .._access.budget import Budget, Spent
-from .._access.clauses import ACTION, OPAQUE, RESOURCE, Clause, Rule
+from .._access.clauses import ACTION, RESOURCE, Clause, Rule
 from .._access.keys import global_type
 from .._access.patterns import witnesses
 from .._errors import listing, suggest
@@ -47,16 +47,16 @@ _STEPS_FOR_A_SUGGESTION = 3000
 
 def in_rule(rule: Rule, steps: Budget) -> Iterator[tuple[str, str]]:
     """Each mistake as the rule of its finding, and its text."""
-    actions, resources = rule.element(ACTION), rule.element(RESOURCE)
-    patterns = list(actions.values) if actions and actions.operator != OPAQUE else []
+    actions, resources = rule.element(ACTION), rule.listed(RESOURCE)
+    patterns = list(actions.values) if actions else []
     named = list(filter(_names_its_service, patterns))
     if catalogue.is_installed():
         for action in named:
             if not any(catalogue.matching(action)) and action.lower() not in _AWS_WRITES_THEM:
-                yield "unknown_action", _unknown(action, steps)
+                yield "unknown_action", api_call(action) or _unknown(action, steps)
     granted = [found for each in named if not re.search("[*?]", each) for found in catalogue.matching(each)]
     if actions and not actions.negated:
-        if resources and resources.operator != OPAQUE and not resources.negated and "*" not in resources.values:
+        if resources and "*" not in resources.values:
             yield from _wrong_resources(granted, resources, steps)
         for clause in rule.conditions:
             yield from _keys(clause, patterns, granted, steps)
@@ -66,10 +66,14 @@ def _names_its_service(action: str) -> bool:
     return ":" in action and " " not in action and not re.search("[*?].*:", action)
 
 
+def api_call(action: str) -> str:
+    """Says so if it is the name of an API call, and not of an action. Otherwise empty."""
+    meant = ACTIONS_FOR_CALLS.get(action.lower())
+    return f"{action} is an API call, not an action. Did you mean {meant!r}?" if meant else ""
+
+
 def _unknown(action: str, steps: Budget) -> str:
     service = action.partition(":")[0].lower()
-    if action.lower() in ACTIONS_FOR_CALLS:
-        return f"{action} is an API call, not an action. Did you mean {ACTIONS_FOR_CALLS[action.lower()]!r}?"
     if service not in catalogue.services():
         return f"{action} names no service that {_source()} knows.{_nearest(service, catalogue.services(), steps)}"
     if meant := ACTIONS_FOR_CALLS.get(action.lower().rstrip("*s") + "s"):

@@ -18,6 +18,10 @@ from .._policy.lists import Path, all_paths, members
 from .._policy.mergeable import names_everyone
 from . import issuers
 
+# What tells whose a statement is, beside its Principal, and what it is about.
+_WHOSE = ("callers", "accounts", "sources")
+_WHAT = ("actions", "resources")
+
 
 @dataclass(frozen=True)
 class Likeness:
@@ -28,24 +32,25 @@ class Likeness:
 
     def lacking(self, stored: Statement, ours: Statement) -> tuple[str, set[str]] | None:
         """What `ours` keeps nothing of, as a plural noun and the stored values. None if the two are alike."""
-        compared = {}
+        old, new = self._values_by_noun(stored), self._values_by_noun(ours)
+        in_both = {noun for noun in old if old[noun] and new[noun]}
+        have_a_star = all(names_everyone(each.get("Principal")) for each in (stored, ours))
+        are_for_anyone = have_a_star and in_both.isdisjoint(_WHOSE)
+        compared: list[str] = []
         if self.dialect.grammar.has_principal:
             # AWS stores a CanonicalUser as an ARN, so one cannot be matched with the other.
-            if not principals(ours, "CanonicalUser"):
-                compared["principals"] = self._principals
-            compared.update({"callers": self._callers, "accounts": self._accounts, "sources": self._sources})
-        are_for_anyone = self._are_both_for_anyone(stored, ours)
+            compared += _WHOSE if principals(ours, "CanonicalUser") else ("principals", *_WHOSE)
         if are_for_anyone or not self.dialect.grammar.has_principal or self.dialect.meaning.is_ceiling:
-            compared.update({"actions": self._actions, "resources": self._resources})
+            compared += _WHAT
         if are_for_anyone:
-            compared.update({"VPCs": self._vpcs, "VPC endpoints": self._endpoints})
+            compared += ["VPCs", "VPC endpoints"]
         if are_for_anyone and stored.get("Effect") == ours.get("Effect") == "Deny":
-            compared["conditions"] = _subjects_of_conditions
-        for noun, values_of in compared.items():
-            old, new = values_of(stored), values_of(ours)
+            compared.append("conditions")
+        for noun in compared:
+            overlap = old[noun] & new[noun] if noun == "principals" else _overlap(old[noun], new[noun])
             # A statement that names none any more has lost a limit, which is a matter for `loosens`.
-            if old and new and not (old & new if noun == "principals" else _overlap(old, new)):
-                return noun, old
+            if noun in in_both and not overlap:
+                return noun, old[noun]
         return None
 
     def are_alike(self, stored: Statement, ours: Statement) -> bool:
@@ -53,14 +58,30 @@ class Likeness:
 
     def are_about_the_same(self, stored: Statement, ours: Statement) -> bool:
         """Whether they are alike, and also have an action and a resource in common."""
-        pairs = [(values_of(stored), values_of(ours)) for values_of in (self._actions, self._resources)]
-        return self.are_alike(stored, ours) and all(_overlap(old, new) for old, new in pairs if old and new)
+        old, new = self._values_by_noun(stored), self._values_by_noun(ours)
+        in_both = (noun for noun in _WHAT if old[noun] and new[noun])
+        return self.are_alike(stored, ours) and all(_overlap(old[noun], new[noun]) for noun in in_both)
 
-    def _are_both_for_anyone(self, stored: Statement, ours: Statement) -> bool:
-        """Whether both have Principal "*", and no caller, account or source tells whose statements they are."""
-        if not all(names_everyone(each.get("Principal")) for each in (stored, ours)):
-            return False
-        return not any(found(stored) and found(ours) for found in (self._callers, self._accounts, self._sources))
+    def _values_by_noun(self, statement: Statement) -> dict[str, set[str]]:
+        def under(*paths: Path) -> set[str]:
+            return {value for path in paths for value in members(statement, path, self.canon)}
+
+        def tested(kind: str, *subjects: str) -> set[str]:
+            tests = {path: keys.condition_key(path[2]) for path in _tests_that_name(statement)}
+            return under(*(path for path, key in tests.items() if key.value == kind and key.about in subjects))
+
+        return {
+            "principals": self._principals(statement),
+            "callers": self._callers(statement),
+            "accounts": self._accounts(statement),
+            # The resources for which a service may act, and the access points through which a caller may come.
+            "sources": tested(keys.ARN, keys.SOURCE, keys.ACCESS_POINT),
+            "actions": under(("Action",), ("NotAction",)),
+            "resources": under(("Resource",), ("NotResource",)),
+            "VPCs": tested(keys.VPC, keys.NETWORK),
+            "VPC endpoints": tested(keys.ENDPOINT, keys.NETWORK),
+            "conditions": _subjects_of_conditions(statement),
+        }
 
     def _principals(self, statement: Statement) -> set[str]:
         if not isinstance(statement.get("Principal"), dict):
@@ -85,24 +106,6 @@ class Likeness:
                 found |= {":".join(each.split(":")[:2]) for each in subjects}
         return found
 
-    def _sources(self, statement: Statement) -> set[str]:
-        """The resources for which a service may act, and the access points through which a caller may come."""
-        return self._values_of_keys(statement, (keys.SOURCE, keys.ACCESS_POINT), keys.ARN)
-
-    def _vpcs(self, statement: Statement) -> set[str]:
-        return self._values_of_keys(statement, (keys.NETWORK,), keys.VPC)
-
-    def _endpoints(self, statement: Statement) -> set[str]:
-        return self._values_of_keys(statement, (keys.NETWORK,), keys.ENDPOINT)
-
-    def _values_of_keys(self, statement: Statement, subjects: tuple[str, ...], value: str) -> set[str]:
-        found = set()
-        for path in _tests_that_name(statement):
-            key = keys.condition_key(path[2])
-            if key.about in subjects and key.value == value:
-                found |= members(statement, path, self.canon)
-        return found
-
     def _accounts(self, statement: Statement) -> set[str]:
         found = set()
         for path in all_paths(statement):
@@ -115,12 +118,6 @@ class Likeness:
                     # Every team's statement names the resource, and so its account.
                     found |= accounts_and_organizations_in(value.removeprefix(self.arn)) - {account_of(self.arn)}
         return {str(each) for each in found}
-
-    def _actions(self, statement: Statement) -> set[str]:
-        return members(statement, ("Action",), self.canon) | members(statement, ("NotAction",), self.canon)
-
-    def _resources(self, statement: Statement) -> set[str]:
-        return members(statement, ("Resource",), self.canon) | members(statement, ("NotResource",), self.canon)
 
 
 def _as_meant(value: str) -> str:

@@ -19,6 +19,7 @@ from .._policy import condition_keys as keys
 from .._policy.finding import Finding
 from .case import Case
 from .codes import UNDECIDED
+from .named_values import compares_with_the_resource
 from .real_requests import from_a_public_address
 
 # What holds for every request that reads or writes a policy, whatever network it comes from.
@@ -42,9 +43,7 @@ def lockouts(case: Case) -> Iterator[Finding]:
     grants_matter = case.dialect.meaning.needs_own_grant or not case.dialect.grammar.has_principal
     if not grants_matter and not case.sides.denies_after:
         return iter(())
-    checks = (
-        LockoutCheck(case, sides, action) for sides in case.readings for action in case.dialect.meaning.policy_actions
-    )
+    checks = (_Check(case, sides, action) for sides in case.readings for action in case.dialect.meaning.policy_actions)
     found = [finding for check in checks for finding in check.findings()]
     worst: dict[str, Finding] = {}
     for finding in sorted(found, key=lambda each: _WORST_FIRST.index(each.rule)):
@@ -52,23 +51,47 @@ def lockouts(case: Case) -> Iterator[Finding]:
     return iter(worst.values())
 
 
-def _without_denies_for_strangers(rules: list[Rule]) -> list[Rule]:
-    """Leaves out each Deny for callers outside the resource's own account or organisation.
+def denied_write(case: Case) -> Iterator[Finding]:
+    """Where the stored policy already denies the caller this very write. Only what is sure, in every reading."""
+    meaning, deletes = case.dialect.meaning, case.plan.after is None
+    action = meaning.delete_action if deletes else meaning.write_action
+    if not action or not case.sides.denies_before:
+        return
+    sids = [_Check(case, sides, action).stored_deny() for sides in case.readings]
+    if not all(sids) or not _is_bound_by_the_policy(case):
+        return
+    if deletes:
+        what = f"Removing the last statement deletes the policy, and {sids[0]!r} denies {case.caller()} {action}"
+        advice = "Take that action out of the Deny first, or run the task as a principal that it exempts."
+    else:
+        what = f"Statement {sids[0]!r} denies {case.caller()} {action}"
+        advice = "Run the task as a principal that the Deny exempts."
+    yield Finding("lockout", "lockout", sids[0], f"{what}, so AWS will refuse this change. {advice}")
 
-    Whoever manages a policy is inside both. The search cannot know that, and would put the caller outside.
-    """
 
-    def is_for_strangers(clause: Clause) -> bool:
-        if not clause.negated or not clause.operator.startswith("String"):
-            return False
-        tested = keys.condition_key(clause.name)
-        variables = (keys.condition_key(each.removeprefix("${").removesuffix("}")) for each in clause.variable_values)
-        return tested.value in (keys.ACCOUNT, keys.ORGANIZATION) and any(
-            each.value == tested.value and {each.about, tested.about} == {keys.CALLER, keys.RESOURCE}
-            for each in variables
-        )
+def _is_bound_by_the_policy(case: Case) -> bool:
+    meaning = case.dialect.meaning
+    if meaning.spares_the_root_user and principals.is_root(case.caller() or ""):
+        return False
+    # The caller has just read the policy. If that is denied too, it is exempt in a way that a task cannot see.
+    if _Check(case, case.sides, meaning.read_action).stored_deny():
+        return False
+    return case.dialect.grammar.has_principal or _surely_applies_to_caller(case)
 
-    return [each for each in rules if each.effect == "Allow" or not any(map(is_for_strangers, each.clauses))]
+
+def _surely_applies_to_caller(case: Case) -> bool:
+    try:
+        return case.applies_to_caller()
+    except TaskError:
+        return False
+
+
+def _is_a_deny_for_strangers(rule: Rule) -> bool:
+    """Whether it is for callers outside the resource's own account or organisation."""
+    tests = (each for each in rule.conditions if each.negated and each.operator.startswith("String"))
+    return rule.effect == "Deny" and any(
+        compares_with_the_resource(keys.CALLER, test, value) for test in tests for value in test.variable_values
+    )
 
 
 def _is_never_sent(key: str) -> bool:
@@ -76,13 +99,13 @@ def _is_never_sent(key: str) -> bool:
     return is_mistyped or keys.is_never_in(keys.FOR_A_POLICY, key)
 
 
-class LockoutCheck:
+class _Check:
     """Whether the change takes one of the policy's own actions from the caller, in one reading."""
 
     def __init__(self, case: Case, sides: Sides, action: str) -> None:
-        sides = replace(
-            sides, old=_without_denies_for_strangers(sides.old), new=_without_denies_for_strangers(sides.new)
-        )
+        # Whoever manages a policy is no stranger to it. The search cannot know that, and would put the caller outside.
+        old, new = ([each for each in rules if not _is_a_deny_for_strangers(each)] for rules in (sides.old, sides.new))
+        sides = replace(sides, old=old, new=new)
         self._case, self._sides, self._action, self._anything = case, sides, action, case.search()
         used = {name: key for each in sides.clauses() for name, key in each.variable_keys.items()}
         used.update({each.name: each.key for each in sides.clauses()})
@@ -126,16 +149,11 @@ class LockoutCheck:
         """In an identity policy. The caller may have the same from another policy, which is not read."""
         allows = self._sides.allows_after
         gone = list(only_in(self._sides.allows_before, allows))
-        if not gone:
-            return
         lost = next((each for each in gone if self._anything.find(self._by_anyone, each).example), None)
         if not lost or any(self._anything.find(self._by_anyone, each).possible for each in allows):
             return
-        try:
-            if not self._case.applies_to_caller():
-                return
-        except TaskError:
-            # A policy that lets someone administer IAM would have let the caller ask.
+        # A policy that lets someone administer IAM would have let the caller ask.
+        if not _surely_applies_to_caller(self._case):
             return
         message = (
             f"Statement {lost.sid!r} no longer gives {self._case.caller()} {self._action}. That caller runs this "
@@ -158,7 +176,8 @@ class LockoutCheck:
     def _finding(self, rule: Rule, answer: Answer, ways_in: list[Answer]) -> Finding:
         caller = self._case.caller()
         name, left = f"Statement {rule.sid!r}", f"{caller or 'the caller'} without {self._action} on this policy"
-        if self._sides.reading.exemption is Exemption.EVERY_LEVEL and _has_not_principal(rule):
+        has_not_principal = any(each.operator == PRINCIPAL and each.negated for each in rule.clauses)
+        if has_not_principal and self._sides.reading.exemption is Exemption.EVERY_LEVEL:
             code = kind = "possible_lockout"
             what = f"{name} can leave {left}: AWS may want the account, the role and the session under NotPrincipal."
         elif answer.example and not ways_in:
@@ -241,23 +260,20 @@ class LockoutCheck:
         )
         return self._case.caller_role() if caller and names_arns and principals.role_of_session(caller) else None
 
-    def _organization_keys(self, caller: str) -> dict[str, str]:
-        if not (organization := self._case.caller_organization()):
-            return {}
-        if self._case.owner() != principals.account_of(caller):
-            return {"aws:PrincipalOrgID": organization}
-        return {"aws:PrincipalOrgID": organization, "aws:ResourceOrgID": organization}
-
     @cached_property
     def _by_the_caller(self) -> Rule:
         if not (caller := self._case.caller()):
             return self._by_anyone
-        kind = _kind_of(caller)
+        # Such as `assumed-role` in arn:aws:sts::111122223333:assumed-role/Deployer/ci.
+        kind = caller.partition("/")[0].rpartition(":")[2]
         known: dict[str, Any] = {"kms:CallerAccount": principals.account_of(caller), "aws:PrincipalType": _TYPES[kind]}
         if owner := self._case.owner():
             known.update(dict.fromkeys(_OWNERS_KEYS, owner))
-        if any(key in self._sides.tested for key in _ORGANIZATION_KEYS):
-            known.update(self._organization_keys(caller))
+        tests_organizations = any(key in self._sides.tested for key in _ORGANIZATION_KEYS)
+        if tests_organizations and (organization := self._case.caller_organization()):
+            known["aws:PrincipalOrgID"] = organization
+            if owner == principals.account_of(caller):
+                known["aws:ResourceOrgID"] = organization
         if user_id := self._case.caller_id():
             known["aws:userid"] = user_id
         condition = {"StringEquals": known}
@@ -273,13 +289,3 @@ class LockoutCheck:
             condition["ArnLike"] = {"aws:PrincipalArn": [role.replace(":role/", f":role/{path}") for path in paths]}
         facts = self._sides.rule(Condition=condition).clauses
         return Rule((*self._by_anyone.clauses, *facts, Clause(PRINCIPAL, PRINCIPAL, (caller,), exactly=True)))
-
-
-def _kind_of(caller: str) -> str:
-    """Such as `assumed-role` in arn:aws:sts::111122223333:assumed-role/Deployer/ci."""
-    without_names = caller.partition("/")[0]
-    return without_names.rpartition(":")[2]
-
-
-def _has_not_principal(rule: Rule) -> bool:
-    return any(each.operator == PRINCIPAL and each.negated for each in rule.clauses)

@@ -19,27 +19,33 @@ from .._access.rows import operator_of
 from .._access.wording import in_a_sentence, principals_in_words, requirement_in_words, shown_value
 from .._policy import condition_keys as keys
 from .._policy.finding import Finding
-from .caller_mistakes import never_sent
 from .case import Case
 from .codes import undecided
-from .exposure import ACCOUNT_KEYS, ORGANIZATION_KEYS, PATH_KEYS, WILDCARD
-from .mistakes import never_matches, wrong_operator
-from .named_values import count_of_wildcards, names_one
-from .own_side import is_the_own_side
+from .mistakes import never_matches, never_sent, wrong_operator
+from .named_values import (
+    ACCOUNT_KEYS,
+    IN_ONE_ORGANIZATION,
+    ORGANIZATION_KEYS,
+    PATH_KEYS,
+    WILDCARD,
+    count_of_wildcards,
+    fixed_start,
+    is_the_own_side,
+    names_one,
+)
 from .real_requests import reaching_the_policy
 
 # As in arn:aws:cloudtrail:*:111122223333:trail/*, which says no more than aws:SourceAccount does.
 _ALL_OF_ONE_ACCOUNT = re.compile(r"arn:[^:]+:[^:]+:\*:[0-9]{12}:([a-z]+[/:])?\*")
 _OF_THE_CALLER = keys.keys_about(keys.CALLER, values=(keys.ACCOUNT, keys.ORGANIZATION, keys.PATH))
 _ACCOUNT_OF_AN_ARN = "arn:[^:*]+:[^:]+:[^:]*:([0-9]{12}):"
-_ORGANIZATION_OF_A_PATH = "(o-[a-z0-9]+)/"
 # For each pair of keys, the pattern that finds the value of the first in that of the second.
 _FOLLOWS_FROM = {
     ("aws:sourceaccount", "aws:sourcearn"): _ACCOUNT_OF_AN_ARN,
     ("aws:sourceowner", "aws:sourcearn"): _ACCOUNT_OF_AN_ARN,
     ("aws:sourceowner", "aws:sourceaccount"): "([0-9]{12})$",
-    ("aws:principalorgid", "aws:principalorgpaths"): _ORGANIZATION_OF_A_PATH,
-    ("aws:sourceorgid", "aws:sourceorgpaths"): _ORGANIZATION_OF_A_PATH,
+    ("aws:principalorgid", "aws:principalorgpaths"): IN_ONE_ORGANIZATION.pattern,
+    ("aws:sourceorgid", "aws:sourceorgpaths"): IN_ONE_ORGANIZATION.pattern,
 }
 
 
@@ -191,7 +197,7 @@ def _could_widen(old_principal: Clause, new: Rule) -> bool:
 
 
 def _lists_source_accounts(test: Clause) -> bool:
-    is_strict = test.asks_for_one_of_its_values and not test.if_exists and not test.qualifier
+    is_strict = test.needs_its_key and not test.qualifier
     return test.name == "aws:sourceaccount" and is_strict and all(map(str.isdigit, test.values))
 
 
@@ -250,7 +256,7 @@ def _is_a_member(case: Case, old: Rule, test: Clause, value: str) -> bool:
 
 def _fixed_fields(pattern: str) -> int:
     """repo:example/app:* has three, and repo:example/* only two."""
-    return len(re.findall("[:/]", WILDCARD.split(pattern, maxsplit=1)[0]))
+    return len(re.findall("[:/]", fixed_start(pattern)))
 
 
 def _covers_an_earlier_value(test: Clause, value: str, earlier: list[Clause]) -> bool:
@@ -260,7 +266,7 @@ def _covers_an_earlier_value(test: Clause, value: str, earlier: list[Clause]) ->
     elif test.name == principals.ACCOUNT or (test.operator == PRINCIPAL and principals.is_root(value)):
         others = [other for each in earlier for other in each.values if "/" in other]
     elif count_of_wildcards(test, value):
-        start = WILDCARD.split(value, maxsplit=1)[0]
+        start = fixed_start(value)
         others = [other for each in earlier for other in each.values if other.startswith(start)]
     else:
         return False

@@ -17,7 +17,10 @@ _SMALLEST_GROUP = 4
 
 def mass_removal(own: Removal, of_the_task: Sequence[Removal], limit: int | None) -> Iterator[Finding]:
     """`own` is that of one change, and is among those of the task. `limit` is `max_removals`, if that is set."""
-    message = _by_default(own, of_the_task) if limit is None else _over_the_limit(own, of_the_task, limit)
+    if limit is None:
+        message = own.emptied or _of_members(own, of_the_task) or _of_identities(own, of_the_task)
+    else:
+        message = _over_the_limit(own, of_the_task, limit)
     if message := own.beyond_counting or message:
         yield Finding(MASS_REMOVAL, MASS_REMOVAL, "", escaped(message))
 
@@ -30,10 +33,6 @@ def _over_the_limit(own: Removal, of_the_task: Sequence[Removal], limit: int) ->
         f"{len(leaving)} {_nouns(leaving)} would leave, and max_removals is {limit}: {listing(leaving, most=10)}. "
         "Check that the task's lists are complete."
     )
-
-
-def _by_default(own: Removal, of_the_task: Sequence[Removal]) -> str:
-    return own.emptied or _of_members(own, of_the_task) or _of_identities(own, of_the_task)
 
 
 def _of_members(own: Removal, of_the_task: Sequence[Removal]) -> str:

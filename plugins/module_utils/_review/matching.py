@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import cached_property
 
 from .._access.clauses import ACTION, Clause, Rule
 from .._access.parties import Party
@@ -34,7 +34,7 @@ class Query:
             return []
         spelled = json.dumps(statement, ensure_ascii=False)
         values = [scalar_text(each) for path in all_paths(statement) for each in values_at(statement, path)]
-        return [each.text for each in self._mentions if each.is_in(spelled, values)]
+        return [each for each in self.mentions if _pattern(each).search(spelled) or _is_among(each, values)]
 
     def matches(self, statement: Statement, dialect: Dialect) -> bool:
         if self.owner and not is_managed_by(sid_of(statement), self.owner):
@@ -42,10 +42,6 @@ class Query:
         if self.mentions and not self.mentioned_in(statement):
             return False
         return not self.actions or self._is_allowed_by(statement, dialect)
-
-    @cached_property
-    def _mentions(self) -> list[_Mention]:
-        return list(map(_Mention, self.mentions))
 
     def _is_allowed_by(self, statement: Statement, dialect: Dialect) -> bool:
         if statement.get("Effect") != "Allow" or dialect.meaning.is_ceiling:
@@ -57,25 +53,19 @@ class Query:
         return Search([], hints_for("aws"), budget()).find(granted, asked).possible
 
 
-class _Mention:
-    def __init__(self, text: str) -> None:
-        self.text = text
-        self._party = Party.named(text)
-        self._pattern = _pattern(account_of_root(text) or text, is_principal=self._party is not None)
-
-    def is_in(self, spelled: str, values: list[str]) -> bool:
-        if self._pattern.search(spelled):
-            return True
-        party = self._party
-        return party is not None and any(party.includes(each) or _covers(each, party) for each in values)
+def _is_among(mention: str, values: list[str]) -> bool:
+    party = Party.named(mention)
+    return party is not None and any(party.includes(each) or _covers(each, party) for each in values)
 
 
-def _pattern(text: str, *, is_principal: bool) -> re.Pattern[str]:
+@functools.cache
+def _pattern(mention: str) -> re.Pattern[str]:
     """An account is no part of a longer number, and role/app mentions neither role/app2 nor role/app/other."""
+    text = account_of_root(mention) or mention
     literal = re.escape(json.dumps(text, ensure_ascii=False)[1:-1])
     if text.isdigit():
         return re.compile(f"(?<![0-9]){literal}(?![0-9])")
-    if is_principal:
+    if Party.named(text):
         literal += r"(?![\w+=,.@/-])"
     elif text.lower().startswith("arn:") and text[-1].isalnum():
         literal += r"(?![\w+=,.@-])"

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from .._access.clauses import PRINCIPAL, Clause, Rule
-from .._access.principals import account_of, root_of
+from .._access.principals import IN_ONE_ACCOUNT, account_of, root_of
 from .._access.readings import Sides
 from .._access.wording import account_in_words, in_a_sentence
 from .._policy import condition_keys as keys
@@ -15,7 +15,7 @@ from .._policy.finding import Finding
 from . import services
 from .case import Case
 from .codes import undecided
-from .exposure import IN_ONE_ACCOUNT, KEYS_OF_ACCOUNTS, Exposure, exposures, tests_on_values
+from .exposure import KEYS_OF_ACCOUNTS, Exposure, exposures, tests_on_values
 
 # Those whose values `trusted` can list.
 _KEYS_OF_NETWORKS = keys.keys_about(keys.NETWORK, values=(keys.VPC, keys.ENDPOINT, keys.ADDRESS))
@@ -100,7 +100,7 @@ class _Outsiders:
         limits = [rule for rule in replaced if rule.effect == "Deny" or names.intersection(rule.principal_names)]
         tests = [each for each in tests_on_values([allow, *limits]) if each.name in services.SOURCE_KEYS]
         if not tests:
-            callers = services.allowed_without_a_source(self.case.dialect.action_service)
+            callers = services.ALLOWED_WITHOUT_A_SOURCE.get(self.case.dialect.action_service, ())
             return [Rule((Clause(PRINCIPAL, PRINCIPAL, callers),))]
         if any(each.name != "aws:sourcearn" for each in tests):
             return []

@@ -9,7 +9,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from .._access.clauses import PRINCIPAL, RESOURCE, Clause, Rule
-from .._access.principals import ANONYMOUS, IS_SERVICE
+from .._access.principals import ANONYMOUS, IN_ONE_ACCOUNT, IS_SERVICE
 from .._access.readings import Sides
 from .._access.scales import parsed
 from .._policy import condition_keys as keys
@@ -17,8 +17,8 @@ from .._policy.finding import Finding
 from . import issuers
 from .case import Case
 from .codes import UNDECIDED
-from .exposure import IN_ONE_ACCOUNT, KEYS_OF_ACCOUNTS, WILDCARD, Exposure, exposures, tests_on_values
-from .own_side import from_the_own_side
+from .exposure import KEYS_OF_ACCOUNTS, Exposure, exposures, tests_on_values
+from .named_values import IN_ONE_ORGANIZATION, SESSIONS_OF_ONE_ROLE, WILDCARD, fixed_start, is_the_own_side
 
 _KEYS_THAT_LIMIT_THE_CALLER = {
     *KEYS_OF_ACCOUNTS,
@@ -49,7 +49,8 @@ def public(case: Case) -> Iterator[Finding]:
 
 def _findings(case: Case, sides: Sides, left_out: list[Rule]) -> Iterator[Finding]:
     """One for each statement that lets in requests beyond those that are `left_out`."""
-    own_side = from_the_own_side(sides.new)
+    tested = ((test, value) for test in tests_on_values(sides.new) for value in test.values)
+    own_side = [Rule((test.asking_for([value]),)) for test, value in tested if is_the_own_side(test, value)]
     exposed = _exposed_statements(case, sides, [*left_out, *own_side])
     yield from (_finding(case, each) for each in exposed.values())
     meaning = case.dialect.meaning
@@ -191,14 +192,14 @@ def _is_narrow(network: ipaddress.IPv4Network | ipaddress.IPv6Network | None) ->
 
 
 def _is_fixed(case: Case, clause: Clause, value: str) -> bool:
-    start = WILDCARD.split(value, maxsplit=1)[0]
+    start = fixed_start(value)
     if start == value:
         return value != ANONYMOUS
     kind = keys.condition_key(clause.name).value
     if kind == keys.PATH:
-        return bool(re.match("o-[a-z0-9]+/", start))
+        return bool(IN_ONE_ORGANIZATION.match(start))
     if kind == keys.USER_ID:
-        return bool(re.match("A[A-Z0-9]{15,}:", start))
+        return bool(SESSIONS_OF_ONE_ROLE.match(start))
     if kind != keys.ARN:
         return False
     if clause.name == "aws:sourcearn" and case.dialect.meaning.needs_fixed_values:

@@ -12,6 +12,7 @@ from .._access.clauses import ACTION, PRINCIPAL, RESOURCE, Clause, Rule
 from .._policy import condition_keys as keys
 
 ANY_SERVICE = Clause(PRINCIPAL, PRINCIPAL, ("Service:*",))
+_CLOUDTRAIL = Clause(PRINCIPAL, PRINCIPAL, ("Service:cloudtrail.amazonaws.com",))
 SOURCE_KEYS = keys.keys_about(keys.SOURCE)
 # Where SES puts the account for which it stores mail, in the statement of its older guide.
 SOURCE_KEY_OF_SES = "aws:referer"
@@ -31,22 +32,18 @@ _SENDING_A_SOURCE = {
     "logs": "delivery.logs",
     "secretsmanager": "*",
 }
-_ALLOWED_WITHOUT_A_SOURCE = {
+# The principals for which the guides give a statement with no condition on the source.
+ALLOWED_WITHOUT_A_SOURCE = {
     # IAM lets no one pass a role to a service from another account.
-    "sts": ("*",),
-    "s3": ("logdelivery.elasticloadbalancing.amazonaws.com",),
-    "sns": ("events.amazonaws.com",),
-    "glue": ("ram.amazonaws.com",),
+    "sts": ("Service:*",),
+    "s3": ("Service:logdelivery.elasticloadbalancing.amazonaws.com",),
+    "sns": ("Service:events.amazonaws.com",),
+    "glue": ("Service:ram.amazonaws.com",),
 }
 # Requests that the guides allow with no condition, although that service sends its source with others.
-_EXCEPTIONS = {
-    "kms": Rule(
-        (
-            Clause(PRINCIPAL, PRINCIPAL, ("Service:cloudtrail.amazonaws.com",)),
-            Clause(ACTION, ACTION, ("kms:DescribeKey", "kms:Decrypt")),
-        )
-    ),
-    "logs": Rule((Clause(RESOURCE, RESOURCE, ("arn:*:logs:*:*:log-group:/aws/events/*",)),)),
+EXCEPTIONS = {
+    "kms": [Rule((_CLOUDTRAIL, Clause(ACTION, ACTION, ("kms:DescribeKey", "kms:Decrypt"))))],
+    "logs": [Rule((Clause(RESOURCE, RESOURCE, ("arn:*:logs:*:*:log-group:/aws/events/*",)),))],
 }
 
 
@@ -59,15 +56,6 @@ def short_name(principal: str) -> str:
 def sends_a_source(principal: str, to: str) -> bool:
     """Whether that is known of a principal such as Service:logs.eu-west-1.amazonaws.com, calling the service `to`."""
     return not {short_name(principal), "*"}.isdisjoint(_SENDING_A_SOURCE.get(to, "").split())
-
-
-def exceptions_to_sending_a_source(to: str) -> list[Rule]:
-    return [_EXCEPTIONS[to]] if to in _EXCEPTIONS else []
-
-
-def allowed_without_a_source(to: str) -> tuple[str, ...]:
-    """The principals for which AWS's guides give a statement with no condition on the source."""
-    return tuple(f"Service:{each}" for each in _ALLOWED_WITHOUT_A_SOURCE.get(to, ()))
 
 
 def tests_the_source(tests: list[Clause]) -> bool:

@@ -6,23 +6,22 @@ wrong value among right ones still matches, and is left to the other rules.
 
 from __future__ import annotations
 
-import itertools
 import re
 from collections.abc import Iterator
 
-from .._access import buckets, principals
+from .._access import principals
 from .._access.budget import Budget
-from .._access.clauses import ACTION, OPAQUE, PRINCIPAL, RESOURCE, Clause, Rule
+from .._access.clauses import ACTION, PRINCIPAL, RESOURCE, Clause, Rule
 from .._access.keys import global_type, is_private_source_ip, misspelt_key
 from .._access.moves import not_among
 from .._access.search import Search
 from .._policy import condition_keys as keys
 from .._policy.finding import Finding
 from . import issuers
-from .caller_mistakes import WAYS_TO_ASSUME, way_to_assume
 from .case import Case, budget
-from .known_names import ACTIONS_FOR_CALLS
-from .mistakes import never_matches, other_resources, other_services
+from .known_names import api_call
+from .mistakes import WAYS_TO_ASSUME, never_matches, way_to_assume
+from .refused_by_aws import BUCKET_OR_OBJECT, misfit, other_resources, other_services
 
 _KINDS_OF_ID = (keys.ACCOUNT, keys.ORGANIZATION, keys.VPC, keys.ENDPOINT, keys.ADDRESS, keys.USER_ID)
 _BOOLEANS = {"true", "false"}
@@ -47,79 +46,65 @@ def _has_only_lost_values(new: Rule, old: Rule) -> bool:
     )
 
 
-def _reason(case: Case, deny: Rule, steps: Budget) -> str | None:
-    reasons = itertools.chain(
-        _in_resources(case, deny, steps),
-        _in_actions(case, deny),
-        (reason for test in deny.conditions for reason in _in_a_test(case, test)),
-        _contradictions(case, deny, steps),
+def _reason(case: Case, deny: Rule, steps: Budget) -> str:
+    """Why it can never match. Here and below, empty if it may."""
+    in_tests = (_in_a_test(case, test) for test in deny.conditions)
+    return (
+        _in_resources(case, deny, steps)
+        or _in_actions(case, deny)
+        or next(filter(None, in_tests), "")
+        or _contradiction(case, deny, steps)
     )
-    return next(reasons, None)
 
 
-def _listed(deny: Rule, element: str) -> Clause | None:
-    """The Action or Resource of the Deny. None for a NotAction or NotResource."""
-    clause = deny.element(element)
-    return clause if clause and clause.operator != OPAQUE and not clause.negated else None
+def _if_all_are_wrong(faults: list[str]) -> str:
+    return faults[0] if faults and all(faults) else ""
 
 
-def _in_resources(case: Case, deny: Rule, steps: Budget) -> Iterator[str]:
+def _in_resources(case: Case, deny: Rule, steps: Budget) -> str:
     if case.dialect.grammar.has_resource and not any(each.key.endswith(RESOURCE) for each in deny.clauses):
-        yield "It has no Resource. Add one."
-    if not (resources := _listed(deny, RESOURCE)):
-        return
+        return "It has no Resource. Add one."
+    if not (resources := deny.listed(RESOURCE)):
+        return ""
     faults = [text for _rule, text in other_resources(case, resources, steps)]
-    faults += [
-        f"The Resource {each!r} is not an ARN. Give the ARN."
-        for each in resources.values
-        if not each.startswith(("arn:", "*", "${"))
-    ]
+    no_arns = (each for each in resources.values if not each.startswith(("arn:", "*", "${")))
+    faults += [f"The Resource {each!r} is not an ARN. Give the ARN." for each in no_arns]
     if faults and len(faults) == len(resources.values):
-        yield faults[0]
-    actions = _listed(deny, ACTION)
-    pairs = list(itertools.product(actions.values, resources.values)) if actions else []
-    if pairs and all(buckets.never_go_together(*each) for each in pairs):
-        action, resource = pairs[0]
-        yield f"{action} does not apply to {resource}. A bucket's ARN has no slash, and its objects' ARNs have one."
+        return faults[0]
+    return f"{text}. {BUCKET_OR_OBJECT}" if (text := misfit(deny)) else ""
 
 
-def _in_actions(case: Case, deny: Rule) -> Iterator[str]:
-    if not (actions := _listed(deny, ACTION)):
-        return
-    faults = [_in_an_action(case, deny, actions.with_values([each])) for each in actions.values]
-    if faults and all(faults):
-        yield faults[0]
+def _in_actions(case: Case, deny: Rule) -> str:
+    if not (actions := deny.listed(ACTION)):
+        return ""
+    return _if_all_are_wrong([_in_an_action(case, deny, actions.with_values([each])) for each in actions.values])
 
 
 def _in_an_action(case: Case, deny: Rule, alone: Clause) -> str:
-    """Empty if there can be a request for it."""
     action = alone.values[0]
     for _rule, text in other_services(case, alone):
         return text
-    if action.lower() in ACTIONS_FOR_CALLS and case.is_on_aws:
-        return f"{action} is an API call, not an action. Did you mean {ACTIONS_FOR_CALLS[action.lower()]!r}?"
+    if (text := api_call(action)) and case.is_on_aws:
+        return text
     callers = deny.principal_names
     if action in WAYS_TO_ASSUME and callers and "*" not in callers and action not in map(way_to_assume, callers):
         return f"{principals.shown(callers[0])} assumes a role with {way_to_assume(callers[0])}. Deny that action."
     return ""
 
 
-def _in_a_test(case: Case, test: Clause) -> Iterator[str]:
+def _in_a_test(case: Case, test: Clause) -> str:
     """A negated test that matches no value always holds, and so does one with IfExists on a key that is missing."""
     if test.needs_its_key or (test.operator == "Null" and test.members == {"false"}):
         if meant := misspelt_key(test.key):
-            yield f"No request carries {test.key}. Did you mean {meant!r}?"
+            return f"No request carries {test.key}. Did you mean {meant!r}?"
         issuer, claim = issuers.issuer_and_claim(test.key) or ("", "")
         if issuer and test.key != f"{issuer}:{claim}":
-            yield f"No token carries {test.key}. Did you mean '{issuer}:{claim}'?"
-    if test.needs_its_key:
-        faults = [_in_a_value(case, test, each) for each in test.values]
-        if faults and all(faults):
-            yield faults[0]
+            return f"No token carries {test.key}. Did you mean '{issuer}:{claim}'?"
+    return _if_all_are_wrong([_in_a_value(case, test, each) for each in test.values]) if test.needs_its_key else ""
 
 
 def _in_a_value(case: Case, test: Clause, value: str) -> str:
-    """Empty if it may match. AWS may read more spellings of a date, a number or a boolean than we do."""
+    """AWS may read more spellings of a date, a number or a boolean than we do."""
     if "${" in value or test.scale in ("Date", "Numeric"):
         return ""
     # Such a value never has a * in it, and is never true or false.
@@ -135,7 +120,7 @@ def _in_a_value(case: Case, test: Clause, value: str) -> str:
     return never_matches(case, test, value) or ""
 
 
-def _contradictions(case: Case, deny: Rule, steps: Budget) -> Iterator[str]:
+def _contradiction(case: Case, deny: Rule, steps: Budget) -> str:
     """Without what the search might read too strictly: forms of callers, and values that it cannot parse."""
     clauses = [
         each
@@ -146,9 +131,8 @@ def _contradictions(case: Case, deny: Rule, steps: Budget) -> Iterator[str]:
         and not (each.operator in ("Null", "Bool") and not {value.lower() for value in each.values} <= _BOOLEANS)
     ]
     if not clauses:
-        return
+        return ""
     anything, requests = Search([], case.hints, steps), Rule(tuple(clauses))
     if not anything.find(requests).possible:
-        yield "No request meets all of it. Check its conditions, NotAction and NotResource."
-    elif not anything.find(requests, case.from_now_on).possible:
-        yield "Its date has passed. Check that date."
+        return "No request meets all of it. Check its conditions, NotAction and NotResource."
+    return "" if anything.find(requests, case.from_now_on).possible else "Its date has passed. Check that date."
