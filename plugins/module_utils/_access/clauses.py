@@ -269,14 +269,14 @@ class Rule:
     def widest(self) -> Rule:
         """The rule at its widest: it matches every request that the statement may match."""
         known = [each for each in self.clauses if each.is_modelled]
-        return self._with([each.without_variables if each.negated else each for each in known])
+        return replace(self, clauses=tuple(each.without_variables if each.negated else each for each in known))
 
     @cached_property
     def narrowest(self) -> Rule | None:
         """The rule at its narrowest: it matches only requests that the statement is sure to match."""
         if not all(each.is_modelled for each in self.clauses):
             return None
-        return self._with([each if each.negated else each.without_variables for each in self.clauses])
+        return replace(self, clauses=tuple(each if each.negated else each.without_variables for each in self.clauses))
 
     def element(self, name: str) -> Clause | None:
         """Its clause on this element. Of several the last, since a part of a statement adds a narrower one."""
@@ -288,7 +288,4 @@ class Rule:
         return clause if clause and not clause.negated else None
 
     def replacing(self, old: Clause, *new: Clause) -> Rule:
-        return self._with([*(each for each in self.clauses if each is not old), *new])
-
-    def _with(self, clauses: list[Clause]) -> Rule:
-        return self if tuple(clauses) == self.clauses else replace(self, clauses=tuple(clauses))
+        return replace(self, clauses=(*(each for each in self.clauses if each is not old), *new))

@@ -31,6 +31,9 @@ class Move:
     def find(self, *more: Rule) -> Answer:
         return self.search.find(*self.rules, *more)
 
+    def find_with_only(self, clause: Clause, value: str) -> Answer:
+        return self.search.find(self.part.replacing(clause, clause.with_values([value])))
+
     def plausible(self, example: Request) -> Request:
         """Prefers an example whose S3 action fits its resource, such as s3:GetObject on an object."""
         if buckets.is_mismatched(str(example[ACTION]), str(example[RESOURCE])):

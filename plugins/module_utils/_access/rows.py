@@ -13,7 +13,7 @@ from .clauses import ACTION, ELEMENTS, OPAQUE, PRINCIPAL, RESOURCE, Clause, Requ
 from .moves import Move, upward
 from .readings import Sides
 from .samples import Hints
-from .search import Answer, Search
+from .search import Search
 from .tls import missing_tls
 
 Row = dict[str, Any]
@@ -158,7 +158,8 @@ def _what_moves(move: Move, budget: Budget) -> Iterator[tuple[list[Clause], Requ
     for clause in move.part.clauses:
         if not _is_worth_trying_by_value(clause, move.part):
             continue
-        answers = {value: _with_only(move, clause, value, budget) or answer for value in clause.values}
+        # Once the budget is low, a value stays in its row, which is only less exact.
+        answers = {value: answer if budget.is_low else move.find_with_only(clause, value) for value in clause.values}
         possible[clause] = [value for value in answers if answers[value].possible]
         sure[clause] = [value for value in possible[clause] if answers[value].example]
         if in_doubt := [value for value in possible[clause] if not answers[value].example]:
@@ -188,13 +189,6 @@ def _is_worth_trying_by_value(clause: Clause, part: Rule) -> bool:
         return False
     is_changed = part.cut is None or part.cut is clause
     return len(clause.values) > 1 and (is_changed or len(clause.values) <= _FEW_VALUES)
-
-
-def _with_only(move: Move, clause: Clause, value: str, budget: Budget) -> Answer | None:
-    """None once the budget is low. The value then stays in its row, which is only less exact."""
-    if budget.is_low:
-        return None
-    return move.search.find(move.part.replacing(clause, clause.with_values([value])))
 
 
 def _overlap(deny: Rule, allow: Rule, budget: Budget) -> list[Clause]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -43,8 +44,8 @@ def exposures(
     gone = not_among(every_rule, sides.new)
     if by_conditions:
         every_rule = [rule for rule in every_rule if rule.conditions or rule in gone]
-    harmless: dict[Rule, list[Rule] | None] = {}
 
+    @functools.cache
     def harmless_requests(allow: Rule) -> list[Rule] | None:
         """None if the Allow alone shows that all its requests are harmless."""
         # That is so for most statements, and spares comparing them with all the others.
@@ -55,12 +56,8 @@ def exposures(
         return [*known(allow, related), *presumed(allow, replaced)] if presumed else known(allow, related)
 
     for move in upward(sides.old, sides.new, anything):
-        if move.high != "allow":
-            continue
         allow = move.allow or move.part
-        if allow not in harmless:
-            harmless[allow] = harmless_requests(allow)
-        if (avoided := harmless[allow]) is not None:
+        if move.high == "allow" and (avoided := harmless_requests(allow)) is not None:
             answer = move.search.avoiding(avoided).find(*move.rules)
             if answer.possible:
                 yield Exposure(allow, answer.example)

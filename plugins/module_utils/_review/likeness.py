@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from .._access.keys import misspelt_key
-from .._access.principals import ARN, account_of
+from .._access.principals import ARN
 from .._policy import condition_keys as keys
 from .._policy.accounts import account_of_root, accounts_and_organizations_in
 from .._policy.canonical import Canon
@@ -17,6 +17,7 @@ from .._policy.document import UNIQUE_ID, Statement, principals
 from .._policy.lists import Path, all_paths, members
 from .._policy.mergeable import names_everyone
 from . import issuers
+from .members import other_accounts_in
 
 # What tells whose a statement is, beside its Principal, and what it is about.
 _WHOSE = ("callers", "accounts", "sources")
@@ -108,16 +109,11 @@ class Likeness:
 
     def _accounts(self, statement: Statement) -> set[str]:
         found = set()
-        for path in all_paths(statement):
-            if path[-1].lower() == keys.EXTERNAL_ID:
-                continue
+        for path in (each for each in all_paths(statement) if each[-1].lower() != keys.EXTERNAL_ID):
             for value in members(statement, path, self.canon):
-                if not path[0].endswith("Resource"):
-                    found |= accounts_and_organizations_in(value)
-                else:
-                    # Every team's statement names the resource, and so its account.
-                    found |= accounts_and_organizations_in(value.removeprefix(self.arn)) - {account_of(self.arn)}
-        return {str(each) for each in found}
+                is_resource = path[0].endswith("Resource")
+                found |= other_accounts_in(value, self.arn) if is_resource else accounts_and_organizations_in(value)
+        return found
 
 
 def _as_meant(value: str) -> str:

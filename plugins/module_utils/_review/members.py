@@ -32,7 +32,9 @@ def removal_of(plan: Plan, edit: Edit, resource_arn: str, *, loses_access: bool)
         return edit.key(statement) in claimed or edit.is_exclusive_for(statement)
 
     def let_in(statement: Statement) -> set[str]:
-        return _let_in_by(statement, resource_arn)
+        """Whom an Allow names, or whom a Deny exempts."""
+        named = _members(statement, resource_arn, with_exceptions=False)
+        return named if statement.get("Effect") == "Allow" else _members(statement, resource_arn) - named
 
     unasked = [
         each
@@ -42,15 +44,15 @@ def removal_of(plan: Plan, edit: Edit, resource_arn: str, *, loses_access: bool)
     # Nobody loses access when a whole Deny goes.
     limiting = [each for each in unasked if each.after or (each.before or {}).get("Effect") == "Allow"]
     unnamed = _leaving(limiting, let_in) if loses_access else frozenset()
-    members = {each for statement in filter(is_the_tasks, statements_of(plan.before)) for each in let_in(statement)}
-    had_an_allow = any(map(_grants_to_an_identity, filter(is_the_tasks, statements_of(plan.before))))
+    stored = list(filter(is_the_tasks, statements_of(plan.before)))
+    members = {each for statement in stored for each in let_in(statement)}
     identity = resource_arn if _OF_AN_IDENTITY.match(resource_arn) else ""
     leaving = _leaving(changes, lambda statement: _members(statement, resource_arn))
     return Removal(
         leaving=leaving | {identity} if identity and _strips_an_identity(changes) else leaving,
         unnamed=unnamed,
         members=frozenset(_each_once(members)),
-        identity=identity if had_an_allow else "",
+        identity=identity if any(map(_grants_to_an_identity, stored)) else "",
         identity_loses=bool(identity) and loses_access and _strips_an_identity(unasked),
         emptied=_emptied(unasked, edit),
     )
@@ -88,12 +90,6 @@ def _emptied(changes: list[StatementChange], edit: Edit) -> str:
     return ""
 
 
-def _let_in_by(statement: Statement, resource_arn: str) -> set[str]:
-    """Whom an Allow names, or whom a Deny exempts."""
-    named = _members(statement, resource_arn, with_exceptions=False)
-    return named if statement.get("Effect") == "Allow" else _members(statement, resource_arn) - named
-
-
 def _members(statement: Statement, resource_arn: str, *, with_exceptions: bool = True) -> set[str]:
     """The accounts, organisations, roles, users and web identities that it names. If none, its services or `*`."""
     members: set[str] = set()
@@ -110,10 +106,13 @@ def _members(statement: Statement, resource_arn: str, *, with_exceptions: bool =
             elif path[0] == "Condition":
                 members.update(accounts_and_organizations_in(value))
             else:
-                # The resource's own name and account are no member.
-                named = accounts_and_organizations_in(value.removeprefix(resource_arn))
-                members.update(each for each in named if each != account_of(resource_arn))
+                members.update(other_accounts_in(value, resource_arn))
     return members or others
+
+
+def other_accounts_in(resource: str, own_arn: str) -> set[str]:
+    """Every statement names the policy's own resource, so that one's name and account say nothing about members."""
+    return accounts_and_organizations_in(resource.removeprefix(own_arn)) - {account_of(own_arn) or ""}
 
 
 def joining_and_leaving(plan: Plan, resource_arn: str) -> tuple[list[str], list[str]]:

@@ -18,8 +18,8 @@ ORGANIZATION_KEYS = keys.keys_about(*ORIGINS, values=(keys.ORGANIZATION,))
 PATH_KEYS = keys.keys_about(*ORIGINS, values=(keys.PATH,))
 WILDCARD = re.compile(r"[*?]|\$\{")
 IN_ONE_ORGANIZATION = re.compile("(o-[a-z0-9]+)/")
-_WIDEST_NETWORK = {4: 16, 6: 32}
 SESSIONS_OF_ONE_ROLE = re.compile("A[A-Z0-9]{15,}:")
+_WIDEST_NETWORK = {4: 16, 6: 32}
 # A wildcard may stand for the suffix that a tool gives a role, but not for most of its name.
 _ONE_NAME = re.compile(r"(?!AWSReservedSSO_[*?])[^*?]{4,}[*?].*|[^*?]+")
 # Each stands for a whole class of callers, or is chosen by the caller.

@@ -61,10 +61,9 @@ class _Outsiders:
         return Finding("outside_account", "outside_account", sid, message)
 
     def _untrusted_networks(self, allow: Rule) -> list[str]:
-        tests = (
-            each for each in allow.conditions if each.name in _KEYS_OF_NETWORKS and each.asks_for_one_of_its_values
-        )
-        return [value for each in tests for value in each.values if value not in self.inside]
+        tests = (each for each in allow.conditions if each.name in _KEYS_OF_NETWORKS)
+        asked_for = (value for each in tests if each.asks_for_one_of_its_values for value in each.values)
+        return [value for value in asked_for if value not in self.inside]
 
     def from_inside(self, allow: Rule, related: list[Rule]) -> list[Rule]:
         named = [name for rule in related for name in rule.principal_names if self._is_inside(name)]
