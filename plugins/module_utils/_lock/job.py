@@ -11,7 +11,7 @@ from .._kinds.target import Target
 from .._policy.adoption import CoverageTest
 from .._policy.canonical import Canon
 from .._policy.claims import Edit, EditFor, always
-from .._policy.document import Policy, statements_of
+from .._policy.document import Policy, Statement, statements_of
 from .._policy.facts import NO_FACTS, ResourceFacts
 from .._policy.plan import Plan, make_plan, nothing_is_covered
 from .._policy.size import Usage, size_of, usual_ways_to_fit
@@ -29,6 +29,8 @@ class Job:
     coverage: Callable[[ResourceFacts], CoverageTest] = lambda _facts: nothing_is_covered
     # Advice for a policy that has so many characters left. The number is negative over the limit.
     ways_to_fit: Callable[[Policy, int], str] = usual_ways_to_fit
+    # Gives the edit to make instead, or None, if that of `edit_for` would take the policy over its size limit.
+    smaller_edit_for: Callable[[list[Statement]], Edit | None] | None = None
     is_approved: Callable[[Plan], bool] = lambda _plan: True
 
     @property
@@ -72,13 +74,14 @@ class Job:
             usage = self.usage(after)
             return usage.size > usage.limit >= self.usage(policy).size
 
-        if not edit.smaller:
+        smaller_edit_for = self.smaller_edit_for
+        if not smaller_edit_for:
             return plan_for(edit)
         # Planning is slow for hundreds of accounts, so the edit's own statements are measured first.
-        if is_too_large({"Statement": [claim.statement for claim in edit.derived if claim.adds]}):
-            return plan_for(edit.smaller())
-        plan = plan_for(edit)
-        return plan_for(edit.smaller()) if is_too_large(plan.after) else plan
+        own = {"Statement": [claim.statement for claim in edit.derived if claim.adds]}
+        if not is_too_large(own) and not is_too_large((plan := plan_for(edit)).after):
+            return plan
+        return plan_for(smaller_edit_for(statements_of(policy)) or edit)
 
     def once_sent(self, plan: Plan) -> Job:
         """The job for reads that may already show this plan's write."""

@@ -81,8 +81,7 @@ class Central:
             has_own=self.ours.has_own or bool(parts - {GRANTS}),
             drops_other_grants=self.ours.drops_other_grants or GRANTS in parts,
         )
-        request = replace(self.request, job=replace(self.request.job, edit_for=ours.edit_for), members=ours)
-        return replace(self, ours=ours, request=request)
+        return replace(self, ours=ours, request=_for(ours, self.request))
 
     def progress_in(self, outcome: Outcome) -> Progress:
         return outcome.by_origin.get(self.request.origin) or Progress(self.request.origin)
@@ -130,7 +129,12 @@ def central_request(
         job = replace(request.job, ways_to_fit=partial(ways_to_fit, ours.desired))
         identify = partial(with_id_in_either_layout, ours.desired, lambda plan: id_of(plan, target, ours))
         request = replace(request, job=job, identify=identify)
-    return replace(request, members=ours)
+    return _for(ours, request)
+
+
+def _for(ours: OurStatements, request: PolicyRequest) -> PolicyRequest:
+    job = replace(request.job, edit_for=ours.edit_for, smaller_edit_for=ours.compact_edit_for)
+    return replace(request, job=job, members=ours)
 
 
 def _trusted_accounts(context: Context, roster: Roster, guards: Guards) -> frozenset[str] | None:

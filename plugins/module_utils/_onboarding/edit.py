@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -68,9 +67,12 @@ class OurStatements:
         claims = [*own, *self._claims_of_grants(stored)]
         adopting = [(answers.adopt, claim) for claim in claims if answers.adopt and claim.adds]
         claims += reminder.clearing(stored, lambda account: answers.exclusive or account in self.roster.listed)
-        compact = once_full(self.desired, current) if self.desired else None
-        smaller = functools.partial(replace(self, desired=compact).edit_for, stored) if compact else None
-        return Edit(derived=claims, owners=(OWNER,), adopting=adopting, smaller=smaller)
+        return Edit(derived=claims, owners=(OWNER,), adopting=adopting)
+
+    def compact_edit_for(self, stored: list[Statement]) -> Edit | None:
+        """None unless the policy is to move to `compact` when it has no more room."""
+        compact = self.desired and once_full(self.desired, onboarding_statements({"Statement": stored}))
+        return replace(self, desired=compact).edit_for(stored) if compact else None
 
     def member_lists(self, statement: Statement) -> list[Path]:
         if layout_of(sid_of(statement)):

@@ -63,8 +63,6 @@ class Edit:
     # them, so the checks for a playbook's slips leave them out.
     derived: list[Claim] = field(default_factory=list)
     is_a_revocation: bool = False
-    # Gives the edit to make instead, if this one would take the policy over its size limit.
-    smaller: Callable[[], Edit] | None = None
 
     @property
     def adds(self) -> bool:
