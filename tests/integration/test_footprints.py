@@ -311,12 +311,15 @@ def test_an_approval_to_add_trust_is_not_one_to_create_the_role(aws, role):
     assert "is not in approved" in role.fails(approved=approved)
 
 
-def test_a_failed_run_prints_no_grants_secret_in_its_undo(aws, role):
+def test_a_failed_run_has_a_grants_secret_only_in_its_undo(aws, run, role):
     vendor = world.role(aws, "vendor")
     trust = {**PULL, "Action": "sts:AssumeRole", "Condition": {"StringEquals": {"sts:ExternalId": "a-secret-word"}}}
     aws.inject("iam:AttachRolePolicy", "AccessDenied", 403)
     result = role.attempt(grants=[{"arn": vendor.arn, "sid": "Members", "statement": trust}], managed_policies="audit")
-    assert (result["failed"], "a-secret-word" in json.dumps(result)) == (True, False)
+    assert (result["failed"], "a-secret-word" in json.dumps({**result, "undo": None})) == (True, False)
+    assert "a-secret-word" in json.dumps(vendor.policy())
+    run("policy_set", policies=result["undo"])
+    assert "a-secret-word" not in json.dumps(vendor.policy())
 
 
 def test_a_list_that_is_cut_short_is_refused_although_no_central_policy_lists_accounts(role, organisation):

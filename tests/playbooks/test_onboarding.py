@@ -89,6 +89,19 @@ def test_survey_text_and_a_second_run_after_a_failure(aws, ansible, organisation
     assert len(organisation.inside(TWO)[1]) == 2
 
 
+@pytest.mark.versions
+def test_a_failed_run_prints_no_grants_secret(aws, in_worker, organisation):
+    vendor, secret = world.role(aws, "vendor"), "a-secret-word"
+    trust = {"Effect": "Allow", "Principal": {"AWS": "{account}"}, "Action": "sts:AssumeRole"}
+    grant = {"arn": vendor.arn, "sid": "Members", "statement": trust}
+    trust["Condition"] = {"StringEquals": {"sts:ExternalId": secret}}
+    aws.inject("iam:AttachRolePolicy", "AccessDenied", 403)
+    run = in_worker.run(PLAYBOOK, variables=answers(organisation, ONE, grants=[grant]), fails=True)
+    assert secret in json.dumps(vendor.policy())
+    assert "1 of 1 accounts are not done" in run.output
+    assert secret not in run.output
+
+
 def test_only_the_account_id_is_required(aws, in_worker):
     assert in_worker.run(PLAYBOOK, "-e", f"account_onboarding_account_id={TWO}").changed == 0
     assert aws.requests == []

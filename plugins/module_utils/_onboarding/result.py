@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import datetime
 from collections.abc import Iterable
-from typing import Any
 
 from .._aws.api import Aws
 from .._lock.dynamodb import CREATED, DynamoDbStore
 from .._lock.store import Store
-from .._policy.secret_values import hiding_secrets
-from .._policy.text import plain_data
 from .._report.entries import Entry, masked
 from .._report.fields import undo_of
 from .._report.masking import Secrets
@@ -56,18 +53,10 @@ def onboarding_result(outcome: Outcome, state: State, context: Context) -> Resul
     failure = "\n".join(filter(None, [failure, left_behind]))
     if state.unread:
         fields["unread"] = state.unread
-    fields["undo"] = _undo(outcome, context, has_failed=bool(failure))
+    # policy_set could not take the central lock for a policy in another account.
+    fields["undo"] = None if context.answers.lock_centrally else undo_of(outcome)
     diffs = shown.diffs(state, outcome) if runtime.diff_mode else []
     return result_of(outcome, runtime, fields, failure=failure, entries=entries, diffs=diffs)
-
-
-def _undo(outcome: Outcome, context: Context, *, has_failed: bool) -> list[dict[str, Any]] | None:
-    # policy_set could not take the central lock for a policy in another account.
-    if context.answers.lock_centrally:
-        return None
-    undo = plain_data(undo_of(outcome))
-    # Ansible prints all of a failed task's result, and a grant can hold an external id.
-    return None if has_failed and hiding_secrets(undo) != undo else list(undo)
 
 
 def _page(entries: list[Entry], outcome: Outcome, context: Context) -> PlanPage:

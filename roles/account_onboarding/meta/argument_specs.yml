@@ -22,8 +22,7 @@ argument_specs:
         C(failed_accounts) and C(cut_off), and for each policy C(layouts), C(access) and C(findings).
       - Later tasks find these in C(account_onboarding_result), as C(accounts), C(plan), C(approval), C(change_ids) and
         C(summary). Its C(undo) takes the last run back, when you give it to M(sharedpolicy.aws.policy_set) as
-        C(policies). Add any external id to its items. It is null with O(account_onboarding_lock_centrally), and after a
-        failure if a grant holds a secret.
+        C(policies). Add any external id to its items. It is null with O(account_onboarding_lock_centrally).
       - In a preview playbook of your own, set C(sharedpolicy_for_approval) to V(true), so that an account that fails
         does not stop the approval of the others.
     options:
