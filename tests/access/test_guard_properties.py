@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._kinds.bucket import BucketPolicy
-from ansible_collections.sharedpolicy.aws.plugins.module_utils._kinds.reference import Reference
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._kinds.places import Reference
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._kinds.trust import TrustPolicy
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.canonical import Canon
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.plan import Plan, StatementChange

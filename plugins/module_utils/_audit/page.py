@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 from .._access.wording import in_a_sentence, quoted_if_unclear
+from .._groups import grouped
 from .._lock.record import timestamp
 from .._policy.document import NO_SID
 from .._report.formats import counted, markdown_of
@@ -14,9 +14,6 @@ from .._report.outline import Bullet, Section
 from .._run.coverage import Coverage
 from .grants import Grant, Risk, Where
 from .members import Members
-
-Item = TypeVar("Item")
-Key = TypeVar("Key", bound=Hashable)
 
 _PLACEHOLDERS = "ITS-ARN and ITS-ACCOUNT stand for the resource and the account of each policy on that line."
 _NOT_ASKED_FOR = (
@@ -65,7 +62,7 @@ class Page:
         return items
 
     def _not_read(self) -> Section:
-        by_reason = _grouped(
+        by_reason = grouped(
             self.coverage.unreadable, lambda row: row["reason"].replace(row["account"] or "?", "ACCOUNT")
         )
         items = [
@@ -84,7 +81,7 @@ class Page:
     def _by_outsider(self) -> Section:
         outside = [each for each in self.grants if each.who.party and each.who.party not in self.members.inside]
         items = []
-        for party, grants in sorted(_grouped(outside, lambda each: each.who.party).items()):
+        for party, grants in sorted(grouped(outside, lambda each: each.who.party).items()):
             lines = [f"{each.lead} {each.text}" for each in _first(list(map(self._bullet, self._alike(grants))))]
             standing = f"{self._standing(grants)}, with {counted(len(grants), 'grant')}."
             items.append(Bullet(f"{self.members.named(party)}:", standing, lines))
@@ -102,7 +99,7 @@ class Page:
 
     def _by_owner(self) -> Section:
         items = []
-        for owner, grants in sorted(_grouped(self.grants, lambda each: each.owner.lower()).items()):
+        for owner, grants in sorted(grouped(self.grants, lambda each: each.owner.lower()).items()):
             statements = counted(len({(each.where, each.position) for each in grants}), "statement")
             text = f"{statements} in {self._accounts(each.where.account for each in grants)}."
             if owner:
@@ -137,8 +134,8 @@ class Page:
             details = (_in_general(each, first.where) for each in (first.resources, first.conditions))
             return first.where.kind, first.sid, first.actions, first.not_actions, who, *details
 
-        statements = _grouped(grants, lambda each: (each.where, each.position)).values()
-        return [[each for one in alike for each in one] for alike in _grouped(statements, shape).values()]
+        statements = grouped(grants, lambda each: (each.where, each.position)).values()
+        return [[each for one in alike for each in one] for alike in grouped(statements, shape).values()]
 
     def _bullet(self, alike: list[Grant]) -> Bullet:
         first = alike[0]
@@ -196,13 +193,6 @@ def _in_general(text: str, where: Where, places: Sequence[Where] = ()) -> str:
     text = text.replace(where.arn, "ITS-ARN") if where.arn else text
     is_the_same = places and all(each.account == where.account for each in places)
     return text if is_the_same else text.replace(where.account, "ITS-ACCOUNT")
-
-
-def _grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
-    groups: dict[Key, list[Item]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
-    return groups
 
 
 def _first(items: list[Bullet]) -> list[Bullet]:

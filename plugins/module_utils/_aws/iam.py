@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._errors import TargetMissing, TaskError
+from .._groups import grouped
 from .api import Api, Aws
 from .arn import is_arn, parse_arn
 from .errors import ignoring
@@ -113,7 +114,5 @@ def find_policy(api: Api, arn: str) -> dict[str, Any] | None:
 
 
 def list_policies(api: Api, scope: str) -> Catalogue:
-    found: Catalogue = {}
-    for policy in api.pages("ListPolicies", "Policies", Scope=scope, MaxItems=1000):
-        found.setdefault(policy["PolicyName"].lower(), []).append(policy)
-    return found
+    policies = api.pages("ListPolicies", "Policies", Scope=scope, MaxItems=1000)
+    return grouped(policies, lambda policy: policy["PolicyName"].lower())

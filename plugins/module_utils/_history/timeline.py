@@ -12,6 +12,7 @@ from typing import Any
 
 from .._aws.api import Aws
 from .._errors import TaskError
+from .._groups import grouped
 from .._kinds.events import WriteEvent
 from .._kinds.target import Target
 from .._policy.owner import manager_of
@@ -41,9 +42,7 @@ class Timeline:
 
 def read_timeline(aws: Aws, target: Target, back_to: float) -> Timeline:
     """Every write since that time, and the last before it, which tells what the first of them replaced."""
-    by_name: dict[str, list[WriteEvent]] = {}
-    for shape in target.write_events():
-        by_name.setdefault(shape.name, []).append(shape)
+    by_name = grouped(target.write_events(), lambda shape: shape.name)
     # The writes by event id, as CloudTrail can return an event twice.
     found: dict[str, Write] = {}
     error = None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from .._aws.api import Aws
@@ -10,9 +10,9 @@ from .._aws.arn import Arn, is_arn, parse_arn
 from .._aws.connection import require_botocore
 from .._errors import TaskError
 from .._policy.dialect import Dialect
-from .not_created import NotCreatedPolicy
-from .places import require_partition
-from .target import Target
+from .events import WriteEvent
+from .places import Place, require_partition
+from .target import Listed, Snapshot, Target
 
 
 @dataclass(frozen=True)
@@ -43,4 +43,27 @@ class Address:
 
     def before_creation(self, aws: Aws) -> Target:
         label = f"{self.dialect.noun} of the new {self.name.strip()}"
-        return NotCreatedPolicy(self.dialect, label, self.key_before_creation(aws), aws.caller.partition)
+        place = Place(label, "", self.key_before_creation(aws), aws.caller.partition, region=None, owner=None)
+        return NotCreatedPolicy(self.dialect, place)
+
+
+class NotCreatedPolicy(Target):
+    """The policy of a resource that an earlier task would create, or that this run is about to."""
+
+    kind = "not_created"
+
+    def __init__(self, dialect: Dialect, place: Place) -> None:
+        self.dialect, self.place = dialect, place
+
+    @classmethod
+    def listed(cls, aws: Aws, region: str) -> Iterator[Listed]:  # noqa: ARG003
+        return iter(())
+
+    def read(self) -> Snapshot:
+        return Snapshot(None)
+
+    def write_events(self) -> list[WriteEvent]:
+        return []
+
+    def write(self, text: str | None, _replacing: Snapshot, timeout: float) -> None:  # noqa: ARG002
+        raise TaskError(f"Cannot write {self.place.label}, whose resource does not exist.")

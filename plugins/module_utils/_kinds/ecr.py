@@ -8,8 +8,7 @@ from .._aws.api import Aws
 from .._policy.dialect import Dialect, Grammar, Limits, Meaning
 from .declared import Call, Calls, DeclaredKind, Errors, ListCall
 from .events import ABSENT, creation
-from .places import own_arn, place_without_arn
-from .reference import Reference
+from .places import Reference, own_arn, place_without_arn
 from .target import Listed
 
 _NAMES = {"registryId": "{account}", "repositoryName": "{name}"}

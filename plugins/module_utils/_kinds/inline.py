@@ -15,8 +15,7 @@ from .._policy.document import Policy
 from .._policy.size import Usage
 from .address import Address
 from .events import WriteEvent, creation, in_any_case, put_and_delete
-from .places import iam_key, iam_place
-from .reference import Reference
+from .places import Reference, iam_key, iam_place
 from .target import Listed, Snapshot, Target, listed_with_text
 from .trust import ENTITY_ERRORS
 

@@ -14,8 +14,7 @@ from .._policy.mergeable import names_everyone
 from .._policy.plan import Plan
 from .._policy.text import minify
 from .declared import Call, Calls, DeclaredKind, Errors
-from .places import own_arn, place_without_arn
-from .reference import Reference
+from .places import Reference, own_arn, place_without_arn
 from .target import Listed, Snapshot, listed_with_text
 
 _DELIVERY_POLICY = "AWSLogDeliveryWrite20150319"

@@ -16,8 +16,7 @@ from .._policy.dialect import identity_dialect
 from .._retry import Done, Retry, retry
 from .declared import Errors
 from .events import WriteEvent, one_of, put_and_delete
-from .places import Place
-from .reference import Reference
+from .places import Place, Reference
 from .target import Listed, Snapshot, Target
 
 _ERRORS = Errors(no_resource={"ResourceNotFoundException"}, read_again={"ConflictException"})

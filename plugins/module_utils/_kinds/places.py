@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 from .._aws.api import Aws
 from .._aws.arn import HOME_REGIONS, Arn
@@ -67,3 +68,19 @@ def require_partition(arn: Arn, partition: str) -> None:
     """
     if arn.partition != partition:
         raise TaskError(f"{arn} is not in the caller's partition, {partition}. Check the ARN and region.")
+
+
+@dataclass(frozen=True)
+class Reference:
+    """Plain data that names any policy. A search returns it, and the modules take it as their options."""
+
+    # The resource's ARN. A role's ARN alone means its trust policy.
+    arn: str | None = None
+    inline_policy: str | None = None
+    logs_policy: str | None = None
+    ecr_registry: bool = False
+    # Set only if there is no ARN to tell the region.
+    region: str | None = None
+
+    def as_options(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value}

@@ -16,8 +16,7 @@ from .._policy.facts import NO_FACTS, ResourceFacts
 from .._policy.plan import Plan
 from .._policy.size import Usage
 from .events import WriteEvent
-from .places import Place
-from .reference import Reference
+from .places import Place, Reference
 
 
 @dataclass(frozen=True)

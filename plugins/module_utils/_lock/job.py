@@ -17,6 +17,8 @@ from .._policy.plan import Plan, make_plan, nothing_is_covered
 from .._policy.size import Usage, size_of, usual_ways_to_fit
 from .._runtime import Runtime
 from .lease import Lock
+from .store import MemoryStore
+from .timing import Timing
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,11 @@ class Job:
     # Gives the edit to make instead, or None, if that of `edit_for` would take the policy over its size limit.
     smaller_edit_for: Callable[[list[Statement]], Edit | None] | None = None
     is_approved: Callable[[Plan], bool] = lambda _plan: True
+
+    @classmethod
+    def without_a_lock(cls, edit_for: EditFor, target: Target, runtime: Runtime) -> Job:
+        """For a resource that does not exist yet."""
+        return cls(edit_for, target, Lock(MemoryStore(runtime.clock), "", Timing(), runtime), runtime)
 
     @property
     def label(self) -> str:

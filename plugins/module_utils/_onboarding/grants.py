@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .._errors import TaskError, listing
+from .._errors import TaskError, errors_start_with, listing
 from .._kinds.address import Address
 from .._kinds.naming import any_address
 from .._policy.claims import AddValues, Claim, RemoveValues
@@ -97,11 +97,9 @@ class Template:
 def parse_grants(value: object) -> tuple[Template, ...]:
     templates = []
     for number, item in enumerate(values.items(value), 1):
-        try:
+        with errors_start_with(f"Grant {number}: "):
             given = values.mapping(item, ("arn", "inline_policy", "sid", "statement", "assume_role"))
             templates.append(_template(given))
-        except TaskError as error:
-            raise TaskError(f"Grant {number}: {error}") from None
     return tuple(templates)
 
 

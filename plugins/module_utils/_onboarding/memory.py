@@ -9,10 +9,9 @@ from functools import partial
 from typing import Any
 
 from .._errors import RoleDenied, TargetMissing, TaskError, listing
+from .._kinds.address import NotCreatedPolicy
 from .._kinds.naming import any_address
-from .._kinds.not_created import NotCreatedPolicy
-from .._kinds.places import iam_place
-from .._kinds.reference import Reference
+from .._kinds.places import Reference, iam_place
 from .._kinds.trust import TrustPolicy
 from .._lock.backends import open_lock
 from .._policy.document import sid_of, statements_of
@@ -126,8 +125,7 @@ def _anchors_without_a_central_policy(context: Context, roster: Roster) -> list[
         return []
     settings = context.central()
     aws = context.connect(settings.connection, context.runtime)
-    target = NotCreatedPolicy(TrustPolicy.dialect, "", "", aws.caller.partition)
-    target.place = iam_place(aws, "the footprint", "", "")
+    target = NotCreatedPolicy(TrustPolicy.dialect, iam_place(aws, "the footprint", "", ""))
     lock = open_lock(settings.lock, aws, target)
     return [Anchor(f"account/{account}/{role}", lock, aws) for account, role in roles.items()]
 

@@ -8,13 +8,10 @@ from dataclasses import dataclass, replace
 from .._aws.api import Aws
 from .._aws.errors import AwsError
 from .._errors import TargetMissing, TaskError
-from .._kinds.not_created import NotCreatedPolicy
+from .._kinds.address import NotCreatedPolicy
 from .._kinds.places import iam_place
 from .._kinds.trust import TrustPolicy
 from .._lock.job import Job
-from .._lock.lease import Lock
-from .._lock.store import MemoryStore
-from .._lock.timing import Timing
 from .._policy.finding import caution
 from .._policy.text import minify
 from .._report.outcome import Origin
@@ -53,14 +50,10 @@ class RoleCreation:
         """It is reviewed as the first write of the role's trust policy."""
         aws, caller = self.aws, self.aws.caller
         arn = f"arn:{caller.partition}:iam::{caller.account}:role/{self.role}"
-        target = NotCreatedPolicy(TrustPolicy.dialect, "", "", caller.partition)
-        target.place = iam_place(
-            aws, f"the trust policy of role {self._name}", arn, TrustPolicy.lock_key(aws, self._name)
-        )
+        place = iam_place(aws, f"the trust policy of role {self._name}", arn, TrustPolicy.lock_key(aws, self._name))
+        target = NotCreatedPolicy(TrustPolicy.dialect, place)
         trust = Trust(self.central_roles, [], overwrites=True, canon=target.canon)
-        job = Job(
-            trust.edit_for, target, Lock(MemoryStore(self.runtime.clock), "", Timing(), self.runtime), self.runtime
-        )
+        job = Job.without_a_lock(trust.edit_for, target, self.runtime)
         notice = caution("new_role", "", f"The role {self.role} does not exist, and is created. It is never deleted.")
         request = PolicyRequest(job, aws, self.settings, self.origin, more_findings=lambda _plan: [notice])
         edit = request.reviewed(job.plan(None))

@@ -9,7 +9,7 @@ from typing import Any
 
 from .._accounts.reader import read_accounts
 from .._aws.organizations import units_in
-from .._errors import TaskError, listing
+from .._errors import TaskError, errors_start_with, listing
 from .._kinds.bucket import bucket_name
 from .._policy.typed_lists import identities_in, words_in
 from . import values
@@ -116,14 +116,12 @@ def name_in_lower_case(role_or_policy: str) -> str:
 def parse_profiles(value: object, usual: AccountSettings, *, needs_role: bool) -> list[Profile]:
     profiles = []
     for number, item in enumerate(values.items(value), 1):
-        try:
+        with errors_start_with(f"Profile {number}: "):
             given = values.mapping(item, ("name", "units", "accounts", "skip", *VARIABLES))
             name = (
                 values.text_of(given.get("name")) or ", ".join(units_in(given.get("units", []))) or f"profile {number}"
             )
             profiles.append(_profile(given, replace(usual, profile=name), needs_role=needs_role))
-        except TaskError as error:
-            raise TaskError(f"Profile {number}: {error}") from None
     return profiles
 
 
@@ -144,13 +142,11 @@ def _profile(given: Mapping[str, Any], usual: AccountSettings, *, needs_role: bo
         return Profile(units, frozenset(accounts), None)
     settings = usual
     for name in own:
-        try:
+        with errors_start_with(f"{name} is wrong. "):
             means_none = given[name] == [] and name not in ("log_sources", "access_role")
             if name in _NEVER_BLANK and not means_none and not values.text_of(given[name]):
                 raise TaskError(f"It is blank. {_NEVER_BLANK[name]}, or leave it out for the role's own.")
             settings = settings.with_variable(name, given[name])
-        except TaskError as error:
-            raise TaskError(f"{name} is wrong. {error}") from None
     for name in ("account_role", "access_role"):
         if re.match("arn:[^:]+:iam::[^:]", values.text_of(given.get(name))):
             raise TaskError(f"{name} is an ARN, which names one account. Give the role's path and name.")

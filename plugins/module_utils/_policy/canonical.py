@@ -9,6 +9,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from .._groups import by_key
 from .document import IMPLIED_VERSION, PRINCIPAL_ELEMENTS, Policy, Statement, as_list, name_of, sid_of, statements_of
 from .grammar import base_operator
 from .text import scalar_text
@@ -77,9 +78,7 @@ class Canon:
 
     def fingerprint(self, policy: Policy) -> Fingerprint:
         """Equal for policies that say the same, whatever the order of their statements."""
-        groups: dict[str, list[str]] = {}
-        for statement in statements_of(policy):
-            groups.setdefault(name_of(statement), []).append(self.text(statement))
+        groups = by_key((name_of(each), self.text(each)) for each in statements_of(policy))
         # All but the statements, such as Version and Id.
         envelope = None if policy is None else {"Version": IMPLIED_VERSION, **policy, "Statement": None}
         whole = [json.dumps(envelope, sort_keys=True), *(form for forms in groups.values() for form in forms)]

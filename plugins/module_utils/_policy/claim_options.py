@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from .._errors import TaskError
+from .._errors import TaskError, errors_start_with
 from .accounts import unquoted_warning
 from .claims import AddValues, Claim, Put, PutKeepingExceptions, Remove, RemoveEquals, RemoveExpired, RemoveValues
 from .dialect import Dialect
@@ -51,10 +51,8 @@ class ClaimOptions:
     def claim(self, given: Statement, where: str = "The statement") -> Claim:
         expiry = self.expiry
         if "expires" in given:
-            try:
+            with errors_start_with(f"{where}: "):
                 expiry = parse_expiry(given["expires"], self.now)
-            except TaskError as error:
-                raise TaskError(f"{where}: {error}") from None
             given = {name: value for name, value in given.items() if name != "expires"}
         _refuse_options_inside(given, where)
         check_printable(given["Sid"], "The Sid")

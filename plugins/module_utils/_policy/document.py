@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any, Optional
 
-from .._errors import TaskError
+from .._errors import TaskError, errors_start_with
+from .._groups import grouped
 from .text import parse_json, scalar_text, trimmed
 
 Statement = dict[str, Any]
@@ -26,10 +27,8 @@ def as_list(value: Any) -> list[Any]:
 
 def parse_stored(text: str, where: str) -> Document:
     """The document that AWS returned. One that we could not write back whole is refused."""
-    try:
+    with errors_start_with(f"Cannot read {where} without losing part of it. "):
         document = parse_json(text, "It")
-    except TaskError as error:
-        raise TaskError(f"Cannot read {where} without losing part of it. {error}") from None
     if not isinstance(document, dict) or not all(isinstance(each, dict) for each in statements_of(document)):
         raise TaskError(f"What AWS returned for {where} is not a policy document. Fix it in AWS first.")
     return document
@@ -51,10 +50,7 @@ def name_of(statement: Statement) -> str:
 
 
 def by_sid(policy: Policy) -> dict[str, list[Statement]]:
-    groups: dict[str, list[Statement]] = {}
-    for statement in statements_of(policy):
-        groups.setdefault(sid_of(statement), []).append(statement)
-    return groups
+    return grouped(statements_of(policy), sid_of)
 
 
 def principals(statement: Statement, kind: str, element: str = "Principal") -> list[str]:

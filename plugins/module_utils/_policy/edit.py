@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from .._errors import TaskError, listing
+from .._errors import TaskError, errors_start_with, listing
 from .accounts import unquoted_warning
 from .canonical import Canon
 from .claim_options import EXPORT_HINT, ClaimOptions
@@ -127,7 +127,7 @@ def _claims_of_edits(
     for number, item in enumerate(as_list(parse_input(value, "edits")), 1):
         where = f"Item {number} of edits"
         item = mapping(parse_input(item, where), where, "sid, statement")
-        try:
+        with errors_start_with(f"{where}: "):
             if not is_undo_item(item):
                 yield _claim_of_item(item, task, sid, statement)
             elif exclusive:
@@ -136,8 +136,6 @@ def _claims_of_edits(
                 )
             else:
                 yield undo_claim(item)
-        except TaskError as error:
-            raise TaskError(f"{where}: {error}") from None
 
 
 def _require_one_content_for_each_sid(claims: list[Claim], options: ClaimOptions) -> None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .._errors import TaskError, listing
+from .._groups import by_key, grouped
 from .adoption import Coverage, CoverageTest, adopt
 from .canonical import Canon
 from .cautions import findings_about_values, unlisted_members, unmatchable_canonical_user
@@ -68,13 +69,9 @@ def make_plan(
     policy: Policy, edit: Edit, dialect: Dialect, canon: Canon, coverage: CoverageTest = nothing_is_covered
 ) -> Plan:
     stored = statements_of(policy)
-    positions: dict[str, list[int]] = {}
-    for position, statement in enumerate(stored):
-        positions.setdefault(edit.key(statement), []).append(position)
-    claims: dict[str, list[Claim]] = {}
+    positions = by_key((edit.key(statement), position) for position, statement in enumerate(stored))
     all_claims = edit.claims_on(stored)
-    for claim in all_claims:
-        claims.setdefault(edit.key(claim.statement), []).append(claim)
+    claims = grouped(all_claims, lambda claim: edit.key(claim.statement))
 
     changes: list[StatementChange] = []
     findings = list(edit.findings)

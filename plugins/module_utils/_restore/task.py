@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
-from .._errors import TargetMissing, TaskError, first_lines
+from .._errors import TaskError, first_lines
 from .._history.past import Query
 from .._history.timeline import KEPT_SECONDS
 from .._kinds.naming import any_address
@@ -14,14 +13,13 @@ from .._options.layers import laid_over
 from .._options.resolve import settings_in
 from .._options.specs import REFERENCE, Params
 from .._options.undo import undo_options_for_item
-from .._policy.claims import Edit, always
 from .._policy.typed_lists import labels_in
 from .._report.fields import set_fields
-from .._report.outcome import Origin, Outcome
+from .._report.outcome import Outcome
 from .._report.result import Result, failure_of, result_of
 from .._review.changes import PolicyEdit
 from .._run.gate import Gate
-from .._run.lookup import FoundPolicy, policy_request
+from .._run.lookup import empty_request
 from .._run.policy_request import PolicyRequest
 from .._run.run import Stage, run
 from .._run.runner import Runner
@@ -38,9 +36,11 @@ def restore(params: Params, runtime: Runtime) -> Result:
     query = Query(None, None, intended, runtime.clock.time() - KEPT_SECONDS, option="restore_intended")
 
     def examine(own: Mapping[str, Any]) -> tuple[PolicyRequest, Repair]:
-        request = _request_for(own, params, runner.own_runtime())
+        options = laid_over({**dict.fromkeys(REFERENCE), **params}, own)
+        address, undo_options = any_address(options, to_edit=True), undo_options_for_item(own, options)
+        request = empty_request(address, settings_in(options), undo_options, runner.own_runtime())
         repair = find_repair(request.job, request.aws, query)
-        return replace(request, job=replace(request.job, edit_for=repair.edit_for)), repair
+        return request.asking_for(repair.edit_for), repair
 
     problems: list[str] = []
     # By key, as two items can name the same policy.
@@ -63,17 +63,6 @@ def restore(params: Params, runtime: Runtime) -> Result:
         runtime.plan_notes += problems
         fields["stopped"] = bool(errors[0])
     return result_of(outcome, runtime, fields, failure="\n".join(filter(None, errors)))
-
-
-def _request_for(own: Mapping[str, Any], params: Params, runtime: Runtime) -> PolicyRequest:
-    """It asks for nothing yet."""
-    options = laid_over({**dict.fromkeys(REFERENCE), **params}, own)
-    settings = settings_in(options)
-    found = FoundPolicy.look_up(any_address(options, to_edit=True), settings.connection, runtime)
-    if isinstance(found.target, TargetMissing):
-        raise found.target
-    origin = Origin(f"In {found.target.place.label}", undo_options_for_item(own, options))
-    return policy_request(found.aws, found.target, always(Edit()), settings, origin)
 
 
 def _what_was_found(found: list[tuple[PolicyRequest, Repair]], outcome: Outcome, runtime: Runtime) -> list[str]:

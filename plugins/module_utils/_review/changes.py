@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from .._aws.iam import Entity
-from .._kinds.reference import Reference
+from .._kinds.places import Reference
 from .._policy.canonical import Canon
 from .._policy.dialect import Dialect
 from .._policy.plan import Plan

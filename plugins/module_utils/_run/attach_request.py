@@ -11,7 +11,7 @@ from .._aws.api import Aws
 from .._aws.errors import AwsError
 from .._aws.iam import Entity
 from .._errors import TargetMissing, TaskError, escaped, listing
-from .._kinds.reference import Reference
+from .._kinds.places import Reference
 from .._policy.finding import Finding
 from .._policy.removal import Removal
 from .._report.outcome import Origin

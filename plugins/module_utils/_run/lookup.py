@@ -12,9 +12,6 @@ from .._kinds.address import Address
 from .._kinds.target import Target
 from .._lock.backends import open_lock
 from .._lock.job import Job
-from .._lock.lease import Lock
-from .._lock.store import MemoryStore
-from .._lock.timing import Timing
 from .._policy.claims import Edit, EditFor, always
 from .._report.outcome import Origin
 from .._retry import once_visible
@@ -117,8 +114,8 @@ class _WithoutResource:
                 f"AWS chooses the full ARN of {address.name}, so the real run will have another change_id. "
                 "For approved, preview again once it exists."
             )
-        no_lock = Lock(MemoryStore(runtime.clock), "", Timing(), runtime)
-        return PolicyRequest(Job(always(self.edit), target, no_lock, runtime), aws, self.settings, self.origin).plan()
+        job = Job.without_a_lock(always(self.edit), target, runtime)
+        return PolicyRequest(job, aws, self.settings, self.origin).plan()
 
     def apply(self, planned: list[Change], gate: Gate) -> Iterator[Change]:  # noqa: ARG002
         return iter(())

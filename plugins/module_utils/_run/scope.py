@@ -12,7 +12,7 @@ from .._aws.errors import AwsError
 from .._aws.organizations import all_accounts, management_account, only_active, state_of
 from .._errors import TaskError
 from .._kinds.all_kinds import KINDS
-from .._kinds.reference import Reference
+from .._kinds.places import Reference
 from .._kinds.target import Listed, Target
 from .runner import Runner
 

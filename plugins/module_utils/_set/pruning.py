@@ -9,7 +9,7 @@ from typing import Any
 
 from .._errors import Refused, StoreError, TargetMissing, TaskError, listing
 from .._kinds.naming import any_address
-from .._kinds.reference import Reference
+from .._kinds.places import Reference
 from .._kinds.target import Target
 from .._options.specs import Params
 from .._options.undo import undo_options_for_scope
