@@ -92,7 +92,7 @@ def test_survey_text_and_a_second_run_after_a_failure(aws, ansible, organisation
 @pytest.mark.versions
 def test_a_failed_run_prints_no_grants_secret(aws, in_worker, organisation):
     vendor, secret = world.role(aws, "vendor"), "a-secret-word"
-    trust = {"Effect": "Allow", "Principal": {"AWS": "{account}"}, "Action": "sts:AssumeRole"}
+    trust = {"Effect": "Allow", "Principal": {"AWS": "{account_id}"}, "Action": "sts:AssumeRole"}
     grant = {"arn": vendor.arn, "sid": "Members", "statement": trust}
     trust["Condition"] = {"StringEquals": {"sts:ExternalId": secret}}
     aws.inject("iam:AttachRolePolicy", "AccessDenied", 403)
