@@ -14,9 +14,8 @@ from typing import Any
 
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._kinds.bucket import BucketPolicy
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.canonical import Canon
-from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.describe import describe
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.edit import parse_edit
-from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.plan import make_plan
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.plan import describe, make_plan
 from benchmarks.common import PLAYBOOKS, Cost, measure, median, play, print_row, stand_in, statement
 from tests.support import release, world
 from tests.support.standin import StandIn

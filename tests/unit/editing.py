@@ -6,9 +6,8 @@ from ansible_collections.sharedpolicy.aws.plugins.module_utils._kinds.bucket imp
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._kinds.inline import InlinePolicy
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._kinds.trust import TrustPolicy
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.canonical import Canon
-from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.describe import describe
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.edit import parse_edit
-from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.plan import make_plan
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.plan import describe, make_plan
 
 DIALECTS = {"s3": BucketPolicy.dialect, "trust": TrustPolicy.dialect, "identity": InlinePolicy.dialect}
 S3 = Canon("aws", "s3")

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._errors import TaskError
-from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.describe import describe
+from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.plan import describe
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.text import parse_json
 from ansible_collections.sharedpolicy.aws.plugins.module_utils._policy.undo import undo_items
 from tests.support.world import document, grant, nameless, sids

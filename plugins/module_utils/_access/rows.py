@@ -14,7 +14,7 @@ from .moves import Move, upward
 from .readings import Sides
 from .samples import Hints
 from .search import Search
-from .tls import missing_tls
+from .wording import missing_tls
 
 Row = dict[str, Any]
 Access = dict[str, list[Row]]

@@ -8,9 +8,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from .._policy.document import CURRENT_VERSION, Policy, Statement, as_list, name_of, statements_of
-from .._policy.grammar import ELEMENTS as KNOWN_ELEMENTS
-from .._policy.grammar import OPERATORS, base_operator
+from .._policy.document import (
+    CURRENT_VERSION,
+    OPERATORS,
+    Policy,
+    Statement,
+    as_list,
+    base_operator,
+    name_of,
+    statements_of,
+)
+from .._policy.document import ELEMENTS as KNOWN_ELEMENTS
 from .._policy.text import scalar_text
 from . import principals, scales
 from .clauses import ELEMENTS, OPAQUE, PRINCIPAL, RESOURCE, Clause, Rule

@@ -66,6 +66,7 @@ _REQUIREMENTS = {
     "sts:externalid": "the external id",
 }
 _EVERY_ADDRESS = ("0.0.0.0/0", "::/0")
+_VERSIONS_IN_USE = ("1.1", "1.2", "1.3")
 
 
 def in_a_sentence(words: Sequence[str], last: str = "and") -> str:
@@ -179,3 +180,17 @@ def _relation(operator: str, *, is_negated: bool) -> str:
     if operator.endswith("Like") or operator == "ArnEquals":
         return "does not match" if is_negated else "matches"
     return "is not" if is_negated else "is"
+
+
+def missing_tls(operator: str, key: str, values: Sequence[str]) -> str | None:
+    """For a test that holds only for requests without TLS, or with an old version: what they lack.
+
+    Most policies deny such requests. No real caller is held up by that, so a report keeps it short.
+    """
+    operator = operator.removesuffix("IfExists")
+    if (operator, key.lower(), [each.lower() for each in values]) == ("Bool", "aws:securetransport", ["false"]):
+        return "TLS"
+    is_old_version = (operator, key.lower()) == ("NumericLessThan", "s3:tlsversion")
+    if is_old_version and len(values) == 1 and values[0] in _VERSIONS_IN_USE:
+        return f"TLS {values[0]} or later"
+    return None

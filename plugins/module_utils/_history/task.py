@@ -11,7 +11,7 @@ from .._kinds.naming import any_address
 from .._lock.record import timestamp
 from .._options.specs import Params
 from .._policy.document import Policy
-from .._policy.moments import parse_time
+from .._policy.expiry import parse_time
 from .._policy.text import plain_data, scalar_text
 from .._policy.typed_lists import labels_in
 from .._report.result import Result

@@ -10,8 +10,8 @@ from .._errors import TargetMissing, TaskError, listing
 from .._policy.accounts import account_of_root
 from .._policy.dialect import Dialect, Grammar, Limits, Meaning
 from .._policy.document import Statement, parse_stored, principals, statements_of
-from .._policy.mergeable import names_everyone
 from .._policy.plan import Plan
+from .._policy.shared import names_everyone
 from .._policy.text import minify
 from .declared import Call, Calls, DeclaredKind, Errors
 from .places import Reference, own_arn, place_without_arn

@@ -7,8 +7,7 @@ from collections.abc import Mapping
 
 from .._errors import listing
 from .._policy.dialect import Dialect, Grammar, Limits, Meaning
-from .._policy.document import as_list, name_of, principals, statements_of
-from .._policy.grammar import PRINCIPAL_TYPES
+from .._policy.document import PRINCIPAL_TYPES, as_list, name_of, principals, statements_of
 from .declared import Call, Calls, DeclaredKind, Errors, ListCall
 from .events import PRESENT, WriteEvent, creation, permission_calls
 

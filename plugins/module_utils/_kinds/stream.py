@@ -8,7 +8,7 @@ from typing import Any
 from .._errors import TaskError
 from .._policy.dialect import Dialect, Grammar, Limits, Meaning, SidRule
 from .._policy.document import Statement, as_list
-from .._policy.mergeable import names_everyone
+from .._policy.shared import names_everyone
 from .declared import Call, Calls, DeclaredKind, Errors, ListCall
 from .events import creation
 from .target import Snapshot

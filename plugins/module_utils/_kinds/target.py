@@ -10,9 +10,8 @@ from .._aws.api import Aws
 from .._aws.arn import Arn, parse_arn
 from .._aws.connection import OLDEST_BOTOCORE
 from .._policy.canonical import Canon
-from .._policy.dialect import Dialect
+from .._policy.dialect import NO_FACTS, Dialect, ResourceFacts
 from .._policy.document import Policy, parse_stored
-from .._policy.facts import NO_FACTS, ResourceFacts
 from .._policy.plan import Plan
 from .._policy.size import Usage
 from .events import WriteEvent

@@ -5,8 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from .._policy.dialect import Dialect, Grammar, Limits, Meaning
-from .._policy.facts import ResourceFacts
+from .._policy.dialect import Dialect, Grammar, Limits, Meaning, ResourceFacts
 from .declared import Call, Calls, DeclaredKind, Errors, ListCall
 from .events import WriteEvent, creation, permission_calls
 from .target import Snapshot

@@ -7,11 +7,10 @@ from typing import Any
 
 from .._aws.api import Aws
 from .._errors import TargetMissing, TaskError, listing
-from .._policy.dialect import Dialect, Grammar, Limits, Meaning
+from .._policy.dialect import Dialect, Grammar, Limits, Meaning, ResourceFacts
 from .._policy.document import Statement, name_of, statements_of
-from .._policy.facts import ResourceFacts
-from .._policy.mergeable import names_everyone
 from .._policy.plan import Plan
+from .._policy.shared import names_everyone
 from .._policy.text import minify
 from .._retry import Done, Retry, retry
 from .declared import Call, Calls, DeclaredKind, Errors

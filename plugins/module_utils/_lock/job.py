@@ -11,8 +11,8 @@ from .._kinds.target import Target
 from .._policy.adoption import CoverageTest
 from .._policy.canonical import Canon
 from .._policy.claims import Edit, EditFor, always
+from .._policy.dialect import NO_FACTS, ResourceFacts
 from .._policy.document import Policy, Statement, statements_of
-from .._policy.facts import NO_FACTS, ResourceFacts
 from .._policy.plan import Plan, make_plan, nothing_is_covered
 from .._policy.size import Usage, size_of, usual_ways_to_fit
 from .._runtime import Runtime

@@ -10,10 +10,10 @@ from .._policy.claims import Claim, Edit, Put, Remove
 from .._policy.declared import Part
 from .._policy.document import Policy, Statement, as_list, sid_of, statements_of
 from .._policy.lists import Path
-from .._policy.mergeable import Values, refuse_shared_callers
 from .._policy.owner import belongs_to, with_owner_case
 from .._policy.plan import Plan, StatementChange
 from .._policy.removal import Removal
+from .._policy.shared import Values, refuse_shared_callers
 from . import reminder
 from .desired import DesiredGrants
 from .full import once_full

@@ -17,7 +17,7 @@ from .._policy.plan import Plan
 from .._policy.removal import Removal
 from .._report.outcome import Origin
 from .._review.changes import Change
-from .._review.membership import UsualMembers
+from .._review.members import UsualMembers
 from .._run.attach_request import AttachRequest
 from .._run.gate import Gate
 from .._run.managed_policies import ListPolicies, ManagedPolicies, matching

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from .._policy.claims import Claim, RemoveValues
 from .._policy.document import Policy, Statement, sid_of, statements_of
 from .._policy.lists import values_at, with_values
-from .._policy.mergeable import MergedList
+from .._policy.shared import MergedList
 
 SID = "OnboardingLeaving"
 # No account has such an id, so the condition never holds.

@@ -13,10 +13,9 @@ from dataclasses import replace
 from typing import Any
 
 from .._access.wording import in_a_sentence, principal_in_words, quoted_if_unclear
-from .._policy.describe import describe
 from .._policy.document import Policy, Statement
 from .._policy.lists import with_values
-from .._policy.plan import StatementChange
+from .._policy.plan import StatementChange, describe
 from .._report.entries import Entry, with_names
 from .._report.outcome import Outcome
 from .._report.result import Diff, attachments_diff, shown_diff

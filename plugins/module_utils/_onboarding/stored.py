@@ -11,8 +11,8 @@ from .._policy.canonical import Canon
 from .._policy.diff import both_versions
 from .._policy.document import Policy, Statement, as_list, name_of, principals, sid_of, statements_of
 from .._policy.lists import Path, values_at
-from .._policy.mergeable import MergedList
 from .._policy.plan import StatementChange
+from .._policy.shared import MergedList
 from .._policy.text import scalar_text
 from .layouts import ANY_LAYOUT, CentralPolicy, Grant, layout_of
 from .sources import ORGANIZATION_TRAIL, SOURCES

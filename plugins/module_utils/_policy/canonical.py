@@ -10,8 +10,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._groups import by_key
-from .document import IMPLIED_VERSION, PRINCIPAL_ELEMENTS, Policy, Statement, as_list, name_of, sid_of, statements_of
-from .grammar import base_operator
+from .document import (
+    IMPLIED_VERSION,
+    PRINCIPAL_ELEMENTS,
+    Policy,
+    Statement,
+    as_list,
+    base_operator,
+    name_of,
+    sid_of,
+    statements_of,
+)
 from .text import scalar_text
 
 # Part of every digest. Raise it with any change to the rules, so that mixed releases wait for each other.

@@ -16,8 +16,8 @@ from .document import PRINCIPAL_ELEMENTS, Statement, deleted_principals, name_of
 from .draft import Draft
 from .finding import Finding, caution
 from .lists import Path, member, members, operator_of
-from .mergeable import MergedList, Values, check_additions
 from .secret_values import unless_secret
+from .shared import MergedList, Values, check_additions
 
 _WILDCARD = re.compile(r"[*?]|\$\{")
 _ACCOUNT = re.compile(r"(?<![0-9])[0-9]{12}(?![0-9])")

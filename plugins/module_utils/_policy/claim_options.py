@@ -9,14 +9,13 @@ from .._errors import TaskError, errors_start_with
 from .accounts import unquoted_warning
 from .claims import AddValues, Claim, Put, PutKeepingExceptions, Remove, RemoveEquals, RemoveExpired, RemoveValues
 from .dialect import Dialect
-from .document import Statement
+from .document import ELEMENTS, Statement
 from .expiry import Expiry, parse_expiry
 from .finding import Finding, caution
 from .given import NumericSid, has_body
-from .grammar import ELEMENTS
 from .lists import all_paths
-from .mergeable import is_exception_list, merged_lists
 from .owner import owned_sid
+from .shared import is_exception_list, merged_lists
 from .validate import check_names, check_printable, checked, content_of, doubts
 
 EXPORT_HINT = (

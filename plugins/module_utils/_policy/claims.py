@@ -14,9 +14,8 @@ from .document import Statement, sid_of
 from .draft import Draft
 from .finding import Finding, caution
 from .lists import all_paths, member, members, values_at, with_values
-from .mergeable import MergedList, Values, is_exception_list
 from .owner import belongs_to, with_owner_case
-from .shared import without_merged
+from .shared import MergedList, Values, is_exception_list, without_merged
 from .validate import Content
 
 # What AWS's console calls a statement that its author did not name.

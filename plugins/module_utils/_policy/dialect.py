@@ -1,4 +1,7 @@
-"""How one kind of policy differs from the others: what it accepts, how much it holds, and what it means."""
+"""How one kind of policy differs from the others: what it accepts, how much it holds, and what it means.
+
+`ResourceFacts` is how one resource differs from the others of its kind.
+"""
 
 from __future__ import annotations
 
@@ -129,3 +132,16 @@ def identity_dialect(
         Limits(size, counts_spaces=False, is_rebuilt=False),
         Meaning(governs="", is_about_its_resource=False, policy_actions=policy_actions),
     )
+
+
+@dataclass(frozen=True)
+class ResourceFacts:
+    """What a read of a policy tells about its resource, beside the policy."""
+
+    # The KMS key of a topic.
+    encrypted_with: str = ""
+    # On a gateway endpoint, an account as a principal means only its root user.
+    is_gateway: bool = False
+
+
+NO_FACTS = ResourceFacts()

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .canonical import Canon
-from .document import NO_SID, Statement, as_list, sid_of
-from .grammar import ELEMENTS
+from .document import ELEMENTS, NO_SID, Statement, as_list, sid_of
 from .lists import Path, all_paths
 from .secret_values import HIDDEN, hiding_secrets
 from .text import scalar_text

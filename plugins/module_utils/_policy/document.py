@@ -1,4 +1,7 @@
-"""The parts of a policy document. Statements stay a list, because Sids can be missing or repeated."""
+"""The parts of a policy document, and IAM's words for them.
+
+Statements stay a list, because Sids can be missing or repeated.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +11,25 @@ from typing import Any, Optional
 from .._errors import TaskError, errors_start_with
 from .._groups import grouped
 from .text import parse_json, scalar_text, trimmed
+
+ELEMENTS = (
+    "Sid", "Effect", "Principal", "NotPrincipal", "Action", "NotAction", "Resource", "NotResource", "Condition",
+)  # fmt: skip
+PRINCIPAL_TYPES = ("AWS", "Service", "Federated", "CanonicalUser")
+
+_TESTS = (
+    "StringEquals", "StringNotEquals", "StringEqualsIgnoreCase", "StringNotEqualsIgnoreCase",
+    "StringLike", "StringNotLike", "ArnEquals", "ArnNotEquals", "ArnLike", "ArnNotLike",
+    "NumericEquals", "NumericNotEquals", "NumericLessThan", "NumericLessThanEquals",
+    "NumericGreaterThan", "NumericGreaterThanEquals",
+    "DateEquals", "DateNotEquals", "DateLessThan", "DateLessThanEquals", "DateGreaterThan", "DateGreaterThanEquals",
+    "Bool", "BinaryEquals", "IpAddress", "NotIpAddress",
+)  # fmt: skip
+OPERATORS = frozenset(
+    qualifier + test
+    for qualifier in ("", "ForAllValues:", "ForAnyValue:")
+    for test in ("Null", *_TESTS, *(test + "IfExists" for test in _TESTS))
+)
 
 Statement = dict[str, Any]
 Document = dict[str, Any]
@@ -19,6 +41,11 @@ IMPLIED_VERSION = "2008-10-17"
 NO_SID = "(no Sid)"
 PRINCIPAL_ELEMENTS = ("Principal", "NotPrincipal")
 UNIQUE_ID = re.compile(r"A(ROA|IDA)[A-Z0-9]{12,}(:.+)?")
+
+
+def base_operator(operator: str) -> str:
+    """The operator without its set qualifier and IfExists."""
+    return operator.rpartition(":")[2].removesuffix("IfExists")
 
 
 def as_list(value: Any) -> list[Any]:

@@ -6,8 +6,7 @@ from .._errors import TaskError
 from .canonical import Canon
 from .document import Statement, name_of, sid_of
 from .finding import Finding
-from .mergeable import MergedList, Values
-from .shared import SharedStatement
+from .shared import MergedList, SharedStatement, Values
 from .validate import as_stored
 
 

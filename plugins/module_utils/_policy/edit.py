@@ -13,11 +13,10 @@ from .canonical import Canon
 from .claim_options import EXPORT_HINT, ClaimOptions
 from .claims import AddValues, Claim, Edit, Put, Remove, RemoveEquals, RemoveExpired, RemoveValues
 from .dialect import Dialect
-from .document import NO_SID, Statement, as_list, sid_of
+from .document import ELEMENTS, NO_SID, Statement, as_list, sid_of
 from .expiry import parse_expiry
 from .finding import caution
 from .given import NumericSid, has_body, mapping, one_statement, several_statements
-from .grammar import ELEMENTS
 from .owner import checked_owner, owned_sid, with_owner_case
 from .text import parse_input, trimmed
 from .typed_lists import labels_in

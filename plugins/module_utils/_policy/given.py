@@ -11,8 +11,7 @@ from typing import Any
 from .._errors import TaskError, listing
 from .accounts import is_unquoted
 from .bounds import check_bounds
-from .document import CURRENT_VERSION, IMPLIED_VERSION, Policy, Statement, as_list, sid_of
-from .grammar import ELEMENTS
+from .document import CURRENT_VERSION, ELEMENTS, IMPLIED_VERSION, Policy, Statement, as_list, sid_of
 from .text import load, parse_input, scalar_text
 from .validate import check_names, restore_null_operator
 

@@ -9,8 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from .canonical import Canon
-from .document import PRINCIPAL_ELEMENTS, Statement, as_list
-from .grammar import base_operator
+from .document import PRINCIPAL_ELEMENTS, Statement, as_list, base_operator
 
 Path = tuple[str, ...]
 

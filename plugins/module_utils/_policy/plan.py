@@ -8,19 +8,19 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from .._errors import TaskError, listing
+from .._errors import TaskError, escaped, listing
 from .._groups import by_key, grouped
 from .adoption import Coverage, CoverageTest, adopt
 from .canonical import Canon
 from .cautions import findings_about_values, unlisted_members, unmatchable_canonical_user
 from .claims import Claim, Edit, RemoveExpired
-from .dialect import Dialect
-from .document import CURRENT_VERSION, Policy, Statement, name_of, sid_of, statements_of
+from .dialect import NO_FACTS, Dialect, ResourceFacts
+from .diff import DiffText, render, render_changed_values
+from .document import CURRENT_VERSION, IMPLIED_VERSION, Policy, Statement, name_of, sid_of, statements_of
 from .draft import Draft
 from .expiry import has_ended
-from .facts import NO_FACTS, ResourceFacts
 from .finding import Finding
-from .mergeable import MergedList
+from .shared import MergedList
 
 
 @dataclass(frozen=True)
@@ -217,3 +217,23 @@ def _variables(node: Any) -> Iterator[str]:
             yield from _variables(inner)
     elif isinstance(node, str) and "${" in node:
         yield node
+
+
+def describe(plan: Plan, canon: Canon, *, only_changed_values: bool = False) -> DiffText:
+    """The text of `--diff`: only the statements that the plan changes.
+
+    A shared statement shows only the values that change. With `only_changed_values`, every edited statement does.
+    """
+    parts = []
+    if plan.before and plan.after and plan.before.get("Version") != plan.after.get("Version"):
+        old, new = (escaped(str(side.get("Version", IMPLIED_VERSION))) for side in (plan.before, plan.after))
+        parts.append(DiffText(f"Version: {old}\n", f"Version: {new}\n"))
+    # Edited statements come first, or the line diff would pair them with ones that only come or go.
+    for change in sorted(plan.changes, key=lambda change: None in (change.before, change.after)):
+        if (change.lists or only_changed_values) and change.before and change.after:
+            parts.append(render_changed_values(change.before, change.after, canon))
+        else:
+            before = [change.before] if change.before else []
+            after = [change.after] if change.after else []
+            parts.append(render(before, after, canon))
+    return DiffText("".join(part.before for part in parts), "".join(part.after for part in parts))

@@ -13,9 +13,8 @@ from .diff import render
 from .document import PRINCIPAL_ELEMENTS, Statement, as_list, by_sid, name_of, sid_of
 from .draft import Draft
 from .lists import member, members, values_at, with_values
-from .mergeable import MergedList, Values, merged_lists
 from .plan import Plan
-from .shared import SharedStatement
+from .shared import MergedList, SharedStatement, Values, merged_lists
 from .text import exact_data, load, minify, scalar_text
 from .validate import check_names
 

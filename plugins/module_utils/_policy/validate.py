@@ -11,8 +11,7 @@ from .._errors import TaskError, escaped, quoted, suggest
 from .accounts import account_id_or_other, check_embedded, is_account_key, is_unquoted, unquoted_warning
 from .canonical import Canon
 from .dialect import Dialect
-from .document import PRINCIPAL_ELEMENTS, Statement, as_list, name_of, sid_of
-from .grammar import ELEMENTS, OPERATORS, PRINCIPAL_TYPES
+from .document import ELEMENTS, OPERATORS, PRINCIPAL_ELEMENTS, PRINCIPAL_TYPES, Statement, as_list, name_of, sid_of
 from .jinja import unrendered
 from .lists import all_paths, operator_of, values_at, with_values
 from .text import scalar_text, trimmed, visible

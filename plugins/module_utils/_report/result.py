@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from .._errors import first_lines, listing
-from .._policy.describe import describe
+from .._policy.plan import describe
 from .._policy.text import plain_data
 from .._review.changes import Attachment, Change, PolicyEdit
 from .._runtime import Runtime

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from .._access.rows import Row, is_gain
-from .._access.tls import missing_tls
-from .._access.wording import actions_in_words, condition_in_words, in_a_sentence, quoted_if_unclear
+from .._access.wording import actions_in_words, condition_in_words, in_a_sentence, missing_tls, quoted_if_unclear
 from .._policy.condition_keys import BY_A_SERVICE, is_never_in
 from .accounts import AccountWording
 from .entries import CEILING, IDENTITY, Entry

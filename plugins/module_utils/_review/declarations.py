@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import hashlib
 
+from .._groups import by_key
 from .._policy.canonical import Canon
 from .._policy.claims import AddValues, Put, Remove, RemoveValues
 from .._policy.declared import SAME_RUN, Declaration, Part
 from .._policy.document import statements_of
 from .._policy.lists import member
-from .._policy.mergeable import Values
 from .._policy.owner import owner_of
 from .._policy.plan import Plan
+from .._policy.shared import Values
 from .guards import Guards
 
 
@@ -23,10 +24,9 @@ def declaration_of(parts: dict[str, Part], exclusive: list[str], guards: Guards,
 
 def declared_parts(plan: Plan, canon: Canon) -> dict[str, Part]:
     edit = plan.edit
-    claims: dict[str, list[Put | Remove | AddValues | RemoveValues]] = {}
-    for claim in edit.claims_on(statements_of(plan.before)) if edit.claims or edit.exclusive else ():
-        if isinstance(claim, (Put, Remove, AddValues, RemoveValues)):
-            claims.setdefault(edit.key(claim.statement), []).append(claim)
+    all_claims = edit.claims_on(statements_of(plan.before)) if edit.claims or edit.exclusive else []
+    kinds = (Put, Remove, AddValues, RemoveValues)
+    claims = by_key((edit.key(each.statement), each) for each in all_claims if isinstance(each, kinds))
     changed = {edit.key({"Sid": sid}) for sid in plan.sids}
     result = {edit.key(each): each for each in statements_of(plan.after)}
     parts = {}

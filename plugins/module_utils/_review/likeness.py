@@ -15,7 +15,7 @@ from .._policy.canonical import Canon
 from .._policy.dialect import Dialect
 from .._policy.document import UNIQUE_ID, Statement, principals
 from .._policy.lists import Path, all_paths, members
-from .._policy.mergeable import names_everyone
+from .._policy.shared import names_everyone
 from . import issuers
 from .members import other_accounts_in
 

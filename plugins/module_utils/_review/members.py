@@ -1,25 +1,53 @@
-"""Who comes and goes: for the report, and for `mass_removal`."""
+"""Who the members of a policy's statements are, and who comes and goes: for the report, `mass_removal` and change ids."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from typing import Protocol
 
 from .._access.principals import ARN, account_of
 from .._errors import listing
 from .._policy.accounts import account_of_root, accounts_and_organizations_in
+from .._policy.canonical import Canon
 from .._policy.claims import Edit
 from .._policy.condition_keys import EXTERNAL_ID
+from .._policy.declared import Part
 from .._policy.document import PRINCIPAL_ELEMENTS, Statement, statements_of
-from .._policy.lists import all_paths, values_at
+from .._policy.lists import Path, all_paths, values_at
 from .._policy.owner import belongs_to
 from .._policy.plan import Plan, StatementChange
 from .._policy.removal import Removal
 from .._policy.text import scalar_text
+from .declarations import declared_parts
 from .issuers import identifies_the_customer
 
 # A role, a user, a group, a managed policy or a permission set.
 _OF_AN_IDENTITY = re.compile("arn:[^:]+:(iam|sso):")
+
+
+class Members(Protocol):
+    def member_lists(self, statement: Statement) -> list[Path]:
+        """The lists that many runs share although no claim merges them."""
+
+    def removal(self, plan: Plan, resource_arn: str, *, loses_access: bool) -> Removal:
+        """Who goes. `loses_access` says whether any request is or may be allowed no longer."""
+
+    def declared(self, plan: Plan, canon: Canon) -> tuple[dict[str, Part], list[str]]:
+        """What later tasks of the run must not undo, and the owners for which that is a complete list."""
+
+
+class UsualMembers:
+    """The accounts and principals that a task's own statements name."""
+
+    def member_lists(self, _statement: Statement) -> list[Path]:
+        return []
+
+    def removal(self, plan: Plan, resource_arn: str, *, loses_access: bool) -> Removal:
+        return removal_of(plan, plan.edit, resource_arn, loses_access=loses_access)
+
+    def declared(self, plan: Plan, canon: Canon) -> tuple[dict[str, Part], list[str]]:
+        return declared_parts(plan, canon), list(plan.edit.exclusive)
 
 
 def removal_of(plan: Plan, edit: Edit, resource_arn: str, *, loses_access: bool) -> Removal:

@@ -13,10 +13,9 @@ from .._errors import listing
 from .._policy.claims import AddValues, Claim, Edit, Put, Remove, RemoveEquals, RemoveExpired, RemoveValues
 from .._policy.document import Policy, Statement, name_of, sid_of, statements_of
 from .._policy.finding import Finding, caution
-from .._policy.mergeable import MergedList, Values
 from .._policy.owner import belongs_to, manager_of, owner_of, without_owner
 from .._policy.plan import Plan
-from .._policy.shared import without_merged
+from .._policy.shared import MergedList, Values, without_merged
 from .likeness import Likeness
 
 NEAR_MISS = "near_miss"

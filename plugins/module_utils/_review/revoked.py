@@ -9,9 +9,8 @@ from typing import NamedTuple
 from .._access.parties import Party
 from .._policy import condition_keys as keys
 from .._policy.dialect import Dialect
-from .._policy.document import Statement, sid_of
+from .._policy.document import Statement, base_operator, sid_of
 from .._policy.finding import Finding
-from .._policy.grammar import base_operator
 from .._policy.lists import Path, all_paths, values_at
 from .._policy.plan import Plan, StatementChange
 from .._policy.text import scalar_text

@@ -22,9 +22,9 @@ from .._policy.claims import (
 from .._policy.document import PRINCIPAL_ELEMENTS, UNIQUE_ID, Statement, name_of, principals, sid_of, statements_of
 from .._policy.finding import Finding
 from .._policy.lists import Path, all_paths, member, members, values_at
-from .._policy.mergeable import is_exception_list, merged_lists
 from .._policy.owner import is_unowned
 from .._policy.plan import Plan, StatementChange
+from .._policy.shared import is_exception_list, merged_lists
 from .._policy.text import scalar_text
 from .likeness import Likeness
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from .._access import principals
 from .._access.clauses import PRINCIPAL, Clause, Rule
-from .._access.moves import with_effect
 from .._access.parties import Party
 from .._access.readings import Sides, every_reading
 from .._access.rules import Reading
@@ -58,7 +57,7 @@ def remaining(policy: Policy, revocation: Revocation, partition: str) -> Iterato
 
 def _way_in(allow: Rule, sides: Sides, party: Party, revocation: Revocation) -> str | None:
     partition = sides.reading.partition
-    search = Search(with_effect(sides.new, "Deny"), hints_for(partition), budget())
+    search = Search(sides.denies_after, hints_for(partition), budget())
     of_their_account = _of_the_account(party.account, sides)
     if any(search.find(allow, each, of_their_account).possible for each in _requests_by(party, partition)):
         return _WIDER_GRANT

@@ -8,8 +8,8 @@ from typing import TypeVar
 
 from .._access.rows import is_gain
 from .._errors import Refused
-from .._policy.describe import describe
 from .._policy.finding import Finding
+from .._policy.plan import describe
 from .._report.entries import entry_of, review_fields
 from .._report.formats import as_text
 from .._review.changes import Attachment, Change, PolicyEdit

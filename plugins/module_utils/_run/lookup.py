@@ -16,7 +16,7 @@ from .._policy.claims import Edit, EditFor, always
 from .._report.outcome import Origin
 from .._retry import once_visible
 from .._review.changes import Change
-from .._review.membership import UsualMembers
+from .._review.members import UsualMembers
 from .._runtime import Runtime
 from .gate import Gate
 from .policy_request import PolicyRequest, nothing_to_remove

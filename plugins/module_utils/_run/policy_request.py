@@ -19,7 +19,7 @@ from .._policy.text import minify
 from .._report.outcome import Origin
 from .._retry import once_visible
 from .._review.changes import Change, PolicyEdit
-from .._review.membership import Members, UsualMembers
+from .._review.members import Members, UsualMembers
 from .._runtime import Runtime
 from . import provisioning
 from .gate import Gate

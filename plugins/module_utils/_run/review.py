@@ -16,8 +16,8 @@ from .._kinds.target import Target
 from .._lock.job import Job
 from .._policy.adoption import Coverage, CoverageTest
 from .._policy.declared import Declaration, merged_sids, undoing
+from .._policy.dialect import ResourceFacts
 from .._policy.document import CURRENT_VERSION, Statement
-from .._policy.facts import ResourceFacts
 from .._policy.finding import Finding, caution
 from .._policy.plan import Plan
 from .._policy.size import Usage, most_aws_could_save, nearly_full_warning, size_of, too_large
@@ -29,7 +29,7 @@ from .._review.declarations import declaration_of
 from .._review.guards import Guards
 from .._review.ids import edit_id
 from .._review.likeness import Likeness
-from .._review.membership import Members
+from .._review.members import Members
 from .._review.near_miss import NearMisses
 from .._review.revoked import let_back_in
 from .._review.takeover import TAKEOVER, takeovers

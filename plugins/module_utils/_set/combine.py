@@ -11,7 +11,7 @@ from .._policy.canonical import Canon
 from .._policy.claims import AddValues, Claim, Edit, RemoveEquals, RemoveValues
 from .._policy.document import name_of
 from .._policy.lists import Path, member
-from .._policy.mergeable import Values
+from .._policy.shared import Values
 from .._review.guards import strictest_guards
 from .._run.request import Settings
 from .items import PolicyItem
