@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import Counter
 
 import pytest
 
@@ -34,3 +35,10 @@ def test_imports_point_down(package):
     forbidden = {*ORDER[: ORDER.index(package)], *(name for name, users in LIBRARIES.items() if package not in users)}
     for path in [*UTILS.glob(f"{package}.py"), *UTILS.glob(f"{package}/**/*.py")]:
         assert not forbidden & set(imported(path)), path
+
+
+def test_no_two_classes_have_one_name():
+    trees = (ast.parse(path.read_text()) for path in UTILS.parent.glob("*_utils/**/*.py"))
+    names = Counter(node.name.lstrip("_") for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))
+    assert names["Plan"] == 1
+    assert [name for name, count in names.items() if count > 1] == []

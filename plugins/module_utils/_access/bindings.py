@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from . import principals, variables
-from .clauses import PRINCIPAL, Clause, Request, Rule, Value, lacking
+from .clauses import PRINCIPAL, ApiRequest, Clause, Rule, Value, lacking
 from .samples import Hints, guesses, typical_value
 
 _GUESSES_FROM_ONE_SOURCE = 8
@@ -90,7 +90,7 @@ def _of_named_callers(names: Sequence[str], name: str) -> list[str | None] | Non
 
 
 def likely_values(
-    name: str, wanted: Sequence[Clause], avoided: Sequence[Clause], near_miss: Request, hints: Hints
+    name: str, wanted: Sequence[Clause], avoided: Sequence[Clause], near_miss: ApiRequest, hints: Hints
 ) -> Iterator[str | None]:
     """Guesses for a key that can have any value. `near_miss` is a request that fits if the variables are ignored."""
     asked_for = (_value_in(name, each) for each in _guesses_in(_dimension_of(name), wanted, avoided, hints))
@@ -121,7 +121,7 @@ def _fresh_values(name: str) -> list[str]:
 
 
 def _values_that_fit(
-    name: str, wanted: Sequence[Clause], avoided: Sequence[Clause], near_miss: Request, hints: Hints
+    name: str, wanted: Sequence[Clause], avoided: Sequence[Clause], near_miss: ApiRequest, hints: Hints
 ) -> Iterator[str | None]:
     """Those that make a text with the variable match what other clauses ask for in the same place."""
     with_variable = (each for each in (*wanted, *avoided) if name in each.variable_keys)
@@ -152,7 +152,7 @@ def _value_in(name: str, sample: Value) -> str | None:
     return principals.derived(name, sample) if name in principals.DERIVED_KEYS else sample
 
 
-def as_real_request(request: Request, names: Sequence[str]) -> Request | None:
+def as_real_request(request: ApiRequest, names: Sequence[str]) -> ApiRequest | None:
     """With the caller's aws:username if a variable needs it. None if a key in `names` has a value that it cannot."""
     if principals.USERNAME in names:
         username = principals.username_of(str(request[PRINCIPAL]))

@@ -19,7 +19,7 @@ OPAQUE = "Opaque"
 # In one dimension: nothing, a text, or the several texts of a key that has several.
 Value = Union[str, tuple[str, ...], None]
 # By dimension.
-Request = dict[str, Value]
+ApiRequest = dict[str, Value]
 
 # arn:partition:service:region:account
 _FIELDS_BEFORE_THE_RESOURCE = 5

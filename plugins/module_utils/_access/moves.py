@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from . import buckets
-from .clauses import ACTION, OPAQUE, RESOURCE, Clause, Request, Rule
+from .clauses import ACTION, OPAQUE, RESOURCE, ApiRequest, Clause, Rule
 from .search import Answer, Search
 
 
@@ -34,7 +34,7 @@ class Move:
     def find_with_only(self, clause: Clause, value: str) -> Answer:
         return self.search.find(self.part.replacing(clause, clause.with_values([value])))
 
-    def plausible(self, example: Request) -> Request:
+    def plausible(self, example: ApiRequest) -> ApiRequest:
         """Prefers an example whose S3 action fits its resource, such as s3:GetObject on an object."""
         if buckets.is_mismatched(str(example[ACTION]), str(example[RESOURCE])):
             for pairing in buckets.matching_pairs():

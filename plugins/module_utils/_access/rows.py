@@ -9,7 +9,7 @@ from typing import Any
 
 from . import principals
 from .budget import Budget, Spent
-from .clauses import ACTION, ELEMENTS, OPAQUE, PRINCIPAL, RESOURCE, Clause, Request, Rule
+from .clauses import ACTION, ELEMENTS, OPAQUE, PRINCIPAL, RESOURCE, ApiRequest, Clause, Rule
 from .moves import Move, upward
 from .readings import Sides
 from .samples import Hints
@@ -120,7 +120,7 @@ def _demands_tls(rule: Rule) -> bool:
     return any(missing_tls(operator_of(each), each.key, each.values) for each in rule.conditions)
 
 
-def _shown_request(request: Request, spellings: dict[str, str], own_accounts: frozenset[str]) -> dict[str, Any]:
+def _shown_request(request: ApiRequest, spellings: dict[str, str], own_accounts: frozenset[str]) -> dict[str, Any]:
     caller = str(request[PRINCIPAL])
     values = {**request, **{key: principals.derived(key, caller) for key in principals.DERIVED_KEYS}}
     if principals.role_of_session(caller):
@@ -143,7 +143,7 @@ def _shown_request(request: Request, spellings: dict[str, str], own_accounts: fr
     return shown
 
 
-def _what_moves(move: Move, budget: Budget) -> Iterator[tuple[list[Clause], Request | None]]:
+def _what_moves(move: Move, budget: Budget) -> Iterator[tuple[list[Clause], ApiRequest | None]]:
     """The clauses for what is sure to move, with an example, and for what may."""
     answer = move.find()
     if not answer.possible:

@@ -23,7 +23,7 @@ from functools import cached_property
 
 from .bindings import Binding, as_real_request, every_value, likely_values
 from .budget import Budget, Spent
-from .clauses import ELEMENTS, Clause, Request, Rule
+from .clauses import ELEMENTS, ApiRequest, Clause, Rule
 from .keys import has_one_value
 from .samples import Hints
 from .solver import Solver
@@ -37,7 +37,7 @@ class Answer:
     # False only if it is proven that there is none.
     possible: bool
     # None if there is none, or if that cannot be decided.
-    example: Request | None = None
+    example: ApiRequest | None = None
 
 
 class Search:
@@ -104,7 +104,7 @@ class Search:
         self.budget.spend(len(clauses) + (len(pairs) + len(self._avoided)) // 2)
         return {other for ours, other in pairs if ours.implies(other)}
 
-    def _in_the_worst_case(self, wanted: Sequence[Rule]) -> Request | None:
+    def _in_the_worst_case(self, wanted: Sequence[Rule]) -> ApiRequest | None:
         narrowest = [rule.narrowest for rule in wanted if rule.narrowest]
         if len(narrowest) < len(wanted):
             return None

@@ -13,7 +13,7 @@ tell apart, which is slow, but proves that nothing was missed.
 from __future__ import annotations
 
 from .budget import Budget, Spent
-from .clauses import ELEMENTS, Clause, Request, Rule, Value
+from .clauses import ELEMENTS, ApiRequest, Clause, Rule, Value
 from .samples import Hints, every_class, guesses
 
 # From a set of avoided rules, as a mask with one bit for each, to a value that escapes just those.
@@ -31,7 +31,7 @@ class Solver:
                 self._clauses.setdefault(clause.dimension, []).append((1 << number, clause))
         self._known_options: dict[tuple[object, ...], _Options] = {}
 
-    def solve(self, rules: list[Rule]) -> Request | None:
+    def solve(self, rules: list[Rule]) -> ApiRequest | None:
         """None if it is proven that no request matches all of `rules` and none of the avoided ones."""
         wanted = self._by_dimension(rules)
         options = {}
@@ -41,7 +41,7 @@ class Solver:
                 return None
         return self._combine(options) or self._solve_exactly(wanted, options)
 
-    def guess(self, rules: list[Rule]) -> Request | None:
+    def guess(self, rules: list[Rule]) -> ApiRequest | None:
         """Tries only guessed values. That is quick, but None does not prove that there is no request."""
         wanted = self._by_dimension(rules)
         return self._combine({name: self._options(name, clauses, exact=False) for name, clauses in wanted.items()})
@@ -53,7 +53,7 @@ class Solver:
                 wanted[clause.dimension] = (*wanted.get(clause.dimension, ()), clause)
         return wanted
 
-    def _solve_exactly(self, wanted: dict[str, tuple[Clause, ...]], options: dict[str, _Options]) -> Request | None:
+    def _solve_exactly(self, wanted: dict[str, tuple[Clause, ...]], options: dict[str, _Options]) -> ApiRequest | None:
         """Completes `options` one dimension at a time, and stops at the first request."""
         gave_up = False
         for name, clauses in wanted.items():
@@ -98,7 +98,7 @@ class Solver:
         self._known_options[key] = options
         return options
 
-    def _combine(self, options: dict[str, _Options]) -> Request | None:
+    def _combine(self, options: dict[str, _Options]) -> ApiRequest | None:
         """Depth first over the dimensions, keeping track of the avoided rules that still match."""
         names = list(options)
         # At each depth, the rules that the dimensions from there on could still escape.

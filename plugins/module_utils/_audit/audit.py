@@ -19,7 +19,7 @@ from .._review.outside_account import outside_account
 from .._review.public import public
 from .._run.coverage import Coverage
 from .._run.scope import PolicyInScope, ScopeContents
-from .grants import Grant, Risk, Where, grants_in
+from .grants import FoundGrant, Risk, Where, grants_in
 from .members import members_of
 from .page import Page
 from .table import table
@@ -37,7 +37,7 @@ class Audit:
         roles = (each.listed.arn for each in contents.policies if each.listing.kind is TrustPolicy)
         self._roles = {without_path(str(arn)).lower() for arn in roles}
 
-    def grants_in(self, policy: PolicyInScope, document: Document, positions: Collection[int]) -> list[Grant]:
+    def grants_in(self, policy: PolicyInScope, document: Document, positions: Collection[int]) -> list[FoundGrant]:
         """Those of the statements at `positions`, with the risks that the policy alone shows.
 
         An SCP, an RCP or an endpoint's policy grants nothing. Denies count for who is let in from outside.
@@ -53,7 +53,7 @@ class Audit:
         for_anyone = {str(each.position) for each in grants if each.who.is_open and not each.who.party}
         is_outside = {each.sid for each in outside_account(case, self._members.known)} if for_anyone - is_public else ()
 
-        def risks_of(grant: Grant) -> Iterator[Risk]:
+        def risks_of(grant: FoundGrant) -> Iterator[Risk]:
             who, number = grant.who, str(grant.position)
             is_named_beside_anyone = bool(who.name) and number in for_anyone
             if has_ended(allows[grant.position], self._now):
@@ -75,12 +75,12 @@ class Audit:
         plan = Plan(None, {**document, "Statement": numbered})
         return Case(plan, dialect, self._partition, where.arn or "", lambda: None, lambda: where.account, now=self._now)
 
-    def report(self, grants: list[Grant], narrowed_to: str) -> dict[str, str]:
+    def report(self, grants: list[FoundGrant], narrowed_to: str) -> dict[str, str]:
         """The result `report`. It adds the risks that only the whole organisation shows."""
         members = self._members
         onboarded = {each.who.party for each in grants if each.owner == ROLES_OWNER and not members.unlisted}
 
-        def risks_of(grant: Grant) -> Iterator[Risk]:
+        def risks_of(grant: FoundGrant) -> Iterator[Risk]:
             party = grant.who.party
             if self._is_deleted(grant.who.name):
                 yield Risk.DELETED

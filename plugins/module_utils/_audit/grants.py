@@ -77,7 +77,7 @@ class Who:
 
 
 @dataclass(frozen=True)
-class Grant:
+class FoundGrant:
     where: Where
     # The statement's place in its policy, since Sids can repeat or be missing.
     position: int
@@ -98,7 +98,7 @@ class Grant:
         return actions_in_words(self.actions)
 
 
-def grants_in(statement: Statement, position: int, where: Where, dialect: Dialect) -> Iterator[Grant]:
+def grants_in(statement: Statement, position: int, where: Where, dialect: Dialect) -> Iterator[FoundGrant]:
     """The statement has to be an Allow."""
     limits = _limits(statement)
     everyone = _everyone_in(statement, where, limits) if dialect.grammar.has_principal else [_holder(where)]
@@ -115,7 +115,7 @@ def grants_in(statement: Statement, position: int, where: Where, dialect: Dialec
             condition_in_words(operator, key, its_own.get((operator, key), values), _any_of)
             for operator, key, values in tests
         )
-        yield Grant(where, position, name_of(statement), owner, who, actions, not_actions, resources, conditions)
+        yield FoundGrant(where, position, name_of(statement), owner, who, actions, not_actions, resources, conditions)
 
 
 # By account or organisation, and then by operator and key, the values that name it.

@@ -14,7 +14,7 @@ from .._errors import TaskError
 
 
 @dataclass(frozen=True)
-class Members:
+class KnownAccounts:
     # The accounts that were searched, the organisation's others, and the organisation itself.
     inside: frozenset[str]
     trusted: frozenset[str]
@@ -35,12 +35,14 @@ class Members:
         return f"{party} ({quoted_if_unclear(name)})" if name else account_in_words(quoted_if_unclear(party))
 
 
-def members_of(aws: Aws, searched: Collection[str], trusted: frozenset[str]) -> Members:
+def members_of(aws: Aws, searched: Collection[str], trusted: frozenset[str]) -> KnownAccounts:
     try:
         accounts = all_accounts(aws, [])
     except TaskError as error:
-        return Members(frozenset(filter(None, [*searched, organization_of_caller(aws)])), trusted, unlisted=str(error))
+        return KnownAccounts(
+            frozenset(filter(None, [*searched, organization_of_caller(aws)])), trusted, unlisted=str(error)
+        )
     states = {each["Id"]: str(state_of(each)) for each in accounts}
     closed = {account: state for account, state in states.items() if state not in ("ACTIVE", "PENDING_ACTIVATION")}
     inside = frozenset(filter(None, [*searched, *states, organization_of(accounts)])).difference(closed)
-    return Members(inside, trusted, {each["Id"]: each.get("Name", "") for each in accounts}, closed)
+    return KnownAccounts(inside, trusted, {each["Id"]: each.get("Name", "") for each in accounts}, closed)

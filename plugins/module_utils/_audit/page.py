@@ -12,8 +12,8 @@ from .._policy.document import NO_SID
 from .._report.formats import counted, markdown_of
 from .._report.outline import Bullet, Section
 from .._run.coverage import Coverage
-from .grants import Grant, Risk, Where
-from .members import Members
+from .grants import FoundGrant, Risk, Where
+from .members import KnownAccounts
 
 _PLACEHOLDERS = "ITS-ARN and ITS-ACCOUNT stand for the resource and the account of each policy on that line."
 _NOT_ASKED_FOR = (
@@ -29,8 +29,8 @@ _LIMITS = (
 
 @dataclass(frozen=True)
 class Page:
-    grants: Sequence[Grant]
-    members: Members
+    grants: Sequence[FoundGrant]
+    members: KnownAccounts
     coverage: Coverage
     # What the search was narrowed to, in words. Empty if it was not.
     narrowed_to: str
@@ -87,7 +87,7 @@ class Page:
             items.append(Bullet(f"{self.members.named(party)}:", standing, lines))
         return Section("By outside account", items)
 
-    def _standing(self, grants: list[Grant]) -> str:
+    def _standing(self, grants: list[FoundGrant]) -> str:
         party = grants[0].who.party
         if party in self.members.closed:
             return f"closed ({self.members.closed[party]})"
@@ -125,10 +125,10 @@ class Page:
             items.append(Bullet("The organisation is unknown.", text))
         return Section("What was read", items)
 
-    def _alike(self, grants: Sequence[Grant]) -> list[list[Grant]]:
+    def _alike(self, grants: Sequence[FoundGrant]) -> list[list[FoundGrant]]:
         """One statement's grants stay together, and so do statements that differ only in where they are."""
 
-        def shape(statement: list[Grant]) -> Hashable:
+        def shape(statement: list[FoundGrant]) -> Hashable:
             first = statement[0]
             who = tuple(_in_general(each.who.text, first.where) for each in statement)
             details = (_in_general(each, first.where) for each in (first.resources, first.conditions))
@@ -137,7 +137,7 @@ class Page:
         statements = grouped(grants, lambda each: (each.where, each.position)).values()
         return [[each for one in alike for each in one] for alike in grouped(statements, shape).values()]
 
-    def _bullet(self, alike: list[Grant]) -> Bullet:
+    def _bullet(self, alike: list[FoundGrant]) -> Bullet:
         first = alike[0]
         places = list(dict.fromkeys(each.where for each in alike))
         statement = [each for each in alike if (each.where, each.position) == (first.where, first.position)]
@@ -157,7 +157,7 @@ class Page:
         lead = "; ".join(shown) or f"{len(places)} policies in {accounts}, such as {self._place(first.where)}"
         return Bullet(f"{lead}:", f"{_in_general(text, first.where, places)}. {name}, {owner}.")
 
-    def _who(self, statement: list[Grant]) -> str:
+    def _who(self, statement: list[FoundGrant]) -> str:
         everyone = list(dict.fromkeys(each.who for each in statement))
         inside = [who for who in everyone if who.party in self.members.inside]
         # Each outsider is named, however many there are.

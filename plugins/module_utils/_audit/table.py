@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .._report.formats import as_csv
-from .grants import Grant, Risk
-from .members import Members
+from .grants import FoundGrant, Risk
+from .members import KnownAccounts
 
 _HEADER = (
     "risks", "who", "who_account", "who_account_name", "actions", "resources", "conditions", "account", "account_name",
@@ -14,11 +14,11 @@ _HEADER = (
 )  # fmt: skip
 
 
-def table(grants: Sequence[Grant], members: Members) -> str:
+def table(grants: Sequence[FoundGrant], members: KnownAccounts) -> str:
     return as_csv([_HEADER, *(_row(each, members) for each in grants)])
 
 
-def _row(grant: Grant, members: Members) -> list[str]:
+def _row(grant: FoundGrant, members: KnownAccounts) -> list[str]:
     where, party = grant.where, grant.who.party
     return [
         " ".join(each.name.lower() for each in Risk if each in grant.risks),

@@ -24,7 +24,7 @@ class Loss:
 
 
 @dataclass(frozen=True)
-class _Trimmed:
+class _PartlyRevoked:
     """A tool's own statement, from which this collection has only taken values, as a revocation does."""
 
     tool: Author
@@ -45,7 +45,7 @@ class Losses:
         self._removed: dict[Key, list[Statement]] = {}
         # Those of them that another tool has brought back, with its write. None if CloudTrail does not show it yet.
         self._returned: dict[Key, Write | None] = {}
-        self._trimmed: dict[Key, _Trimmed] = {}
+        self._trimmed: dict[Key, _PartlyRevoked] = {}
         # The oldest write with a policy. What it has removed is known only from its receipt.
         self._oldest: Write | None = None
         # Statements with no owner that a tool has added under a Sid which that write has removed.
@@ -132,7 +132,7 @@ class Losses:
             had = _values(before, [old])
             for new in written:
                 if new.sid == old.sid and (has := _values(after, [new])) < had:
-                    trimmed[new] = _Trimmed(tool, (had - has) | (earlier.taken if earlier else set()))
+                    trimmed[new] = _PartlyRevoked(tool, (had - has) | (earlier.taken if earlier else set()))
         for key in difference.keys:
             self._trimmed.pop(key, None)
         self._trimmed.update(trimmed)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from .._errors import TaskError, errors_start_with
 from .._kinds.target import Target
-from .._policy.adoption import CoverageTest
+from .._policy.adoption import OverlapTest
 from .._policy.canonical import Canon
 from .._policy.claims import Edit, EditFor, always
 from .._policy.dialect import NO_FACTS, ResourceFacts
@@ -28,7 +28,7 @@ class Job:
     lock: Lock
     runtime: Runtime
     # For `adopt: covered`.
-    coverage: Callable[[ResourceFacts], CoverageTest] = lambda _facts: nothing_is_covered
+    coverage: Callable[[ResourceFacts], OverlapTest] = lambda _facts: nothing_is_covered
     # Advice for a policy that has so many characters left. The number is negative over the limit.
     ways_to_fit: Callable[[Policy, int], str] = usual_ways_to_fit
     # Gives the edit to make instead, or None, if that of `edit_for` would take the policy over its size limit.

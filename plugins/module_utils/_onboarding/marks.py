@@ -10,10 +10,10 @@ from .inside import Inside
 from .members import AccountRequest
 from .memory import ATTACHED, KNOWN, ROLE, TRUSTS, UNSURE, role_marks
 from .profiles import name_in_lower_case
-from .state import Account
+from .state import AccountWork
 
 
-def marks_before_writing(inside: Inside, accounts: list[Account]) -> Iterator[Mark]:
+def marks_before_writing(inside: Inside, accounts: list[AccountWork]) -> Iterator[Mark]:
     """All that the accounts have or may get from this run, and all that it is about to take from them."""
     failed = {each.account for each in accounts if each.progress.error}
     for account in inside.roster.listed:
@@ -60,7 +60,7 @@ def marks_taken_back(request: AccountRequest, marks: set[Mark], *, forgets_what_
     return gone
 
 
-def marks_never_written(account: Account) -> Iterator[Mark]:
+def marks_never_written(account: AccountWork) -> Iterator[Mark]:
     """Those of the attachments that were planned and not made. Someone else may attach these policies later."""
     if not account.progress.is_in_doubt:
         for change in account.progress.not_done:

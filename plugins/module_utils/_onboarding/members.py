@@ -70,7 +70,7 @@ class RoleWork:
 
 
 @dataclass(frozen=True)
-class _Account(UsualMembers):
+class _AccountAsMember(UsualMembers):
     """When a trust statement goes, it is the account that counts, and not the central role."""
 
     counts_as: Removal
@@ -150,7 +150,7 @@ class AccountRequest:
         lock = open_lock(common.settings.lock, store, target, foreign=bool(common.store))
         trust = Trust(list(work.trust), list(work.distrust), self.visit.context.answers.exclusive, target.canon)
         request = PolicyRequest(Job(trust.edit_for, target, lock, self.runtime), aws, common.settings, self.origin)
-        request = replace(request, members=_Account(self._removal(work)))
+        request = replace(request, members=_AccountAsMember(self._removal(work)))
         return request if self.stays else replace(request, more_findings=trust_that_stays)
 
     def _attach_request(self, work: RoleWork, aws: Aws, *, is_new: bool) -> Iterator[AttachRequest]:

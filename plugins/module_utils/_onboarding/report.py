@@ -19,7 +19,7 @@ from .cut_off import cut_off_sources
 from .grants import GRANTS, OWNER
 from .grouped import name_accounts
 from .layouts import PARTS
-from .state import Account, State
+from .state import AccountWork, State
 from .stored import onboarding_statements
 
 _PARTS = [*PARTS, "account_role", "managed_policies", GRANTS]
@@ -116,7 +116,7 @@ class Report:
             self._access[name] = access_lines([with_names(entry_of(edit), account_names)])
             self._findings[name] = [each.as_data() for each in edit.review.findings]
 
-    def _add_accounts(self, accounts: list[Account]) -> None:
+    def _add_accounts(self, accounts: list[AccountWork]) -> None:
         changes = [change for each in accounts for change in each.progress.made]
         for each in accounts:
             for change in each.progress.made:

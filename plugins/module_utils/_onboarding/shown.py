@@ -25,7 +25,7 @@ from .grouped import group_by_text, name_accounts
 from .layouts import layout_of
 from .roster import Roster
 from .sources import LOG_PARTS, SOURCES
-from .state import Account, State
+from .state import AccountWork, State
 from .stored import members_that_differ
 
 # By account, the words for each log source that can deliver.
@@ -190,7 +190,7 @@ def _only_members_change(central: Central, edit: PolicyEdit, accounts: set[str])
     return True
 
 
-def _account_diffs(accounts: list[Account]) -> Iterator[Diff]:
+def _account_diffs(accounts: list[AccountWork]) -> Iterator[Diff]:
     """Accounts with the same change share one diff."""
     texts = ((each.account, json.dumps(diff)) for each in accounts for diff in _diffs_of(each))
     for text, ids in group_by_text(texts).items():
@@ -198,7 +198,7 @@ def _account_diffs(accounts: list[Account]) -> Iterator[Diff]:
         yield shown_diff(f"{diff['before_header']} in {name_accounts(ids)}", diff["before"], diff["after"])
 
 
-def _diffs_of(account: Account) -> Iterator[Diff]:
+def _diffs_of(account: AccountWork) -> Iterator[Diff]:
     changes = account.progress.made
     for edit in (each for each in changes if isinstance(each, PolicyEdit)):
         sides, role = describe(edit.plan, edit.canon), (edit.reference.arn or "").partition(":role/")[2]

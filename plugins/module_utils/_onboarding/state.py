@@ -16,7 +16,7 @@ from .values import VARIABLE
 
 
 @dataclass(frozen=True)
-class Account:
+class AccountWork:
     request: AccountRequest
     progress: Progress
 
@@ -50,8 +50,8 @@ class State:
     def central(self) -> list[Central]:
         return [*self.named, *self.dropped.central]
 
-    def accounts(self, outcome: Outcome) -> list[Account]:
-        return [Account(each, outcome.by_origin[each.origin]) for each in self.inside]
+    def accounts(self, outcome: Outcome) -> list[AccountWork]:
+        return [AccountWork(each, outcome.by_origin[each.origin]) for each in self.inside]
 
     def problems(self, outcome: Outcome) -> dict[str, str]:
         """By account. One that is out of reach is not here, but left behind."""

@@ -33,7 +33,7 @@ from .memory import by_account, find_dropped, open_footprint
 from .reminder import accounts_in_reminder
 from .result import onboarding_result
 from .roster import Roster, check_strays, find_accounts
-from .state import Account, State
+from .state import AccountWork, State
 from .stored import layouts_in
 from .values import VARIABLE
 from .visits import AccountVisit, visits_to_listed, with_roles_as_spelled
@@ -181,7 +181,7 @@ class _Onboarding:
     def _create_lock_tables(self, outcome: Outcome) -> None:
         """An account that may not create its table would otherwise fail only after the central policies are written."""
 
-        def create(account: Account) -> None:
+        def create(account: AccountWork) -> None:
             for store, _aws in account.request.stores_to_write:
                 if isinstance(store, DynamoDbStore):
                     store.create_if_missing()

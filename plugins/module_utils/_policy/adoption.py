@@ -16,7 +16,7 @@ COVERED = "covered"
 MODES = ("equal", COVERED)
 
 
-class Coverage(enum.Enum):
+class Overlap(enum.Enum):
     """How much of one Allow's access some others give."""
 
     NONE = enum.auto()
@@ -25,11 +25,11 @@ class Coverage(enum.Enum):
 
 
 # Takes a stored Allow and the task's Allows. It is passed in, because this package cannot import the access engine.
-CoverageTest = Callable[[Statement, list[Statement]], Coverage]
+OverlapTest = Callable[[Statement, list[Statement]], Overlap]
 
 
 def adopt(
-    edit: Edit, untouched: Mapping[int, Statement], result: list[Statement], canon: Canon, coverage: CoverageTest
+    edit: Edit, untouched: Mapping[int, Statement], result: list[Statement], canon: Canon, coverage: OverlapTest
 ) -> tuple[list[int], list[Finding]]:
     """The positions of the statements that go, and what to say about those that stay.
 
@@ -57,9 +57,9 @@ def adopt(
             positions.append(position)
         elif allows and statement.get("Effect") == "Allow":
             how_much = coverage(statement, allows)
-            if how_much is Coverage.ALL:
+            if how_much is Overlap.ALL:
                 positions.append(position)
-            elif how_much is Coverage.PART:
+            elif how_much is Overlap.PART:
                 overlapping.append(sid or f"number {position + 1}, which has no Sid")
     if not overlapping:
         return positions, []

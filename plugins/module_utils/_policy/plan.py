@@ -10,7 +10,7 @@ from typing import Any
 
 from .._errors import TaskError, escaped, listing
 from .._groups import by_key, grouped
-from .adoption import Coverage, CoverageTest, adopt
+from .adoption import Overlap, OverlapTest, adopt
 from .canonical import Canon
 from .cautions import findings_about_values, unlisted_members, unmatchable_canonical_user
 from .claims import Claim, Edit, RemoveExpired
@@ -61,12 +61,12 @@ class Plan:
         return list(dict.fromkeys(change.sid for change in self.changes))
 
 
-def nothing_is_covered(_statement: Statement, _by: list[Statement]) -> Coverage:
-    return Coverage.NONE
+def nothing_is_covered(_statement: Statement, _by: list[Statement]) -> Overlap:
+    return Overlap.NONE
 
 
 def make_plan(
-    policy: Policy, edit: Edit, dialect: Dialect, canon: Canon, coverage: CoverageTest = nothing_is_covered
+    policy: Policy, edit: Edit, dialect: Dialect, canon: Canon, coverage: OverlapTest = nothing_is_covered
 ) -> Plan:
     stored = statements_of(policy)
     positions = by_key((edit.key(statement), position) for position, statement in enumerate(stored))

@@ -31,7 +31,7 @@ _NotDeniedBy = Callable[[list[Rule]], Search]
 
 
 @dataclass(frozen=True)
-class _Part:
+class _GrantPart:
     """A part of a grant that is of no use unless some of its requests get through."""
 
     principal: str
@@ -53,7 +53,7 @@ def breaks_grant(case: Case) -> Iterator[Finding]:
             versions = [old for old in sides.allows_before if old.sid == allow.sid or old.signature == allow.signature]
             if not versions:
                 continue
-            parts_by_deny: dict[str, list[_Part]] = {}
+            parts_by_deny: dict[str, list[_GrantPart]] = {}
             for part in _vital_parts(case, allow, new_denies):
                 answer = after.find(allow, part.requests)
                 if answer.example or not any(before.find(each, part.requests).possible for each in versions):
@@ -131,7 +131,7 @@ def _searches(case: Case, sides: Sides) -> _NotDeniedBy:
     return lambda denies: Search([*denies, *impossible_requests(case)], case.hints, steps)
 
 
-def _vital_parts(case: Case, allow: Rule, new_denies: list[Rule]) -> Iterator[_Part]:
+def _vital_parts(case: Case, allow: Rule, new_denies: list[Rule]) -> Iterator[_GrantPart]:
     """A principal's whole grant. But a service needs each of its actions, for each account that it acts for."""
     listed = allow.listed(ACTION)
     actions = list(listed.values) if listed else ["*"]
@@ -141,16 +141,16 @@ def _vital_parts(case: Case, allow: Rule, new_denies: list[Rule]) -> Iterator[_P
         accounts = [value for each in tests for value in each.values if value.isdigit()]
     for name, requests in _by_principal(case, allow):
         if not name.startswith("Service:"):
-            yield _Part(name, actions, "", requests)
+            yield _GrantPart(name, actions, "", requests)
             continue
         for action, account in itertools.product(actions, accounts or [""]):
             clauses = [*requests.clauses, Clause(ACTION, ACTION, (action,))]
             if account:
                 clauses.append(Clause(_SOURCE, "StringEquals", (account,)))
-            yield _Part(name, [action], account, Rule(tuple(clauses)))
+            yield _GrantPart(name, [action], account, Rule(tuple(clauses)))
 
 
-def _loss_in_words(case: Case, lost: list[_Part], sid: str) -> str:
+def _loss_in_words(case: Case, lost: list[_GrantPart], sid: str) -> str:
     who = _who(case, list(dict.fromkeys(each.principal for each in lost)))
     what = actions_in_words(list(dict.fromkeys(action for each in lost for action in each.actions)))
     accounts = list(dict.fromkeys(each.account for each in lost if each.account))

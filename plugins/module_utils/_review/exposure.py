@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from .._access.clauses import ACTION, RESOURCE, Clause, Request, Rule
+from .._access.clauses import ACTION, RESOURCE, ApiRequest, Clause, Rule
 from .._access.moves import not_among, upward
 from .._access.readings import Sides
 from .._policy import condition_keys as keys
@@ -23,7 +23,7 @@ Known = Callable[[Rule, list[Rule]], list[Rule]]
 class Exposure:
     allow: Rule
     # None if it cannot be decided whether there is such a request.
-    example: Request | None
+    example: ApiRequest | None
 
     @property
     def request_in_words(self) -> str:

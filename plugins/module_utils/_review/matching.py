@@ -22,7 +22,7 @@ from .case import budget, hints_for
 
 
 @dataclass(frozen=True)
-class Query:
+class Filters:
     """A statement has to meet each part that is not empty."""
 
     mentions: list[str]

@@ -13,7 +13,7 @@ from .._runtime import Runtime
 from .scope import ScopeContents
 
 # An item of the result `unreadable`.
-Row = dict[str, Any]
+Unreadable = dict[str, Any]
 
 
 @dataclass
@@ -22,7 +22,7 @@ class Coverage:
     regions: list[str] = field(default_factory=list)
     # By id, the state of each account that is not active.
     inactive: dict[str, str] = field(default_factory=dict)
-    unreadable: list[Row] = field(default_factory=list)
+    unreadable: list[Unreadable] = field(default_factory=list)
     # What to do about the regions that deny their requests. Empty if none does.
     advice: str = ""
 
@@ -92,9 +92,9 @@ def _advice(denied: list[tuple[str, str]], readable: list[str]) -> str:
     return "\n".join(sentences)
 
 
-def _row(account: str, region: str | None, reason: str) -> Row:
+def _row(account: str, region: str | None, reason: str) -> Unreadable:
     return {"account": account, "kind": None, "region": region, "arn": None, "name": None, "reason": reason}
 
 
-def by_place(row: Row) -> list[str]:
+def by_place(row: Unreadable) -> list[str]:
     return [row[name] or "" for name in ("account", "kind", "region", "arn", "name")]

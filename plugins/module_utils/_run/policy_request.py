@@ -78,7 +78,7 @@ class PolicyRequest:
             provisioning.clear_unprovisioned_write(self.job, edits[0].plan)
             yield from planned
             return
-        reviewer = _Reviewer(self, gate, edits[0] if edits else None)
+        reviewer = _GatedReviewer(self, gate, edits[0] if edits else None)
         try:
             edit = once_visible(self.runtime, lambda: reconcile(self.job, reviewer, self.reason_to_wait))
         except TargetMissing as error:
@@ -110,7 +110,7 @@ class PolicyRequest:
 
 
 @dataclass
-class _Reviewer:
+class _GatedReviewer:
     """The lease loop makes a new plan after every read. This reviews each, and asks the gate before it is written."""
 
     request: PolicyRequest

@@ -14,7 +14,7 @@ from .._aws.organizations import organization_of_caller
 from .._errors import TaskError, escaped, listing
 from .._kinds.target import Target
 from .._lock.job import Job
-from .._policy.adoption import Coverage, CoverageTest
+from .._policy.adoption import Overlap, OverlapTest
 from .._policy.declared import Declaration, merged_sids, undoing
 from .._policy.dialect import ResourceFacts
 from .._policy.document import CURRENT_VERSION, Statement
@@ -121,10 +121,10 @@ def too_large_together(changes: Sequence[Change]) -> dict[str, TaskError]:
     return errors
 
 
-def coverage_test(target: Target, aws: Aws) -> Callable[[ResourceFacts], CoverageTest]:
+def coverage_test(target: Target, aws: Aws) -> Callable[[ResourceFacts], OverlapTest]:
     """For `adopt`. Given a resource's facts, it returns the test of whether some statements cover another."""
 
-    def test(facts: ResourceFacts, statement: Statement, by: list[Statement]) -> Coverage:
+    def test(facts: ResourceFacts, statement: Statement, by: list[Statement]) -> Overlap:
         before = {"Version": CURRENT_VERSION, "Statement": by}
         after = {"Version": CURRENT_VERSION, "Statement": [statement]}
         return coverage(_case(target, Plan(before, after, facts=facts), aws))

@@ -17,7 +17,7 @@ from .._run.runner import Runner
 from .attachments import ATTACHED, MAYBE_ATTACHED, attachments_in, marks_for, pair_in
 from .items import Item
 from .requests import ListedIdentity, ListedPolicy
-from .search import Search
+from .search import ScopeSearch
 from .way_back import ATTACHMENTS, WayBack
 
 # The kind of mark that a run with an empty list leaves, until all is taken back.
@@ -27,7 +27,7 @@ _RETIRING = "retiring"
 class SetFootprint:
     def __init__(
         self,
-        search: Search,
+        search: ScopeSearch,
         task: Params,
         policies: Collection[ListedPolicy],
         identities: Collection[ListedIdentity],

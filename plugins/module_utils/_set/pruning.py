@@ -34,7 +34,7 @@ from .way_back import ATTACHMENTS, WayBack
 
 
 @dataclass
-class _Dropped:
+class _Undeclared:
     """A policy, or some of an identity's attachments, that the footprint has and the task no longer declares."""
 
     way: WayBack
@@ -60,7 +60,7 @@ class Pruning:
         self._footprint = SetFootprint(self._search, task, own_policies, own_identities, runner)
         self._attach_requests = attach_requests(identities)
         self._own_attach_requests = {each.key: self._attach_requests[each.key] for each in own_identities}
-        self._dropped: list[_Dropped] = []
+        self._dropped: list[_Undeclared] = []
         # By key, the requests for the listed policies, whoever they are listed for.
         self._listed: dict[str, Request] = {}
         self._about_to_attach: set[Mark] = set()
@@ -134,12 +134,12 @@ class Pruning:
         self._listed = {each.policy.key: requests[each.policy.key] for each in self._policies}
         return requests.values()
 
-    def _look_for_the_dropped(self) -> list[_Dropped]:
+    def _look_for_the_dropped(self) -> list[_Undeclared]:
         footprint, requests = self._footprint, self._attach_requests
         named = attachments.named_pairs(requests, attaches=True) | attachments.named_pairs(requests, attaches=False)
         marks = [each for each in attachments_in(footprint.stored.marks) if pair_in(each) not in named]
         dropped = [
-            _Dropped(way, {each for each in marks if each.where == key})
+            _Undeclared(way, {each for each in marks if each.where == key})
             for key, way in footprint.ways.items()
             if key not in self._listed
         ]
@@ -159,7 +159,7 @@ class Pruning:
                 each.request = replace(each.request, take_back=arns)
         return dropped
 
-    def _detaching_counts_as(self, dropped: list[_Dropped]) -> Removal:
+    def _detaching_counts_as(self, dropped: list[_Undeclared]) -> Removal:
         losing = frozenset(str(each.way) for each in dropped if any(mark.kind == ATTACHED for mark in each.attachments))
         members = frozenset(str(way) for way in self._footprint.ways.values() if way.kind == ATTACHMENTS)
         emptied = (
@@ -168,7 +168,7 @@ class Pruning:
         )
         return Removal(losing, losing, members, emptied=emptied if self._prune.is_emptied else "")
 
-    def _reach(self, dropped: _Dropped, counts_as: Removal) -> None:
+    def _reach(self, dropped: _Undeclared, counts_as: Removal) -> None:
         way, runtime = dropped.way, self._runner.own_runtime()
         reached = way.follow(self._task, self._connections_to(way.account), runtime)
         try:

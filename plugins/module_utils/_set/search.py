@@ -100,7 +100,7 @@ class Unlisted:
 
 
 @dataclass(frozen=True)
-class Search:
+class ScopeSearch:
     prune: Prune
     listings: list[Listing]
     # By key.
@@ -119,7 +119,7 @@ class Search:
         )
 
 
-def look_through_scope(prune: Prune, listed_keys: Collection[str], runner: Runner) -> Search:
+def look_through_scope(prune: Prune, listed_keys: Collection[str], runner: Runner) -> ScopeSearch:
     """Raises unless every policy in the scope has been read, since any of them could hold the owner's statements."""
     with errors_start_with("Check the scope of prune, and its access_role. "):
         contents = list_scope(prune.scope, prune.settings.connection, runner)
@@ -137,7 +137,7 @@ def look_through_scope(prune: Prune, listed_keys: Collection[str], runner: Runne
         raise TaskError(f"prune could not read every policy in its scope. {_ADVICE}\n{reasons}")
     # Two accounts can see the same SCP.
     unlisted = {each.policy.key: each for each in found if isinstance(each, Unlisted)}
-    return Search(prune, contents.listings, unlisted)
+    return ScopeSearch(prune, contents.listings, unlisted)
 
 
 def _if_it_may_need_pruning(

@@ -20,7 +20,7 @@ from .._policy.text import plain_data
 from .._policy.typed_lists import principals_in, words_in
 from .._report.result import Result
 from .._review import catalogue
-from .._review.matching import Query
+from .._review.matching import Filters
 from .._review.trusted import trusted_in
 from .._run.coverage import Coverage, by_place, coverage_of
 from .._run.runner import Runner
@@ -72,7 +72,7 @@ def _trusted(params: Params) -> frozenset[str]:
     return frozenset() if params["trusted"] is None else trusted_in(params["trusted"])
 
 
-def _narrowed_to(query: Query, scope: Scope) -> str:
+def _narrowed_to(query: Filters, scope: Scope) -> str:
     parts = {
         "policies of the kinds": [each.kind for each in scope.kinds or ()],
         "statements that mention": query.mentions,
@@ -82,7 +82,7 @@ def _narrowed_to(query: Query, scope: Scope) -> str:
     return "; ".join(f"{words} {listing(values)}" for words, values in parts.items() if values)
 
 
-def _query(params: Params, runtime: Runtime) -> Query:
+def _query(params: Params, runtime: Runtime) -> Filters:
     given = [name for name in ("mentions", "owner", "allows") if params[name] is not None]
     mentions: list[str] = []
     owner, actions = "", []
@@ -104,11 +104,11 @@ def _query(params: Params, runtime: Runtime) -> Query:
             runtime.warn(
                 f"allows has {action}, which the catalogue of AWS's actions does not know. Check its spelling."
             )
-    return Query(mentions, owner, actions)
+    return Filters(mentions, owner, actions)
 
 
 def _search(
-    contents: ScopeContents, query: Query, describe: Describe[Item], coverage: Coverage, runner: Runner
+    contents: ScopeContents, query: Filters, describe: Describe[Item], coverage: Coverage, runner: Runner
 ) -> tuple[list[Item], int]:
     """What `describe` makes of the matches, and how many policies were read. The others are added to `coverage`."""
 
@@ -132,7 +132,7 @@ def _search(
     return items, searched
 
 
-def _matches_in(query: Query, policy: PolicyInScope, document: Document, positions: list[int]) -> list[Result]:
+def _matches_in(query: Filters, policy: PolicyInScope, document: Document, positions: list[int]) -> list[Result]:
     return [
         {
             **policy.fields,
