@@ -28,7 +28,7 @@ class Job:
     lock: Lock
     runtime: Runtime
     # For `adopt: covered`.
-    coverage: Callable[[ResourceFacts], OverlapTest] = lambda _facts: nothing_is_covered
+    overlap: Callable[[ResourceFacts], OverlapTest] = lambda _facts: nothing_is_covered
     # Advice for a policy that has so many characters left. The number is negative over the limit.
     ways_to_fit: Callable[[Policy, int], str] = usual_ways_to_fit
     # Gives the edit to make instead, or None, if that of `edit_for` would take the policy over its size limit.
@@ -74,7 +74,7 @@ class Job:
         """The plan for the edit, or for its smaller form if it has one and would outgrow the size limit."""
 
         def plan_for(one: Edit) -> Plan:
-            return make_plan(policy, one, self.target.dialect, self.canon, self.coverage(facts))
+            return make_plan(policy, one, self.target.dialect, self.canon, self.overlap(facts))
 
         def is_too_large(after: Policy) -> bool:
             # A policy that is over the limit already has a higher quota.

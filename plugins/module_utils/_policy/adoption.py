@@ -29,7 +29,7 @@ OverlapTest = Callable[[Statement, list[Statement]], Overlap]
 
 
 def adopt(
-    edit: Edit, untouched: Mapping[int, Statement], result: list[Statement], canon: Canon, coverage: OverlapTest
+    edit: Edit, untouched: Mapping[int, Statement], result: list[Statement], canon: Canon, overlap: OverlapTest
 ) -> tuple[list[int], list[Finding]]:
     """The positions of the statements that go, and what to say about those that stay.
 
@@ -56,7 +56,7 @@ def adopt(
         if canon.without_sid(statement) in forms:
             positions.append(position)
         elif allows and statement.get("Effect") == "Allow":
-            how_much = coverage(statement, allows)
+            how_much = overlap(statement, allows)
             if how_much is Overlap.ALL:
                 positions.append(position)
             elif how_much is Overlap.PART:

@@ -66,7 +66,7 @@ def nothing_is_covered(_statement: Statement, _by: list[Statement]) -> Overlap:
 
 
 def make_plan(
-    policy: Policy, edit: Edit, dialect: Dialect, canon: Canon, coverage: OverlapTest = nothing_is_covered
+    policy: Policy, edit: Edit, dialect: Dialect, canon: Canon, overlap: OverlapTest = nothing_is_covered
 ) -> Plan:
     stored = statements_of(policy)
     positions = by_key((edit.key(statement), position) for position, statement in enumerate(stored))
@@ -97,7 +97,7 @@ def make_plan(
     if edit.adopting:
         changed = {change.position for change in changes}
         untouched = {position: each for position, each in enumerate(stored) if position not in changed}
-        adopted, said = adopt(replace(edit, claims=all_claims), untouched, _apply(stored, changes), canon, coverage)
+        adopted, said = adopt(replace(edit, claims=all_claims), untouched, _apply(stored, changes), canon, overlap)
         changes += [StatementChange(each, stored[each], None, is_cleanup=True) for each in adopted]
         findings += said
     statements = _apply(stored, changes)

@@ -1,4 +1,4 @@
-"""Who the members of a policy's statements are, and who comes and goes: for the report, `mass_removal` and change ids."""
+"""The members of a policy's statements, and who comes and goes: for the report, `mass_removal` and change ids."""
 
 from __future__ import annotations
 

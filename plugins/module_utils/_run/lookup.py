@@ -21,7 +21,7 @@ from .._runtime import Runtime
 from .gate import Gate
 from .policy_request import PolicyRequest, nothing_to_remove
 from .request import Request, Settings
-from .review import coverage_test, id_of
+from .review import id_of, overlap_test
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def request_for(found: FoundPolicy, edit: Edit, settings: Settings, origin: Orig
 
 def policy_request(aws: Aws, target: Target, edit_for: EditFor, settings: Settings, origin: Origin) -> PolicyRequest:
     aws.runtime.subject = target.place.label
-    job = Job(edit_for, target, open_lock(settings.lock, aws, target), aws.runtime, coverage_test(target, aws))
+    job = Job(edit_for, target, open_lock(settings.lock, aws, target), aws.runtime, overlap_test(target, aws))
     if (approved := settings.guards.approved) is not None:
         job = replace(job, is_approved=lambda plan: id_of(plan, target, UsualMembers()) in approved)
     return PolicyRequest(job, aws, settings, origin)

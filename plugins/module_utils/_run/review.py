@@ -24,13 +24,13 @@ from .._policy.size import Usage, most_aws_could_save, nearly_full_warning, size
 from .._review.assess import Review, assess
 from .._review.case import Case
 from .._review.changes import Change, PolicyEdit
-from .._review.coverage import coverage
 from .._review.declarations import declaration_of
 from .._review.guards import Guards
 from .._review.ids import edit_id
 from .._review.likeness import Likeness
 from .._review.members import Members
 from .._review.near_miss import NearMisses
+from .._review.overlap import overlap
 from .._review.revoked import let_back_in
 from .._review.takeover import TAKEOVER, takeovers
 from . import provisioning
@@ -121,13 +121,13 @@ def too_large_together(changes: Sequence[Change]) -> dict[str, TaskError]:
     return errors
 
 
-def coverage_test(target: Target, aws: Aws) -> Callable[[ResourceFacts], OverlapTest]:
+def overlap_test(target: Target, aws: Aws) -> Callable[[ResourceFacts], OverlapTest]:
     """For `adopt`. Given a resource's facts, it returns the test of whether some statements cover another."""
 
     def test(facts: ResourceFacts, statement: Statement, by: list[Statement]) -> Overlap:
         before = {"Version": CURRENT_VERSION, "Statement": by}
         after = {"Version": CURRENT_VERSION, "Statement": [statement]}
-        return coverage(_case(target, Plan(before, after, facts=facts), aws))
+        return overlap(_case(target, Plan(before, after, facts=facts), aws))
 
     return lambda facts: functools.partial(test, facts)
 

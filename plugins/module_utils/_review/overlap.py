@@ -6,7 +6,7 @@ from .._policy.adoption import Overlap
 from .case import Case
 
 
-def coverage(case: Case) -> Overlap:
+def overlap(case: Case) -> Overlap:
     """How much of the case's policy after is given by its policy before. In doubt, only a part."""
     anything, usual = case.search(), case.sides
     # That an account delegates to IAM has nothing to do with a grant to one of its roles.
