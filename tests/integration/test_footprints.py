@@ -444,3 +444,30 @@ def test_a_playbook_with_other_managed_policies_is_not_taken_in(aws, role):
 def test_a_key_that_only_load_balancers_would_get_is_refused(role, organisation):
     profiles = [{"accounts": [ONE], "log_sources": ["alb"], "kms_key": organisation.key.arn}]
     assert "cannot encrypt its logs" in role.fails(profiles=profiles)
+
+
+def test_a_role_that_someone_else_creates_meanwhile_gets_no_policy(aws, role):
+    def create():
+        world.role(aws, "New", ONE)
+
+    role.answers.update(accounts=[ONE], account_role="New", managed_policies="admin", create_account_role=True)
+    aws.inject("iam:CreateRole", "EntityAlreadyExists", 409, before=create)
+    assert "has appeared since this run looked for it" in role.fails()
+    assert attached(aws, name="New") == []
+
+
+def test_a_role_that_cannot_be_created_fails_its_account(aws, role):
+    aws.inject("iam:CreateRole", "AccessDenied", 403)
+    result = role.attempt(accounts=[ONE], account_role="New", create_account_role=True)
+    assert "Cannot create the role New" in result["msg"]
+    assert result["summary"]["failed_accounts"] == [ONE]
+
+
+def test_a_missing_central_resource_stops_an_onboarding_and_not_an_offboarding(aws, role, organisation):
+    role()
+    aws.requests.clear()
+    missing = {"topic": f"arn:aws:sns:us-east-1:{ACCOUNT}:no-such-topic", "exclusive": False}
+    assert "Check the name and the account, or create it first" in role.fails(**missing)
+    assert aws.writes() == []
+    assert warned(role(accounts=[ONE], state="absent", **missing), "There is nothing to remove")
+    assert organisation.may(ONE) == set()

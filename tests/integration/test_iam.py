@@ -141,3 +141,21 @@ def test_absent_is_as_patient_with_a_new_role(aws, run):
     role = world.role(aws).put(EC2_TRUST, trusting("111122223333"))
     aws.inject("iam:GetRole", "NoSuchEntity", 404, times=4)
     assert run(role, sid="Members", state="absent")["removed"] == ["Members"]
+
+
+def test_an_arn_names_a_trust_policy_and_goes_with_no_other_name(aws, run):
+    role = world.role(aws)
+    task = {"arn": role.arn, "statement": trusting("111122223333")}
+    for other in ({"role": "another"}, {"trust": True}, {"arn": world.queue(aws).arn}):
+        assert "goes only with inline_policy" in run.fails("iam_policy_statement", **{**task, **other})
+    run("iam_policy_statement", **task)
+    assert role.sids() == ["Ec2", "Members"]
+
+
+def test_an_attachment_to_the_caller_that_cannot_be_read_is_an_undecided_lockout(aws, run):
+    world.entity(aws, "user", "tester")
+    policy = world.managed(aws).arn
+    aws.inject("iam:GetPolicyVersion", "AccessDenied", 403, times=9)
+    result = run.attempt("iam_policy_attach", policy=policy, users="tester", refuse="lockout")
+    assert "whether this locks the caller out cannot be decided" in result["msg"]
+    assert world.attached(aws, "user", "tester") == []

@@ -427,6 +427,7 @@ def test_the_tasks_statements_are_not_guessed_for_an_item_that_attaches(aws, run
     ("one", "other"),
     [
         ({"statement": grant("A")}, {"statement": grant("B"), "replaces": [grant("A")]}),
+        ({"statement": grant("A")}, {"statement": grant("A", DEV), "merge": "Principal"}),
         (
             {"statement": grant("A"), "merge": "Principal"},
             {"statement": grant("A"), "merge": "Principal", "state": "absent"},

@@ -296,3 +296,21 @@ def test_any_sequence_of_runs_ends_as_the_last_list_says(aws, run, app, bucket, 
             assert evaluator.allows(holder.policy(), *request) == (holder in listed)
             assert [each for each in holder.policy()["Statement"] if each["Sid"] not in OURS] == its_others
         assert app.attached() == "".join(sorted([*names, "c"]))
+
+
+def test_a_dropped_item_that_had_a_server_of_its_own_is_left_behind(aws, run, bucket):
+    queue = world.queue(aws)
+    run(SET, **task(bucket, item(queue, endpoint_url=aws.url.replace("127.0.0.1", "localhost"))))
+    message = run.fails(SET, **task(bucket))
+    assert "[left_behind]" in message
+    assert "had an endpoint_url of its own" in message
+    assert queue.sids() == OURS
+
+
+def test_a_dropped_role_that_was_deleted_is_forgotten(aws, run, bucket):
+    app = App(aws)
+    run(SET, **task(bucket, app.having("a")))
+    aws.client("iam").detach_role_policy(RoleName="app", PolicyArn=app.arns["a"])
+    aws.client("iam").delete_role(RoleName="app")
+    assert warned(run(SET, **task(bucket)), "nothing to detach")
+    assert not warned(run(SET, **task(bucket)), "nothing to detach")

@@ -133,3 +133,8 @@ def test_no_log_hides_no_account_and_no_code(run, bucket, in_one_playbook):
     run(bucket, statement=grant("Ours", ONE, Condition=condition), no_log=True)
     result = run(bucket, statement=grant("Ours", ONE), check=True)
     assert ([each["code"] for each in result["findings"]], ONE in result["diff"]["after"]) == (["loosens"], True)
+
+
+def test_a_secret_that_a_message_cuts_short_is_masked():
+    secret = "s" * 70 + "-and-its-end"
+    assert masking.Secrets({"secret_key": secret}).masked(f"It is {secret[:75]}...") == "It is ********..."
