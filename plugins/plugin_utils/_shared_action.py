@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar
 
-from ansible import constants
 from ansible.plugins.action.normal import ActionModule as NormalAction
 from ansible.utils.display import Display
 
@@ -30,6 +29,7 @@ class Action(NormalAction):  # type: ignore[misc]
     module: ClassVar[str]
     takes_lock: ClassVar[bool]
     writes: ClassVar[bool]
+    # Runs the task in the worker. None if it cannot be loaded.
     shortcut: ClassVar[Any] = None
     # The module's guards, besides refuse and accept.
     limits: ClassVar[tuple[str, ...]] = ("trusted", "approved", "max_removals")
@@ -63,7 +63,7 @@ class Action(NormalAction):  # type: ignore[misc]
             declared.add(result)
             add_to_the_plan(result, self._task, given_arguments)
         if result.get("failed") and not self._task.no_log:
-            _keep_secrets_off_the_console(result)
+            _keep_secrets_off_the_console(result, (task_vars or {}).get("inventory_hostname"))
         return result
 
     def _result(self, tmp: object, task_vars: dict[str, Any]) -> dict[str, Any]:
@@ -101,14 +101,20 @@ class Action(NormalAction):  # type: ignore[misc]
         return defaults.lock(self.module, options) if self.takes_lock else options
 
 
-def _keep_secrets_off_the_console(result: dict[str, Any]) -> None:
-    """Ansible prints all of a failed task's result, whose `policy` and `undo` can hold anyone's external id."""
-    # It prints the task's own options, in `invocation`, only under -vvv.
-    printed = {name: value for name, value in result.items() if name != "invocation"}
-    if hiding_secrets(printed) != printed:
-        result["_ansible_no_log"] = True
-        advice = "The rest of the result holds a secret, such as an external id. To get it, register the task."
-        Display().display(f"{result.get('msg', '')}\n{advice}", color=constants.COLOR_ERROR)
+def _keep_secrets_off_the_console(result: dict[str, Any], host: object) -> None:
+    """Ansible prints all of a failed task's result, and its whole statements can hold anyone's external id."""
+    statements = [result.get(name) for name in ("policy", "previous", "undo")]
+    if hiding_secrets(statements) == statements:
+        return
+    result["_ansible_no_log"] = True
+    # Before ansible-core 2.19, that hides the warnings and the message too. Later ones show a warning only once.
+    for warning in result.get("warnings", []):
+        if isinstance(warning, str):
+            Display().warning(warning)
+    Display().display(
+        f"[{host}] {result.get('msg', '')}\nThe result holds a secret, such as an external id, so Ansible shows it as "
+        "if no_log were set. A registered result has all of it."
+    )
 
 
 def _playbook_is_gone() -> bool:

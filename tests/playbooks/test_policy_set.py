@@ -91,9 +91,9 @@ def test_short_forms_defaults_and_secrets(aws, ansible, bucket):
 
 @pytest.mark.versions
 @pytest.mark.module
-@pytest.mark.parametrize("loop", ["", "loop: [1]"])
-def test_a_failure_prints_no_secret_and_its_undo_still_works(ansible, bucket, loop):
-    secret = "another-teams-secret"
+@pytest.mark.parametrize(("way", "loop"), [("in_worker", "loop: [1]"), ("as_module", "")])
+def test_a_failure_prints_no_secret_and_its_undo_still_works(request, bucket, way, loop):
+    ansible, secret = request.getfixturevalue(way), "another-teams-secret"
     theirs = world.grant("Theirs", Principal={"AWS": PROD}, Condition={"StringEquals": {"sts:ExternalId": secret}})
     before = bucket.put(theirs).policy()
     tasks = f"""
@@ -107,7 +107,8 @@ def test_a_failure_prints_no_secret_and_its_undo_still_works(ansible, bucket, lo
             policies: "{{{{ (revoked.results | default([revoked]))[0].undo }}}}"
     """
     run = ansible.play(tasks, "--diff")
-    assert "The revocation is not complete" in run.output
+    assert "[localhost] The revocation is not complete" in run.output
+    assert sum("These statements have no owner" in each for each in run.warnings) == 1
     assert secret not in run.output
     assert run.changed == 2
     assert bucket.policy()["Statement"] == before["Statement"]

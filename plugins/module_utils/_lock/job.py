@@ -33,6 +33,7 @@ class Job:
     ways_to_fit: Callable[[Policy, int], str] = usual_ways_to_fit
     # Gives the edit to make instead, or None, if that of `edit_for` would take the policy over its size limit.
     smaller_edit_for: Callable[[list[Statement]], Edit | None] | None = None
+    # Whether the task's `approved` has the plan's id.
     is_approved: Callable[[Plan], bool] = lambda _plan: True
 
     @classmethod

@@ -1,4 +1,4 @@
-"""Step 7: how long a task waits for its turn, and what it tells the user about that."""
+"""How long a task waits for its turn, and what it tells the user about that: step 7 in docs/contributing/lock.md."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Step 8: wait, with no lease, until a read shows this task's edit. If none does, the task fails."""
+"""Waits, with no lease, until a read shows this task's edit, or fails: step 8 in docs/contributing/lock.md."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Steps 5 and 6: one request under the lease, and the swap that ends it."""
+"""One request under the lease, and the swap that ends it: steps 5 and 6 in docs/contributing/lock.md."""
 
 from __future__ import annotations
 

@@ -43,7 +43,7 @@ class Task:
 
         `given` is the options before validation, which hides a null and turns a number into text.
         """
-        # Before `remember_values`, so that a task's own hidden_msg keeps its values.
+        # `Secrets` reads the no_log values before this task adds its own, so that its hidden_msg keeps those.
         secrets, report_progress = Secrets(params), runtime.progress
         runtime.progress = lambda message: report_progress(as_one_line(secrets.masked_for_people(message)))
         if runtime.no_log:
