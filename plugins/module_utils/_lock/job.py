@@ -82,14 +82,14 @@ class Job:
             usage = self.usage(after)
             return usage.size > usage.limit >= self.usage(policy).size
 
-        smaller_edit_for = self.smaller_edit_for
-        if not smaller_edit_for:
+        if not self.smaller_edit_for:
             return plan_for(edit)
         # Planning is slow for hundreds of accounts, so the edit's own statements are measured first.
         own = {"Statement": [claim.statement for claim in edit.derived if claim.adds]}
-        if not is_too_large(own) and not is_too_large((plan := plan_for(edit)).after):
-            return plan
-        return plan_for(smaller_edit_for(statements_of(policy)) or edit)
+        plan = None if is_too_large(own) else plan_for(edit)
+        if (plan is None or is_too_large(plan.after)) and (smaller := self.smaller_edit_for(statements_of(policy))):
+            return plan_for(smaller)
+        return plan or plan_for(edit)
 
     def once_sent(self, plan: Plan) -> Job:
         """The job for reads that may already show this plan's write."""

@@ -16,7 +16,7 @@ from .._policy import condition_keys as keys
 from .._policy.finding import Finding
 from . import issuers
 from .case import Case
-from .codes import UNDECIDED
+from .codes import UNDECIDED, undecided
 from .exposure import KEYS_OF_ACCOUNTS, Exposure, exposures, tests_on_values
 from .named_values import IN_ONE_ORGANIZATION, SESSIONS_OF_ONE_ROLE, WILDCARD, fixed_start, is_the_own_side
 
@@ -76,7 +76,7 @@ def _exposed_statements(case: Case, sides: Sides, left_out: list[Rule]) -> dict[
 def _finding(case: Case, exposure: Exposure) -> Finding:
     allow, sid = exposure.allow, exposure.allow.sid
     if not exposure.example:
-        return Finding("public", UNDECIDED, sid, f"Statement {sid!r} may let anyone in. That cannot be decided.")
+        return undecided("public", sid, f"Statement {sid!r} may let anyone in.")
     caller = str(exposure.example[PRINCIPAL])
     if caller in allow.principal_names and (issuer := issuers.issuer_of(caller)):
         return Finding("public", "no_subject", sid, f"Statement {sid!r} {_whom_it_trusts(case, allow, issuer)}")

@@ -190,7 +190,8 @@ class AttachRequest:
 
     def _despite_stale_lists(self, pairs: list[Pair]) -> list[Pair]:
         """A pair needs its change if a task has just done the opposite, whatever the list shows."""
-        recent = recent_attachments.recent_ids(self.runtime.clock)
+        if not (recent := recent_attachments.recent_ids(self.runtime.clock)):
+            return pairs
         return [
             replace(each, listed=not each.attaches) if self._opposite_id(each) in recent else each for each in pairs
         ]

@@ -83,7 +83,7 @@ def _agree(one: Claim, other: Claim, canon: Canon) -> bool:
         return one.adds == other.adds
     if one == other:
         return True
-    return "Effect" in one.statement and canon.same({**one.statement, "Sid": ""}, {**other.statement, "Sid": ""})
+    return "Effect" in one.statement and canon.without_sid(one.statement) == canon.without_sid(other.statement)
 
 
 def _values(claim: AddValues | RemoveValues, canon: Canon) -> set[tuple[Path, str]]:
